@@ -1,0 +1,1 @@
+"""The planners: the model loop and the model-free playbook."""

@@ -1,0 +1,1 @@
+"""One thin module per command. Heavy imports happen inside the command."""

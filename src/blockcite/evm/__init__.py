@@ -1,0 +1,1 @@
+"""Chains, endpoints, pinning and decoding. No tools and no model."""

@@ -1,0 +1,1 @@
+"""A `Source` over JSON-RPC endpoints."""

@@ -1,0 +1,76 @@
+"""Where chain data comes from: a node, the demo chain, or proofs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from contextvars import ContextVar
+
+from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
+from blockcite.runtime import Status, ToolError, Untrusted
+
+CALL_GAS = 1_000_000
+"""Every call gets this much, on every source, so that a gas burner fails alike on all of them."""
+
+answered_by: ContextVar[set[str]] = ContextVar("answered_by")
+"""A source with several endpoints adds the id of each one that answers the current read."""
+
+
+class ReadError(ToolError):
+    """The source could not answer. It says nothing about the chain, and is never a zero."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        next: str,
+        *,
+        retry_after: float | None = None,
+        detail: Untrusted | None = None,
+    ) -> None:
+        super().__init__(
+            Status.UNAVAILABLE, code, message, next, retry_after=retry_after, detail=detail
+        )
+
+
+class Source(ABC):
+    """Each method gives the true answer at block `at`, or raises `ReadError`."""
+
+    kind: str
+    """What provenance calls this source."""
+
+    @abstractmethod
+    async def block(self, number: int | None) -> Block:
+        """The canonical block of that number, or the newest. Beyond it, code `block_unknown`."""
+
+    @abstractmethod
+    async def balance(self, address: Address, at: Block) -> int: ...
+
+    @abstractmethod
+    async def nonce(self, address: Address, at: Block) -> int: ...
+
+    @abstractmethod
+    async def code(self, address: Address, at: Block) -> bytes: ...
+
+    @abstractmethod
+    async def storage(self, address: Address, slot: int, at: Block) -> int: ...
+
+    @abstractmethod
+    async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        """As `eth_call` from the zero address, with `CALL_GAS` as the transaction's gas."""
+
+    @abstractmethod
+    def scan(
+        self, filters: Sequence[LogFilter], first: int, last: int, at: Block
+    ) -> AsyncIterator[Chunk]:
+        """Logs that match any filter, in adjoining chunks from `last` down to `first`.
+
+        A `ReadError` ends the scan early; the chunks before it still stand.
+        """
+
+    async def confirm(self, at: Block) -> None:
+        """Raise if the block has left the canonical chain."""
+        if (await self.block(at.number)).hash != at.hash:
+            raise ReadError(
+                "reorg",
+                f"block {at.number} was replaced by a reorg after it was pinned",
+                "Start again, which pins a new block.",
+            )

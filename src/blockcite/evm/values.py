@@ -1,0 +1,131 @@
+"""The typed values that chain data is parsed into at the edge."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from sha3 import keccak_256
+
+_HEX_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
+_LAST_PRINTABLE_TIME = 253_402_300_799  # the end of the year 9999
+
+
+def keccak(data: bytes) -> bytes:
+    digest: bytes = keccak_256(data).digest()
+    return digest
+
+
+class Address(str):
+    """Twenty bytes in EIP-55 spelling. Make one with `parse` or `of`."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def parse(text: str) -> "Address":
+        if not _HEX_ADDRESS.fullmatch(text):
+            raise ValueError("must be an address, 0x and 40 hex digits; a symbol is not enough")
+        digits = text[2:]
+        address = Address.of(bytes.fromhex(digits))
+        if digits not in (address[2:], digits.lower(), digits.upper()):
+            raise ValueError("has a wrong checksum, so it was probably mistyped; copy it again")
+        return address
+
+    @staticmethod
+    @lru_cache(maxsize=8192)
+    def of(raw: bytes) -> "Address":
+        if len(raw) != 20:
+            raise ValueError("an address has 20 bytes")
+        digits = raw.hex()
+        marks = keccak(digits.encode()).hex()
+        pairs = zip(digits, marks, strict=False)
+        return Address("0x" + "".join([d.upper() if mark > "7" else d for d, mark in pairs]))
+
+    @property
+    def raw(self) -> bytes:
+        return bytes.fromhex(self[2:])
+
+    @property
+    def word(self) -> bytes:
+        """As an ABI argument or a log topic."""
+        return bytes(12) + self.raw
+
+
+ZERO_ADDRESS = Address.of(bytes(20))
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    """Exact decimal strings. Without usable decimals only the raw amount is known."""
+
+    raw_amount: str
+    decimals: int | None
+    amount: str | None
+
+    @classmethod
+    def of(cls, raw: int, decimals: int | None) -> "Amount":
+        return cls(str(raw), decimals, None if decimals is None else shift_point(raw, decimals))
+
+
+def shift_point(raw: int, places: int) -> str:
+    """`raw / 10**places` in full. Floats and `Decimal`'s default 28 digits would both round."""
+    whole, fraction = divmod(abs(raw), 10**places)
+    digits = f"{whole}.{fraction:0{places}d}".rstrip("0") if fraction else str(whole)
+    return f"-{digits}" if raw < 0 else digits
+
+
+def iso_time(timestamp: int) -> str:
+    moment = datetime.fromtimestamp(min(timestamp, _LAST_PRINTABLE_TIME), UTC)
+    return moment.isoformat().replace("+00:00", "Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    number: int
+    hash: str
+    timestamp: int
+    header: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """The header's fields, named and spelled as in JSON-RPC."""
+
+
+class Log(NamedTuple):
+    block: int
+    position: int
+    """The log's index in its block."""
+    tx_hash: str
+    address: Address
+    topics: tuple[bytes, ...]
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class LogFilter:
+    """As in `eth_getLogs`: each position lists its choices, and no choices means any."""
+
+    addresses: tuple[Address, ...]
+    topics: tuple[tuple[bytes, ...], ...]
+
+    def matches(self, log: Log) -> bool:
+        if len(log.topics) < len(self.topics):
+            return False
+        for choices, topic in zip(self.topics, log.topics, strict=False):
+            if choices and topic not in choices:
+                return False
+        return not self.addresses or log.address in self.addresses
+
+
+class Chunk(NamedTuple):
+    """Every matching log of blocks `first` to `last`, each once, newest first."""
+
+    first: int
+    last: int
+    logs: list[Log]
+
+
+@dataclass(frozen=True, slots=True)
+class Reverted:
+    """The contract itself failed the call. That is an answer, unlike a failed read."""
+
+    data: bytes = b""

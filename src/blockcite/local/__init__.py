@@ -1,0 +1,1 @@
+"""Sources over py-evm state. Importing py-evm takes a second, so import these late."""

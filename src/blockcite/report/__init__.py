@@ -1,0 +1,1 @@
+"""The report, the answer check, verification and rendering."""

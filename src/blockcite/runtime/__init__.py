@@ -1,0 +1,23 @@
+"""Tool contracts for any agent: declare typed functions, and call them through one gate."""
+
+from blockcite.runtime.facts import Fact
+from blockcite.runtime.gate import Gate
+from blockcite.runtime.rates import Rate
+from blockcite.runtime.result import Output, Result, Status, ToolError
+from blockcite.runtime.task import Task
+from blockcite.runtime.tool import Tool, tool
+from blockcite.runtime.untrusted import Untrusted
+
+__all__ = [
+    "Fact",
+    "Gate",
+    "Output",
+    "Rate",
+    "Result",
+    "Status",
+    "Task",
+    "Tool",
+    "ToolError",
+    "Untrusted",
+    "tool",
+]

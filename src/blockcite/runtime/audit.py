@@ -1,0 +1,74 @@
+"""The audit log: records in SQLite, each chained by hash to the one before."""
+
+import asyncio
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from blockcite.runtime.database import open_database, transaction
+
+GENESIS = "0" * 64
+_MIGRATIONS = [
+    "CREATE TABLE records (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL)"
+]
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def chain_hash(previous: str, seq: int, body: str) -> str:
+    return hashlib.sha256(f"{previous}:{seq}:{body}".encode()).hexdigest()
+
+
+class AuditLog:
+    def __init__(self, path: Path) -> None:
+        self._db = open_database(path, _MIGRATIONS)
+        self._waiting: list[tuple[str, asyncio.Future[None]]] = []
+
+    async def append(self, record: dict[str, Any]) -> None:
+        """Return once the record is committed. Concurrent records share one transaction."""
+        loop = asyncio.get_running_loop()
+        time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        committed = loop.create_future()
+        self._waiting.append((_encode({"format": 1, "time": time, **record}), committed))
+        if len(self._waiting) == 1:
+            loop.call_soon(self._commit)
+        await committed
+
+    def _commit(self) -> None:
+        group, self._waiting = self._waiting, []
+        failure = None
+        try:
+            with transaction(self._db):
+                seq, previous = self.head()
+                rows = []
+                for body, _ in group:
+                    seq += 1
+                    previous = chain_hash(previous, seq, body)
+                    rows.append((seq, body, previous))
+                self._db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
+        except sqlite3.Error as error:
+            failure = error
+        for _, committed in group:
+            if committed.cancelled():
+                continue
+            if failure:
+                committed.set_exception(failure)
+            else:
+                committed.set_result(None)
+
+    def head(self) -> tuple[int, str]:
+        """The newest record's number and hash."""
+        row = self._db.execute("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1").fetchone()
+        return row or (0, GENESIS)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for seq, body, digest in self._db.execute("SELECT * FROM records ORDER BY seq"):
+            yield {"seq": seq, **json.loads(body), "hash": digest}
+
+    def close(self) -> None:
+        if self._waiting:
+            self._commit()
+        self._db.close()

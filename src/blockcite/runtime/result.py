@@ -1,0 +1,115 @@
+"""What a tool returns or raises, and the result that the gate makes of either."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Generic, TypeVar
+
+from blockcite.runtime.facts import Fact
+from blockcite.runtime.untrusted import TextMode, Untrusted
+
+Data = TypeVar("Data")
+
+MAX_FACTS_SHOWN = 60
+
+
+class Status(StrEnum):
+    OK = "ok"
+    EMPTY = "empty"
+    INVALID_ARGUMENT = "invalid_argument"
+    NOT_FOUND = "not_found"
+    DENIED = "denied"
+    UNAVAILABLE = "unavailable"
+    UNKNOWN_OUTCOME = "unknown_outcome"
+
+
+class ToolError(Exception):
+    """A call's failure: what happened, and what to do next. Strangers' words go in `detail`."""
+
+    def __init__(
+        self,
+        status: Status,
+        code: str,
+        message: str,
+        next: str,
+        *,
+        retry_after: float | None = None,
+        detail: Untrusted | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status, self.code, self.message, self.next = status, code, message, next
+        self.retry_after, self.detail = retry_after, detail
+
+    def to_json(self) -> dict[str, Any]:
+        error: dict[str, Any] = {"code": self.code, "message": self.message, "next": self.next}
+        if self.retry_after is not None:
+            error["retry_after"] = self.retry_after
+        if self.detail:
+            text, flags = self.detail.untrusted_text, list(self.detail.flags)
+            error["detail"] = {"untrusted_text": text, "flags": flags}
+        return error
+
+
+@dataclass(frozen=True, slots=True)
+class Output(Generic[Data]):
+    """A tool's answer. The first fact is its main value."""
+
+    data: Data
+    facts: Sequence[Fact] = ()
+    provenance: Mapping[str, Any] | None = None
+    unknown: Sequence[str] = ()
+    """What this call could not learn. Reports repeat it, whatever the planner says."""
+    empty: bool = False
+    brief: Sequence[str] = ()
+    """The keys of `data` that a model needs beside the facts. With no facts it sees them all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    tool: str
+    arguments: Any
+    status: Status
+    data: Any = None
+    facts: Sequence[Fact] = ()
+    provenance: Mapping[str, Any] | None = None
+    error: ToolError | None = None
+    unknown: Sequence[str] = ()
+    brief: Sequence[str] = field(default=(), repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status.value,
+            "data": self.data,
+            "facts": [fact.to_json() for fact in self.facts],
+            "provenance": self.provenance,
+            "error": self.error and self.error.to_json(),
+            "unknown": list(self.unknown),
+        }
+
+    def for_model(self, mode: TextMode) -> str:
+        """The compact form. This is the only road from a result to a model's context."""
+        facts = {fact.id: fact.claim_for_model(mode) for fact in self.facts[:MAX_FACTS_SHOWN]}
+        view = {
+            "status": self.status.value,
+            "facts": facts,
+            "facts_left_out": len(self.facts) - len(facts),
+            "data": {key: self.data[key] for key in self.brief} if facts else self.data,
+            "unknown": list(self.unknown),
+            "error": self.error and self.error.to_json(),
+        }
+        # With no facts, a bare 0, false or [] in `data` is the answer and must not vanish.
+        keep_data = not facts and not self.error
+        view = {key: item for key, item in view.items() if item or (key == "data" and keep_data)}
+        return json.dumps(mask(view, mode), ensure_ascii=False)
+
+
+def mask(value: Any, mode: TextMode) -> Any:
+    """Withhold or fence every piece of untrusted text in a JSON value."""
+    if isinstance(value, list):
+        return [mask(item, mode) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "untrusted_text" in value:
+        return Untrusted(value["untrusted_text"], tuple(value["flags"])).for_model(mode)
+    return {key: mask(item, mode) for key, item in value.items()}

@@ -1,0 +1,150 @@
+"""The tool contract: a typed function becomes a name, a description and a flat schema."""
+
+import inspect
+import json
+import re
+import typing
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from blockcite.runtime.rates import Rate
+from blockcite.runtime.result import Status, ToolError
+from blockcite.runtime.task import Task
+
+MAX_ARGUMENT_BYTES = 64_000
+
+Scope = Callable[[Any, Mapping[str, Any]], Awaitable[None]]
+"""Given the task and valid arguments, raises `ToolError` if the call is out of bounds."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    function: Callable[..., Any]
+    parameters: Mapping[str, Any]
+    takes_task: bool
+    group: str
+    scope: Scope | None
+    rate: Rate | None
+    timeout: float
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """Flat and inline, because some model servers drop `$ref`."""
+        whole = self._model.model_json_schema()
+        properties = {
+            name: _inline(spec, whole.get("$defs", {}))
+            for name, spec in whole["properties"].items()
+        }
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+
+    def definition(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "input_schema": self.schema}
+
+    def validate(self, arguments: object) -> dict[str, Any]:
+        """Typed arguments from a mapping or from JSON text, or a `ToolError` naming each fault."""
+        try:
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        except (TypeError, ValueError, RecursionError):
+            raise self._invalid("the arguments are not JSON values") from None
+        if len(text) > MAX_ARGUMENT_BYTES:
+            raise self._invalid(f"the arguments are longer than {MAX_ARGUMENT_BYTES} bytes")
+        try:
+            valid = self._model.model_validate_json(text.encode(errors="replace"))
+        except ValidationError as error:
+            raise self._invalid(describe_errors(error)) from None
+        return dict(zip(self.parameters, vars(valid).values(), strict=True))
+
+    def _invalid(self, message: str) -> ToolError:
+        wanted = ", ".join(self.parameters)
+        fix = f"Call {self.name} again with one JSON object holding exactly: {wanted}."
+        return ToolError(Status.INVALID_ARGUMENT, "invalid_argument", message, fix)
+
+    @cached_property
+    def _model(self) -> type[BaseModel]:
+        # Aliases let a parameter be called `schema` or `json`, which a model's field may not.
+        fields: dict[str, Any] = {
+            f"p{index}": (annotation, Field(alias=name))
+            for index, (name, annotation) in enumerate(self.parameters.items())
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def tool(
+    *,
+    group: str = "custom",
+    scope: Scope | None = None,
+    rate: Rate | None = None,
+    timeout: float = 60,
+) -> Callable[[Callable[..., Any]], Tool]:
+    """Declare a function as a tool. Its docstring is the description that models read.
+
+    A first parameter annotated as a `Task` receives the task and is no part of the schema.
+    """
+
+    def declare(function: Callable[..., Any]) -> Tool:
+        name = function.__name__
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+            raise TypeError(f"{name}: a tool's name is at most 64 letters, digits, _ and -")
+        description = " ".join((function.__doc__ or "").split())
+        if not description:
+            raise TypeError(f"{name} needs a docstring: it is all that a model knows of the tool")
+        parameters = _parameters(function)
+        first = next(iter(parameters.values()), None)
+        takes_task = isinstance(first, type) and issubclass(first, Task)
+        if takes_task:
+            del parameters[next(iter(parameters))]
+        return Tool(
+            name, description, function, parameters, takes_task, group, scope, rate, timeout
+        )
+
+    return declare
+
+
+def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
+    hints = typing.get_type_hints(function, include_extras=True)
+    parameters = inspect.signature(function).parameters
+    for name, parameter in parameters.items():
+        where = f"{function.__name__}({name})"
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"{where}: every parameter must be one that can be passed by name")
+        if name not in hints:
+            raise TypeError(f"{where} needs a type annotation")
+        notes = getattr(hints[name], "__metadata__", ())
+        hidden_default = any(hasattr(n, "is_required") and not n.is_required() for n in notes)
+        if parameter.default is not parameter.empty or hidden_default:
+            raise TypeError(f"{where} has a default; make the caller choose instead")
+    return {name: hints[name] for name in parameters}
+
+
+def _inline(spec: dict[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
+    referred = definitions.get(spec.get("$ref", "").rpartition("/")[2], {})
+    spec = {key: item for key, item in (referred | spec).items() if key not in ("title", "$ref")}
+    if "properties" in spec:
+        raise TypeError("a tool's schema is flat: pass a nested object's fields as parameters")
+    if "items" in spec:
+        spec["items"] = _inline(spec["items"], definitions)
+    if "anyOf" in spec:
+        spec["anyOf"] = [_inline(choice, definitions) for choice in spec["anyOf"]]
+    return spec
+
+
+def describe_errors(error: ValidationError, most: int = 6) -> str:
+    """Pydantic's findings on one line, each under the name of the field at fault."""
+    plain = {"missing": "is required", "extra_forbidden": "is not a known name"}
+    findings = []
+    for found in error.errors()[:most]:
+        where = ".".join(str(part)[:60] for part in found["loc"])
+        what = plain.get(found["type"], found["msg"].removeprefix("Value error, "))
+        findings.append(f"{where}: {what}" if where else what)
+    return "; ".join(findings)
