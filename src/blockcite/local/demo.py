@@ -1,0 +1,60 @@
+"""Opens the demo chain: mined on first use, and read from a cache file after that."""
+
+import gzip
+import hashlib
+import json
+import tempfile
+import zlib
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+
+import eth
+from eth.db.atomic import AtomicDB
+from eth.db.backends.memory import MemoryDB
+
+from blockcite.local.chain import LocalChain
+from blockcite.local.demo_addresses import CHAIN_ID
+from blockcite.local.miner import Miner
+from blockcite.local.story import tell
+
+_RECIPE = ("contracts.json", "story.py", "miner.py", "demo.py", "demo_addresses.py")
+
+
+def open_demo_chain(cache_folder: Path) -> LocalChain:
+    path = cache_folder / f"demo-chain-{_recipe_hash()}.json.gz"
+    records = _load(path)
+    if records is None:
+        miner = Miner(CHAIN_ID)
+        tell(miner)
+        records = miner.records
+        # The cache only saves time, so a full or read-only disk must not stop the demo.
+        with suppress(OSError):
+            _save(path, records)
+    return LocalChain(AtomicDB(MemoryDB(records)), CHAIN_ID)
+
+
+def _recipe_hash() -> str:
+    digest = hashlib.sha256(eth.__version__.encode())
+    for name in _RECIPE:
+        digest.update(files("blockcite.local").joinpath(name).read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _load(path: Path) -> dict[bytes, bytes] | None:
+    """None if the file is absent or damaged, which gzip's checksum tells."""
+    try:
+        pairs = json.loads(gzip.decompress(path.read_bytes()))
+        return {bytes.fromhex(key): bytes.fromhex(value) for key, value in pairs} or None
+    except (OSError, EOFError, zlib.error, ValueError, TypeError):
+        return None
+
+
+def _save(path: Path, records: dict[bytes, bytes]) -> None:
+    pairs = [(key.hex(), value.hex()) for key, value in records.items()]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Renamed into place, so that a second process sees the whole file or none.
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        draft.write_bytes(gzip.compress(json.dumps(pairs).encode(), compresslevel=1))
+        draft.replace(path)

@@ -1,0 +1,124 @@
+"""Account reads and calls, answered from a py-evm database and a block's header alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from eth.abc import AtomicDatabaseAPI
+from eth.constants import GAS_TX, GAS_TXDATAZERO
+from eth.constants import ZERO_ADDRESS as CALLER
+from eth.exceptions import Revert
+from eth.vm.execution_context import ExecutionContext
+from eth.vm.forks.prague.state import PragueState, PragueTransactionExecutor
+from eth.vm.interrupt import EVMMissingData
+from eth.vm.message import Message
+from eth_typing import Address as RawAddress
+from eth_typing import BlockNumber, Hash32
+
+from blockcite.evm.source import CALL_GAS, ReadError, Source
+from blockcite.evm.values import Address, Block, Reverted
+
+_GAS_PER_NONZERO_BYTE = 16  # EIP-2028
+
+
+class ReadingState(PragueState):
+    def set_system_contracts(self) -> None:
+        """py-evm reads them on every start, which fails on a database that holds only proofs."""
+
+
+class StateSource(Source):
+    """Runs every block by Prague's rules. What the database lacks is an error, never a zero."""
+
+    state_class: type[ReadingState] = ReadingState
+
+    def __init__(self, db: AtomicDatabaseAPI, chain_id: int) -> None:
+        self.db = db
+        self.chain_id = chain_id
+
+    async def balance(self, address: Address, at: Block) -> int:
+        with self._state(at) as state:
+            return state.get_balance(RawAddress(address.raw))
+
+    async def nonce(self, address: Address, at: Block) -> int:
+        with self._state(at) as state:
+            return state.get_nonce(RawAddress(address.raw))
+
+    async def code(self, address: Address, at: Block) -> bytes:
+        with self._state(at) as state:
+            return state.get_code(RawAddress(address.raw))
+
+    async def storage(self, address: Address, slot: int, at: Block) -> int:
+        with self._state(at) as state:
+            return state.get_storage(RawAddress(address.raw), slot)
+
+    async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        gas = CALL_GAS - _intrinsic_gas(data)
+        if gas < 0:
+            return Reverted()
+        target = RawAddress(to.raw)
+        with self._state(at) as state:
+            # EIP-2929 and EIP-3651. py-evm sees to the precompiles and to a delegate.
+            for address in (CALLER, target, state.coinbase):
+                state.mark_address_warm(address)
+            code, delegate = PragueTransactionExecutor(state).get_code_at_address(target)
+            message = Message(
+                gas=gas,
+                to=target,
+                sender=CALLER,
+                value=0,
+                data=data,
+                code=code,
+                is_delegation=delegate is not None,
+            )
+            context = state.get_transaction_context_class()(gas_price=0, origin=CALLER)
+            computation = state.computation_class.apply_message(state, message, context)
+        if computation.is_success:
+            return bytes(computation.output)
+        return Reverted(bytes(computation.output) if isinstance(computation.error, Revert) else b"")
+
+    def ancestor_hashes(self, at: Block) -> Iterator[Hash32]:
+        """For `BLOCKHASH`, from the parent backwards. If it just ended, py-evm would read zero."""
+        yield Hash32(_bytes(at.header["parentHash"]))
+        raise ReadError(
+            "ancestor_missing",
+            f"the call reads the hash of a block before {at.number}, which this source lacks",
+            "Read it from a node.",
+        )
+
+    @contextmanager
+    def _state(self, at: Block) -> Iterator[ReadingState]:
+        """A fresh state for each read. It is never persisted, so a call's writes end with it."""
+        root = Hash32(_bytes(at.header["stateRoot"]))
+        try:
+            yield self.state_class(self.db, self._context(at), root)
+        except EVMMissingData as missing:
+            raise ReadError(
+                "state_missing",
+                f"this source lacks part of the state of block {at.number}",
+                "Read it from a node that has that block's state.",
+            ) from missing
+
+    def _context(self, at: Block) -> ExecutionContext:
+        header = at.header
+        difficulty = int(header["difficulty"], 16)
+        return ExecutionContext(
+            coinbase=RawAddress(_bytes(header["miner"])),
+            timestamp=int(header["timestamp"], 16),
+            block_number=BlockNumber(int(header["number"], 16)),
+            difficulty=difficulty,
+            # Before the merge, the opcode that is now PREVRANDAO gave the difficulty.
+            mix_hash=Hash32(difficulty.to_bytes(32) if difficulty else _bytes(header["mixHash"])),
+            gas_limit=int(header["gasLimit"], 16),
+            prev_hashes=self.ancestor_hashes(at),
+            chain_id=self.chain_id,
+            base_fee_per_gas=0,
+            excess_blob_gas=int(header.get("excessBlobGas", "0x0"), 16),
+        )
+
+
+def _intrinsic_gas(data: bytes) -> int:
+    zeros = data.count(0)
+    return GAS_TX + GAS_TXDATAZERO * zeros + _GAS_PER_NONZERO_BYTE * (len(data) - zeros)
+
+
+def _bytes(text: str) -> bytes:
+    return bytes.fromhex(text[2:])
