@@ -78,7 +78,9 @@ class Miner:
         block = vm.set_block_transactions_and_withdrawals(
             vm.get_block(), self._header, self._transactions, self._receipts
         )
-        self._chain.chaindb.persist_block(vm.finalize_block(PragueVM.compute_requests_hash(block)).block)
+        self._chain.chaindb.persist_block(
+            vm.finalize_block(PragueVM.compute_requests_hash(block)).block
+        )
 
     def deploy(self, sender: Address, contract: str, *arguments: Argument) -> Address:
         code = bytes.fromhex(self._bytecode[contract])

@@ -1,8 +1,10 @@
 """Account reads and calls, answered from a py-evm database and a block's header alone."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from eth import EVM_RECURSION_LIMIT
 from eth.abc import AtomicDatabaseAPI
 from eth.constants import GAS_TX, GAS_TXDATAZERO
 from eth.constants import ZERO_ADDRESS as CALLER
@@ -18,6 +20,10 @@ from blockcite.evm.source import CALL_GAS, ReadError, Source
 from blockcite.evm.values import Address, Block, Reverted
 
 _GAS_PER_NONZERO_BYTE = 16  # EIP-2028
+
+# Importing py_ecc lifts the limit to 100,000. On Python 3.11, deeply nested JSON from anyone then
+# overflows the C stack and kills the process, where it should raise RecursionError.
+sys.setrecursionlimit(EVM_RECURSION_LIMIT)
 
 
 class ReadingState(PragueState):
