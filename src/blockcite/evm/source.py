@@ -69,8 +69,9 @@ class Source(ABC):
     async def confirm(self, at: Block) -> None:
         """Raise if the block has left the canonical chain."""
         if (await self.block(at.number)).hash != at.hash:
-            raise ReadError(
-                "reorg",
-                f"block {at.number} was replaced by a reorg after it was pinned",
-                "Start again, which pins a new block.",
-            )
+            raise reorg_error(at)
+
+
+def reorg_error(block: Block) -> ReadError:
+    message = f"block {block.number} was replaced by a reorg after it was pinned"
+    return ReadError("reorg", message, "Start again, which pins a new block.")

@@ -1,0 +1,56 @@
+"""What is known of each chain before anything is read from it."""
+
+import tomllib
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+
+from blockcite.evm.values import Address
+
+NATIVE_DECIMALS = 18
+
+
+def _parse_address(value: object) -> Address:
+    return Address.parse(value.strip() if isinstance(value, str) else "")
+
+
+AddressField = Annotated[
+    Address, PlainValidator(_parse_address), WithJsonSchema({"type": "string"})
+]
+Symbol = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9.]{0,15}$")]
+Urls = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Chain(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    id: int = Field(gt=0)
+    aliases: tuple[str, ...] = ()
+    testnet: bool = False
+    coin: Symbol = "ETH"
+    block_seconds: float = Field(12, gt=0)
+    """Only a first guess, when looking for the block of a date."""
+    rpc: Urls = Field((), repr=False)
+    explorer: str | None = None
+    tokens: dict[Symbol, AddressField] = {}
+    """The trusted list."""
+    wrapped: AddressField | None = None
+    """The WETH9 contract. Unrelated contracts log the same Deposit and Withdrawal events."""
+    native_alias: AddressField | None = None
+    """A contract that shows the native coin as an ERC-20 token."""
+
+    @cached_property
+    def symbols(self) -> dict[Address, str]:
+        return {address: symbol for symbol, address in self.tokens.items()}
+
+    def replace(self, **changes: Any) -> "Chain":
+        return Chain(**{name: getattr(self, name) for name in Chain.model_fields} | changes)
+
+
+@cache
+def known_chains() -> tuple[Chain, ...]:
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return tuple(Chain(name=name, **fields) for name, fields in table.items())

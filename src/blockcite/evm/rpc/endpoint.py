@@ -1,0 +1,155 @@
+"""A JSON-RPC client that can only read: it batches, adapts the batch size, and retries."""
+
+import asyncio
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from blockcite.evm.rpc.coalesce import Coalescer, Pending, pieces
+from blockcite.evm.rpc.faults import PASSING, Fault, Kind, classify, stated_limit
+from blockcite.evm.rpc.traits import load_traits, save_traits, traits_path
+from blockcite.evm.rpc.transport import Limits, Transport, secrets_in
+
+READ_METHODS = frozenset(
+    {
+        "eth_chainId",
+        "eth_getBlockByNumber",
+        "eth_getBalance",
+        "eth_getTransactionCount",
+        "eth_getCode",
+        "eth_getStorageAt",
+        "eth_call",
+        "eth_getLogs",
+        "eth_getProof",
+    }
+)
+MAX_BATCH = 500
+_PARALLEL_REQUESTS = 4
+_MAY_BE_THE_BATCH = {Kind.BATCH, Kind.TOO_BIG, Kind.BUSY, Kind.METHOD, Kind.GARBLED, Kind.UNKNOWN}
+
+Request = Pending[tuple[str, list[Any]]]
+
+
+class Endpoint:
+    def __init__(self, id: str, url: str, folder: Path, limits: Limits) -> None:
+        self.id, self.limits, self.secrets = id, limits, secrets_in(url)
+        self._traits_path = traits_path(folder, url)
+        self.traits = load_traits(self._traits_path)
+        self._transport = Transport(url, limits)
+        self._coalescer = Coalescer(self._send_all)
+        self._slots = asyncio.Semaphore(_PARALLEL_REQUESTS)
+        self._paused_until = 0.0
+
+    async def request(self, method: str, *params: Any, attempts: int | None = None) -> Any:
+        """The result, or a `Fault`. `attempts` bounds retries of anything but a rate limit."""
+        if method not in READ_METHODS:
+            raise PermissionError(f"{method} is not one of the read methods")
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return await self._coalescer.submit((method, list(params)))
+            except Fault as fault:
+                wait = self._wait_before_retry(fault, attempt, attempts or self.limits.attempts)
+                if wait is None:
+                    raise
+                if fault.kind is Kind.RATE:
+                    self._paused_until = max(self._paused_until, time.monotonic() + wait)
+            await asyncio.sleep(wait)
+
+    def _wait_before_retry(self, fault: Fault, attempt: int, attempts: int) -> float | None:
+        if fault.kind is Kind.RATE:
+            attempts = self.limits.attempts
+        elif fault.kind in (Kind.UNKNOWN, Kind.DOWN):
+            attempts = min(attempts, 3)
+        elif fault.kind not in PASSING:
+            return None
+        # No jitter: requests that failed together should be retried in one batch.
+        wait: float = max(self.limits.first_backoff * 2 ** (attempt - 1), fault.retry_after or 0)
+        return wait if attempt < attempts and wait <= self.limits.longest_wait else None
+
+    async def _send_all(self, requests: list[Request], size: int = MAX_BATCH) -> None:
+        size = min(size, self.traits.batch_size or MAX_BATCH)
+        await asyncio.gather(*map(self._send, pieces(requests, size)))
+
+    async def _send(self, batch: list[Request]) -> tuple[int, Fault | None]:
+        """Settle a batch. Returns the size that was last sent, and the fault if that failed too."""
+        outcomes = await self._exchange(batch)
+        refusal = _refusal(outcomes)
+        if refusal and len(batch) > 1 and refusal.kind in _MAY_BE_THE_BATCH:
+            return await self._send_smaller(batch, refusal)
+        unanswered = []
+        for request, outcome in zip(batch, outcomes, strict=True):
+            if len(batch) > 1 and isinstance(outcome, Fault) and outcome.kind is Kind.BATCH:
+                unanswered.append(request)
+            else:
+                request.settle(outcome)
+        if unanswered:
+            await self._send_all(unanswered, len(batch) - len(unanswered))
+        return len(batch), refusal
+
+    async def _send_smaller(self, batch: list[Request], why: Fault) -> tuple[int, Fault | None]:
+        """Find a size that works on the batch's first part, then send the rest at that size."""
+        stated = stated_limit(why.words, len(batch)) if why.kind is Kind.BATCH else None
+        first = stated or len(batch) // 2
+        size, fault = await self._send(batch[:first])
+        if fault and fault.kind in PASSING and batch[0].ask[0] != "eth_getLogs":
+            # One request alone fails too, so it is an outage and the batch is not to blame.
+            for request in batch[first:]:
+                request.settle(fault)
+            return size, fault
+        await self._send_all(batch[first:], size)
+        # Without the word "batch", only a refusal that vanished at a smaller size shows a limit.
+        cured = not any(r.future.cancelled() or r.future.exception() for r in batch)
+        is_limit = why.kind is Kind.BATCH or (cured and why.kind in (Kind.UNKNOWN, Kind.METHOD))
+        if is_limit and size < (self.traits.batch_size or MAX_BATCH):
+            self.learn(batch_size=size)
+        return size, fault
+
+    async def _exchange(self, batch: list[Request]) -> list[Any]:
+        """One result or `Fault` for each request. Replies may come in any order, or not at all."""
+        payload = [
+            {"jsonrpc": "2.0", "id": number, "method": request.ask[0], "params": request.ask[1]}
+            for number, request in enumerate(batch, 1)
+        ]
+        async with self._slots:
+            if (pause := self._paused_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            try:
+                status, wait, body = await self._transport.post(
+                    payload if batch[1:] else payload[0]
+                )
+            except Fault as fault:
+                return [fault] * len(batch)
+        items = [i for i in (body if isinstance(body, list) else [body]) if isinstance(i, dict)]
+        by_id = {item["id"]: item for item in items if type(item.get("id")) is int}
+        if not by_id or (len(items) == 1 < len(batch) and items[0].get("error")):
+            error = items[0].get("error", items[0]) if items else body
+            method = "" if batch[1:] else batch[0].ask[0]
+            return [classify(method, error, status, wait)] * len(batch)
+        outcomes: list[Any] = []
+        for number, request in enumerate(batch, 1):
+            item = by_id.get(number)
+            if item is None:
+                outcomes.append(Fault(Kind.BATCH if batch[1:] else Kind.GARBLED))
+            elif item.get("error") or "result" not in item:
+                outcomes.append(classify(request.ask[0], item.get("error"), status, wait))
+            else:
+                outcomes.append(item["result"])
+        return outcomes
+
+    def learn(self, **traits: Any) -> None:
+        self.traits = replace(self.traits, **traits)
+        save_traits(self._traits_path, self.traits)
+
+    async def close(self) -> None:
+        self._coalescer.cancel()
+        await self._transport.close()
+
+
+def _refusal(outcomes: list[Any]) -> Fault | None:
+    """The fault that met the whole batch, if one did."""
+    first = outcomes[0]
+    alike = all(isinstance(o, Fault) and o.kind is first.kind for o in outcomes)
+    return first if alike else None

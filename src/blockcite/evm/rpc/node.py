@@ -1,0 +1,109 @@
+"""One endpoint within one task: is it the right chain, and does it answer at the right block?"""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from blockcite.evm.rpc import wire
+from blockcite.evm.rpc.coalesce import Coalescer, Pending
+from blockcite.evm.rpc.endpoint import Endpoint
+from blockcite.evm.rpc.faults import PASSING, Fault, Kind
+from blockcite.evm.source import reorg_error
+from blockcite.evm.values import ZERO_ADDRESS, Block
+
+T = TypeVar("T")
+
+
+class Node:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.chain_id: int | None = None
+        self._honours_hash = False
+        self._greeting: asyncio.Task[None] | None = None
+        self._confirmations = Coalescer(self._confirm_all)
+
+    async def greet(self) -> None:
+        """Learn the chain's id, and whether a block hash is heeded. Asked once, with the pin."""
+        if self._greeting is None or (self._greeting.done() and self.chain_id is None):
+            self._greeting = asyncio.create_task(self._greet())
+        await asyncio.shield(self._greeting)
+
+    async def _greet(self) -> None:
+        chain_id, self._honours_hash = await asyncio.gather(
+            self.endpoint.request("eth_chainId"), self._refuses_invented_hash()
+        )
+        self.chain_id = wire.quantity(chain_id)
+
+    async def _refuses_invented_hash(self) -> bool:
+        """Some backends read `latest` whatever hash they are given. Only a refusal shows heed."""
+        invented = {"blockHash": "0x" + os.urandom(32).hex(), "requireCanonical": True}
+        try:
+            await self.endpoint.request("eth_getBalance", ZERO_ADDRESS, invented, attempts=1)
+        except Fault as fault:
+            return fault.kind in (Kind.BEHIND, Kind.PRUNED)
+        return False
+
+    @property
+    def reads_by_hash(self) -> bool:
+        return self._honours_hash and not self.endpoint.traits.rejects_hash
+
+    async def block(self, number: int | None) -> Block:
+        async def read() -> Block:
+            tag = "latest" if number is None else hex(number)
+            block = wire.block(await self.endpoint.request("eth_getBlockByNumber", tag, False))
+            if number not in (None, block.number):
+                raise Fault(Kind.GARBLED)
+            return block
+
+        return await self.patiently(read)
+
+    async def patiently(self, read: Callable[[], Awaitable[T]]) -> T:
+        """Retry a reply that came without an error, yet shows a lagging or confused backend."""
+        for attempt in range(self.endpoint.limits.attempts - 1):
+            try:
+                return await read()
+            except Fault as fault:
+                if fault.words or fault.kind not in (Kind.BEHIND, Kind.GARBLED):
+                    raise
+            await asyncio.sleep(self.endpoint.limits.first_backoff * 2**attempt)
+        return await read()
+
+    async def state(self, method: str, *params: Any, at: Block) -> Any:
+        """A state read that is answered at exactly this block, or not at all."""
+        if not self.reads_by_hash:
+            return await self._state_by_number(method, params, at)
+        by_hash = {"blockHash": at.hash, "requireCanonical": True}
+        try:
+            return await self.endpoint.request(method, *params, by_hash)
+        except Fault as fault:
+            if fault.kind is Kind.PRUNED:
+                await self.confirm(at)
+            if fault.kind not in (Kind.BEHIND, Kind.UNKNOWN):
+                raise
+        # Either the block is orphaned, which the check after this read finds, or hashes fail here.
+        result = await self._state_by_number(method, params, at)
+        if not self.endpoint.traits.rejects_hash:
+            self.endpoint.learn(rejects_hash=True)
+        return result
+
+    async def _state_by_number(self, method: str, params: tuple[Any, ...], at: Block) -> Any:
+        try:
+            result = await self.endpoint.request(method, *params, hex(at.number))
+        except Fault as fault:
+            if fault.kind is Kind.BEHIND or fault.kind not in PASSING:
+                await self.confirm(at)  # a revert on another fork is no answer either
+            raise
+        await self.confirm(at)
+        return result
+
+    async def confirm(self, at: Block) -> None:
+        """Raise unless the block is canonical now. Concurrent checks share one request."""
+        if await self._confirmations.submit(at.number) != at.hash:
+            raise reorg_error(at)
+
+    async def _confirm_all(self, checks: list[Pending[int]]) -> None:
+        numbers = list({check.ask for check in checks})
+        blocks = dict(zip(numbers, await asyncio.gather(*map(self.block, numbers)), strict=True))
+        for check in checks:
+            check.settle(blocks[check.ask].hash)

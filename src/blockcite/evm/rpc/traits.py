@@ -1,0 +1,48 @@
+"""What an endpoint can do, learned from its replies and remembered for a day."""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+_LIFETIME = 24 * 3600
+
+
+@dataclass
+class Traits:
+    format: int = 1
+    learned_at: float = field(default_factory=time.time)
+    batch_size: int | None = None
+    """The most requests that one batch may hold, if a limit was met."""
+    log_span: int | None = None
+    """The most blocks that one log request may span, if a limit was met."""
+    log_depth: int = 0
+    """How many blocks back it was seen to serve logs."""
+    logs_whole: int = 0
+    """The longest list of logs that was checked and found not to be cut short."""
+    needs_address: bool = False
+    rejects_hash: bool = False
+
+
+def traits_path(folder: Path, url: str) -> Path:
+    """Named by a hash, because a URL may hold a key."""
+    return folder / f"{hashlib.sha256(url.encode()).hexdigest()[:32]}.json"
+
+
+def load_traits(path: Path) -> Traits:
+    with suppress(OSError, ValueError, TypeError):  # only a cache: what is lost is learned again
+        traits = Traits(**json.loads(path.read_bytes()))
+        if time.time() - traits.learned_at < _LIFETIME:
+            return traits
+    return Traits()
+
+
+def save_traits(path: Path, traits: Traits) -> None:
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(asdict(traits)))
+        draft.replace(path)

@@ -1,0 +1,76 @@
+"""ERC-20 getters, read without trusting the token to be well made."""
+
+import asyncio
+import unicodedata
+from dataclasses import replace
+
+from blockcite.evm import abi
+from blockcite.evm.chains import Chain
+from blockcite.evm.reader import Reader
+from blockcite.evm.values import Address
+from blockcite.runtime.untrusted import Untrusted, strip_hidden
+
+MAX_DECIMALS = 77
+"""A uint256 has 78 digits. Tokens that state 10000 exist, and `10**d` must stay cheap."""
+ERC721 = bytes.fromhex("80ac58cd")
+_NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
+
+
+async def read_decimals(reader: Reader, token: Address) -> int | None:
+    """None where the token states none that can be used. Never a guess of 18."""
+    for getter in ("decimals()", "DECIMALS()"):
+        decimals = abi.uint(await reader.call(token, getter))
+        # A fallback that returns a bool makes every getter read 0 or 1.
+        if decimals in (0, 1) and await is_fallback(reader, token, getter):
+            continue
+        if decimals is not None:
+            return decimals if decimals <= MAX_DECIMALS else None
+    return None
+
+
+async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | None:
+    """The token's `name` or `symbol`, flagged if it passes for a listed token or the coin."""
+    for getter in (f"{field}()", f"{field.upper()}()"):
+        reply = await reader.call(token, getter)
+        if abi.uint(reply) in (0, 1) and await is_fallback(reader, token, getter):
+            continue
+        if label := abi.text(reply):
+            if token not in reader.chain.symbols and imitates(label.untrusted_text, reader.chain):
+                return replace(label, flags=("imitates_known_symbol", *label.flags))
+            return label
+    return None
+
+
+async def is_fallback(reader: Reader, to: Address, getter: str, *args: Address) -> bool:
+    """Whether a function that does not exist gives the same reply as this one."""
+    reply, nonsense = await asyncio.gather(
+        reader.call(to, getter, *args), reader.call(to, _NO_SUCH_FUNCTION)
+    )
+    return reply == nonsense
+
+
+async def supports(reader: Reader, contract: Address, interface: bytes) -> bool:
+    """ERC-165: yes to this interface, and no to the one that nobody may support."""
+    wanted, invalid = await asyncio.gather(
+        reader.call(contract, "supportsInterface(bytes4)", interface),
+        reader.call(contract, "supportsInterface(bytes4)", b"\xff" * 4),
+    )
+    return abi.uint(wanted) == 1 and abi.uint(invalid) == 0
+
+
+def imitates(text: str, chain: Chain) -> bool:
+    seen = "".join(unicodedata.normalize("NFKC", strip_hidden(text)).split())
+    return any(
+        len(seen) == len(symbol) and all(map(_passes_for, seen, symbol))
+        for symbol in (chain.coin, *chain.tokens)
+    )
+
+
+def _passes_for(char: str, latin: str) -> bool:
+    if char.isascii():
+        return char.lower() == latin.lower()
+    # NFKC leaves Cyrillic, Armenian and Cherokee letters alone. The table is slow to load.
+    from confusable_homoglyphs.confusables import confusables_data
+
+    twins = {twin["c"].lower() for twin in confusables_data.get(char, ())}
+    return latin.lower() in twins or unicodedata.normalize("NFD", char)[0].lower() == latin.lower()
