@@ -7,7 +7,7 @@ from dataclasses import replace
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Reader
-from blockcite.evm.values import Address
+from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.runtime.untrusted import Untrusted, strip_hidden
 
 MAX_DECIMALS = 77
@@ -28,6 +28,30 @@ async def read_decimals(reader: Reader, token: Address) -> int | None:
     return None
 
 
+async def read_balance(
+    reader: Reader, token: Address, holder: Address
+) -> tuple[int | None, int | None]:
+    """The raw balance and the decimals. The balance is None if this is no ERC-20 token."""
+    reply, decimals = await asyncio.gather(
+        reader.call(token, "balanceOf(address)", holder), read_decimals(reader, token)
+    )
+    raw = abi.uint(reply)
+    if raw is not None and decimals is None and await only_looks_fungible(reader, token):
+        return None, None
+    return raw, decimals
+
+
+async def only_looks_fungible(reader: Reader, contract: Address) -> bool:
+    """NFT collections answer `balanceOf` and `totalSupply` too, and so does a catch-all."""
+    is_nft, supply, no_supply, no_balance = await asyncio.gather(
+        supports(reader, contract, ERC721),
+        reader.call(contract, "totalSupply()"),
+        is_fallback(reader, contract, "totalSupply()"),
+        is_fallback(reader, contract, "balanceOf(address)", ZERO_ADDRESS),
+    )
+    return is_nft or (no_supply and no_balance and abi.uint(supply) is not None)
+
+
 async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | None:
     """The token's `name` or `symbol`, flagged if it passes for a listed token or the coin."""
     for getter in (f"{field}()", f"{field.upper()}()"):
@@ -39,6 +63,12 @@ async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | 
                 return replace(label, flags=("imitates_known_symbol", *label.flags))
             return label
     return None
+
+
+async def is_imitation(reader: Reader, token: Address) -> bool:
+    """Whether an unlisted token's symbol passes for a listed one, or for the native coin."""
+    symbol = None if token in reader.chain.symbols else await read_label(reader, token, "symbol")
+    return symbol is not None and "imitates_known_symbol" in symbol.flags
 
 
 async def is_fallback(reader: Reader, to: Address, getter: str, *args: Address) -> bool:

@@ -54,7 +54,7 @@ class Gate:
             async with asyncio.timeout(tool.timeout):
                 if tool.scope:
                     await tool.scope(task, valid)
-                self._check_budget(task)
+                self._check_budget(task, tool)
                 self._check_rate(tool)
                 output = await _run(tool, task, valid)
             result = _bounded(tool, recorded, output)
@@ -74,7 +74,9 @@ class Gate:
             raise ToolError(Status.DENIED, "unknown_tool", "no tool has that name", choices)
         return self.tools[name]
 
-    def _check_budget(self, task: Task) -> None:
+    def _check_budget(self, task: Task, tool: Tool) -> None:
+        if not tool.budgeted:
+            return
         if task.calls_spent >= task.max_calls:
             message = f"this task has spent its budget of {task.max_calls} calls"
             raise ToolError(Status.DENIED, "budget", message, "Answer with what you have.")

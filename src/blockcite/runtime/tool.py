@@ -32,6 +32,8 @@ class Tool:
     scope: Scope | None
     rate: Rate | None
     timeout: float
+    budgeted: bool = True
+    """False only for a tool that ends the task, which must work once the budget is spent."""
 
     @cached_property
     def schema(self) -> dict[str, Any]:

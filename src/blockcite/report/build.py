@@ -1,0 +1,123 @@
+"""From a task and its planner's answer to a report. Code, not the planner, words the evidence."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from blockcite.evm.reader import Pin
+from blockcite.evm.task import ChainTask
+from blockcite.evm.values import iso_time
+from blockcite.language import Language, say
+from blockcite.report.check import PLACEHOLDER, Context, fill, problems, sound_sentences, tidy
+from blockcite.report.schema import Call, Evidence, PinnedBlock, Report
+from blockcite.runtime import Result, Status, Task
+
+
+@dataclass(frozen=True)
+class Answer:
+    conclusion: str
+    evidence: Sequence[str] = ()
+    unknown: Sequence[str] = ()
+
+
+def context_of(task: Task, answer: Answer) -> Context:
+    """The facts that an answer lists or points at, with all that they were calculated from."""
+    texts = " ".join(map(tidy, [answer.conclusion, *answer.unknown]))
+    waiting = [i for i in (*answer.evidence, *PLACEHOLDER.findall(texts)) if i in task.facts]
+    cited: dict[str, Evidence] = {}
+    while waiting:
+        fact = task.facts[waiting.pop()]
+        if fact.id not in cited:
+            cited[fact.id] = Evidence.of(fact)
+            waiting += fact.inputs
+    return Context(task.question, dict(sorted(cited.items(), key=lambda item: int(item[0][1:]))))
+
+
+def answer_problems(task: Task, answer: Answer) -> list[str]:
+    context = context_of(task, answer)
+    found = [] if tidy(answer.conclusion) else ["conclusion: it is empty"]
+    found += [
+        f"evidence: no tool has issued {i[:12]}" for i in answer.evidence if i not in task.facts
+    ]
+    found += [f"conclusion: {problem}" for problem in problems(tidy(answer.conclusion), context)]
+    found += [f"unknown: {p}" for note in answer.unknown for p in problems(tidy(note), context)]
+    return found
+
+
+def build_report(
+    task: ChainTask, planner: str, answer: Answer, results: Sequence[Result], notes: Sequence[str]
+) -> Report:
+    """Whatever the answer holds, only sentences that pass the check reach the report."""
+    context = context_of(task, answer)
+    checked = [
+        sound_sentences(tidy(text), context) for text in (answer.conclusion, *answer.unknown)
+    ]
+    template, *own_notes = (text for text, _ in checked)
+    notes = list(notes)
+    if any(dropped for _, dropped in checked):
+        notes.append(task.say("Sentences that failed the answer check were dropped."))
+    if not template:
+        template = task.say("There is no checked answer. The evidence lists what was read.")
+        context = context_of(task, Answer("", list(task.facts)))
+
+    pins = [_pinned(pin) for pin in task.pins.values()]
+    shown = placeholders(context.cited, pins, task.language)
+    unknown = [fill(note, context, shown, task.language) for note in own_notes if note]
+    unknown += notes + [note for result in results for note in _unknowns(task, result)]
+    return Report(
+        question=task.question,
+        language=task.language,
+        planner=planner,
+        conclusion=fill(template, context, shown, task.language),
+        template=template,
+        evidence=list(context.cited.values()),
+        unknown=list(dict.fromkeys(unknown)),
+        calls=[Call(tool=r.tool, arguments=r.arguments, status=r.status) for r in results],
+        pins=pins,
+    )
+
+
+def placeholders(
+    cited: Mapping[str, Evidence], pins: Iterable[PinnedBlock], language: Language
+) -> dict[str, str]:
+    """What each placeholder prints. A value from anywhere but the one pin says where."""
+    by_chain = {pin.chain_id: pin for pin in pins}
+    shown = {}
+    for line in cited.values():
+        text, pin = line.shown, by_chain.get(line.chain_id or 0)
+        if pin and line.block != pin.block:
+            text = say(language, "{shown} (at block {block})", shown=text, block=line.block)
+        if pin and len(by_chain) > 1:
+            text = say(language, "{shown} (on {chain})", shown=text, chain=pin.chain)
+        shown[line.id] = text
+    return shown
+
+
+def _pinned(pin: Pin) -> PinnedBlock:
+    return PinnedBlock(
+        chain_id=pin.chain.id,
+        chain=pin.chain.name,
+        block=pin.block.number,
+        block_hash=pin.block.hash,
+        time=iso_time(pin.block.timestamp),
+        listed=sorted(pin.chain.symbols),
+    )
+
+
+def _unknowns(task: Task, result: Result) -> Sequence[str]:
+    """A refused call's name and arguments are the model's own words, so they are not repeated."""
+    if not result.error:
+        return result.unknown
+    if result.error.code == "unknown_tool":
+        return [task.say("A call to a tool that does not exist was refused.")]
+    if result.status is Status.INVALID_ARGUMENT:
+        return [task.say("A call to {tool} was refused as malformed.", tool=result.tool)]
+    about = [v for v in result.arguments.values() if re.fullmatch(r"0x[0-9a-fA-F]{40,64}", str(v))]
+    note = task.say(
+        "{tool}({about}) gave {status}: {why}.",
+        tool=result.tool,
+        about=", ".join(about),
+        status=result.status.value,
+        why=result.error.message,
+    )
+    return [note]

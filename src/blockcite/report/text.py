@@ -1,0 +1,82 @@
+"""Reports and verdicts for a terminal. Every string is escaped here, wherever it came from."""
+
+from collections import Counter
+
+from blockcite.language import say
+from blockcite.report.schema import Evidence, Report
+from blockcite.report.verify import Outcome, Verdict
+from blockcite.runtime.untrusted import escape
+
+_OUTCOMES = {
+    Outcome.HOLDS: "holds",
+    Outcome.DIFFERS: "DIFFERS",
+    Outcome.REORG: "REORG",
+    Outcome.UNCHECKED: "could not be checked",
+}
+
+
+def report_text(report: Report, bold: bool = False) -> str:
+    def heading(text: str) -> str:
+        return f"\x1b[1m{text}\x1b[0m" if bold else text
+
+    language = report.language
+    lines = [heading(say(language, "Conclusion")), f"  {escape(report.conclusion)}"]
+    if report.evidence:
+        lines += ["", heading(say(language, "Evidence"))]
+    width = max((len(line.id) for line in report.evidence), default=0)
+    for line in report.evidence:
+        lines.append(f"  {line.id:{width}}  {escape(line.claim)}")
+        lines.append(f"  {'':{width}}    {escape(_source(report, line))}")
+    lines += ["", heading(say(language, "Unknown"))]
+    lines += [f"  - {escape(note)}" for note in report.unknown] or [
+        f"  {say(language, 'Nothing.')}"
+    ]
+    lines.append("")
+    for pin in report.pins:
+        lines.append(
+            escape(
+                say(
+                    language,
+                    "Pinned: {chain} ({chain_id}), block {block} of {time}, {block_hash}",
+                    **dict(pin),
+                )
+            )
+        )
+    if report.planner == "playbook":
+        lines.append(say(language, "No model was used."))
+    else:
+        note = say(
+            language,
+            "Worded by {model}. Numbers, addresses and sources are checked; its reasoning is not.",
+            model=report.planner,
+        )
+        lines.append(escape(note))
+    return "\n".join(lines)
+
+
+def _source(report: Report, line: Evidence) -> str:
+    if line.chain_id is None:
+        return line.tool
+    chain = next((pin.chain for pin in report.pins if pin.chain_id == line.chain_id), "?")
+    return say(
+        report.language,
+        "{tool}, chain {chain} ({chain_id}), block {block}",
+        tool=line.tool,
+        chain=chain,
+        chain_id=line.chain_id,
+        block=line.block,
+    )
+
+
+def verdict_text(verdict: Verdict, every_line: bool = True) -> str:
+    lines = []
+    width = max(len(finding.id) for finding in verdict.findings)
+    for finding in verdict.findings:
+        if every_line or finding.outcome is not Outcome.HOLDS:
+            lines.append(f"{finding.id:{width}}  {_OUTCOMES[finding.outcome]}: {finding.claim}")
+            details = {"why": finding.why, "report": finding.reported, "found": finding.found}
+            lines += [f"{'':{width}}    {key}: {text}" for key, text in details.items() if text]
+    counts = Counter(finding.outcome for finding in verdict.findings)
+    tally = ", ".join(f"{_OUTCOMES[outcome].lower()}: {count}" for outcome, count in counts.items())
+    summary = {0: "Verified", 1: "FAILED", 3: "Not fully checked"}[verdict.exit_code]
+    return "\n".join(map(escape, [*lines, f"{summary} ({tally})."]))

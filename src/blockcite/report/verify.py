@@ -1,0 +1,178 @@
+"""Checking a report: make each cited call again at its block, and compare what code words."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from blockcite.evm.chains import Chain, known_chains
+from blockcite.evm.task import ChainTask
+from blockcite.evm.values import iso_time
+from blockcite.report.build import placeholders
+from blockcite.report.check import Context, fill, problems, tidy
+from blockcite.report.schema import Evidence, PinnedBlock, Report
+from blockcite.runtime import Gate, Result, Status, ToolError
+
+_COMPARED = ("value", "claim", "shown", "unit", "kind", "subject", "inputs", "partial", "covered")
+_REFUTING = {"block_after_pin", "no_contract", "wrong_kind", "not_found"}
+
+
+class Outcome(StrEnum):
+    HOLDS = "holds"
+    DIFFERS = "differs"
+    REORG = "reorg"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    """A fact's id, `pin` or `conclusion`."""
+    outcome: Outcome
+    claim: str
+    why: str = ""
+    reported: str | None = None
+    found: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: list[Finding]
+
+    @property
+    def exit_code(self) -> int:
+        outcomes = {finding.outcome for finding in self.findings}
+        if outcomes & {Outcome.DIFFERS, Outcome.REORG}:
+            return 1
+        return 3 if Outcome.UNCHECKED in outcomes else 0
+
+
+async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
+    """Afterwards `task` has the report's pins, and its facts as read anew, under their old ids."""
+    task.language = report.language
+    task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
+    task.chains = _as_listed(task, report)
+    pins = await asyncio.gather(*(_check_pin(task, pin) for pin in report.pins))
+    pin_findings = {pin.chain_id: finding for pin, finding in zip(report.pins, pins, strict=True)}
+
+    # A report says which calls to make, so they get a budget and rights of their own.
+    scratch = replace(task, speaks_for_person=True, max_calls=len(report.evidence))
+    scratch.facts = task.facts
+    for line in report.evidence:
+        task.facts.reserve(line.id)
+    calls: defaultdict[str, list[Evidence]] = defaultdict(list)
+    for line in report.evidence:
+        if line.tool != "calculate":
+            calls[repr((line.tool, line.arguments, line.covered))].append(line)
+
+    async def read_again(lines: list[Evidence]) -> list[Finding]:
+        line = lines[0]
+        pin = pin_findings.get(line.chain_id or 0)
+        if pin is None or line.arguments.get("chain_id") != line.chain_id:
+            return [
+                Finding(x.id, Outcome.DIFFERS, x.claim, "its chain is not pinned") for x in lines
+            ]
+        if pin.outcome is Outcome.UNCHECKED:
+            return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
+        own = replace(scratch, coverage=line.covered)
+        result = await gate.call(own, line.tool, line.arguments)
+        return [_compare(task, x, result) for x in lines]
+
+    found = {
+        f.id: f for group in await asyncio.gather(*map(read_again, calls.values())) for f in group
+    }
+    for line in sorted(report.evidence, key=lambda line: int(line.id[1:])):
+        if line.id not in found:
+            found[line.id] = await _calculate_again(gate, scratch, line, found)
+    return Verdict(
+        [*pins, *(found[line.id] for line in report.evidence), _check_conclusion(report)]
+    )
+
+
+def _as_listed(task: ChainTask, report: Report) -> dict[int, Chain]:
+    """Our chains, each with only the tokens that the report's trusted list had too."""
+    chains = dict(task.chains)
+    for pin in report.pins:
+        if chain := chains.get(pin.chain_id):
+            listed = {
+                symbol: token for symbol, token in chain.tokens.items() if token in pin.listed
+            }
+            chains[chain.id] = chain.replace(tokens=listed)
+    return chains
+
+
+async def _check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
+    claim = f"block {pinned.block} of {pinned.chain} is {pinned.block_hash}"
+    try:
+        pin = await task.pin(pinned.chain_id)
+    except ToolError as error:
+        return Finding("pin", Outcome.UNCHECKED, claim, f"{error.message}. {error.next}")
+    if pin.block.hash != pinned.block_hash:
+        why = "that hash is not canonical: a reorg, or another chain with the same id"
+        return Finding("pin", Outcome.REORG, claim, why, pinned.block_hash, pin.block.hash)
+    if pinned.time != (time := iso_time(pin.block.timestamp)):
+        return Finding("pin", Outcome.DIFFERS, claim, "its time differs", pinned.time, time)
+    if any(chain.name == pinned.chain and chain.id != pinned.chain_id for chain in known_chains()):
+        return Finding(
+            "pin", Outcome.DIFFERS, claim, "its chain differs", pinned.chain, pin.chain.name
+        )
+    return Finding("pin", Outcome.HOLDS, claim)
+
+
+async def _calculate_again(
+    gate: Gate, task: ChainTask, line: Evidence, found: dict[str, Finding]
+) -> Finding:
+    for source in line.inputs:
+        if source in found and found[source].outcome in (Outcome.UNCHECKED, Outcome.REORG):
+            return Finding(line.id, found[source].outcome, line.claim, f"it rests on {source}")
+    return _compare(task, line, await gate.call(task, line.tool, line.arguments))
+
+
+def _compare(task: ChainTask, line: Evidence, result: Result) -> Finding:
+    def finding(
+        outcome: Outcome, why: str, reported: object = None, found: object = None
+    ) -> Finding:
+        both = (None, None) if reported is found is None else (str(reported), str(found))
+        return Finding(line.id, outcome, line.claim, why, *both)
+
+    if error := result.error:
+        if error.code == "reorg":
+            return finding(Outcome.REORG, error.message)
+        refuted = result.status is Status.INVALID_ARGUMENT or error.code in _REFUTING
+        return finding(Outcome.DIFFERS if refuted else Outcome.UNCHECKED, error.message)
+    place = result.provenance or {}
+    if (line.chain_id, line.block) != (place.get("chain_id"), place.get("block_number")):
+        return finding(Outcome.DIFFERS, "its block differs", line.block, place.get("block_number"))
+    if line.block_hash != place.get("block_hash"):
+        why = f"block {line.block} has another hash now: a reorg"
+        return finding(Outcome.REORG, why, line.block_hash, place.get("block_hash"))
+    covered = place.get("covered")
+    if covered and line.covered and covered["from_block"] > line.covered.from_block:
+        return finding(Outcome.UNCHECKED, f"the scan reached only block {covered['from_block']}")
+    if covered and line.covered and covered["only_tokens"] and not line.covered.only_tokens:
+        return finding(Outcome.UNCHECKED, "the endpoint scans named tokens only")
+    fact = next((fact for fact in result.facts if fact.name == line.name), None)
+    if fact is None:
+        return finding(Outcome.DIFFERS, "the call gives no such fact", line.value, "nothing")
+    fresh = Evidence.of(task.facts.adopt(replace(fact, id=line.id)))
+    for field in _COMPARED:
+        if getattr(line, field) != getattr(fresh, field):
+            return finding(
+                Outcome.DIFFERS, f"its {field} differs", getattr(line, field), getattr(fresh, field)
+            )
+    return finding(Outcome.HOLDS, "")
+
+
+def _check_conclusion(report: Report) -> Finding:
+    """The conclusion must be its template, filled from the evidence, and nothing more."""
+    context = Context(report.question, {line.id: line for line in report.evidence})
+    claim, template = "its numbers all come from the evidence", tidy(report.template)
+    if faults := problems(template, context):
+        return Finding(
+            "conclusion", Outcome.DIFFERS, claim, f"it fails the answer check: {faults[0]}"
+        )
+    shown = placeholders(context.cited, report.pins, report.language)
+    if report.conclusion != (filled := fill(template, context, shown, report.language)):
+        why = "it is not what its template prints"
+        return Finding("conclusion", Outcome.DIFFERS, claim, why, report.conclusion, filled)
+    return Finding("conclusion", Outcome.HOLDS, claim)

@@ -1,0 +1,158 @@
+"""Exact arithmetic on quantities with units. An expression is parsed, and never executed."""
+
+import ast
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable
+from decimal import Context, Decimal
+from fractions import Fraction
+
+from blockcite.runtime.facts import Quantity
+
+MAX_LENGTH = 1000
+MAX_BITS = 2048
+_MAX_DEPTH = 150
+_ROUNDED_DIGITS = 18
+_LITERAL = re.compile(r"[0-9_]*\.?[0-9_]*(e[+-]?[0-9]{1,2})?", re.I)
+_COMPARISONS = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_GRAMMAR = "only fact ids, numbers, + - * / **, min, max, sum, abs and one comparison are allowed"
+
+Units = tuple[tuple[str, int], ...]
+
+
+class Expression:
+    """Raises `ValueError`, in words for the caller, for whatever it cannot work out."""
+
+    def __init__(self, source: str) -> None:
+        if len(source) > MAX_LENGTH:
+            raise ValueError(f"is longer than {MAX_LENGTH} characters")
+        # Models write fact ids as they do in answers, in braces.
+        self.source = " ".join(re.sub(r"\{(f[0-9]+)\}", r"\1", source).split())
+        if not re.fullmatch(r"[a-zE0-9_ .,+\-*/()<>=!]+", self.source):
+            raise ValueError(_GRAMMAR)
+        try:
+            self._tree = ast.parse(self.source, mode="eval").body
+        except (SyntaxError, RecursionError, MemoryError):
+            raise ValueError(f"cannot be parsed: {_GRAMMAR}") from None
+        nodes = [n for n in ast.walk(self._tree) if isinstance(n, ast.Name | ast.Constant)]
+        words = dict.fromkeys(map(self._text, sorted(nodes, key=lambda node: node.col_offset)))
+        self.fact_ids = [word for word in words if re.fullmatch(r"f[0-9]+", word)]
+        self.literals = [word for word in words if _LITERAL.fullmatch(word)]
+
+    def evaluate(self, facts: dict[str, Quantity]) -> Quantity | bool:
+        if not isinstance(self._tree, ast.Compare):
+            return self._value(self._tree, facts, 0)
+        compare = _COMPARISONS.get(type(self._tree.ops[0]))
+        if not compare or len(self._tree.ops) > 1:
+            raise ValueError(_GRAMMAR)
+        sides = [self._tree.left, self._tree.comparators[0]]
+        numbers, _ = self._alike(sides, facts, 0)
+        return bool(compare(*numbers))
+
+    def _value(self, node: ast.expr, facts: dict[str, Quantity], depth: int) -> Quantity:
+        if depth > _MAX_DEPTH:
+            raise ValueError("is nested too deeply")
+        found = self._reduce(node, facts, depth + 1)
+        if (
+            max(found.number.numerator.bit_length(), found.number.denominator.bit_length())
+            > MAX_BITS
+        ):
+            raise ValueError("gives a number that is too large")
+        return found
+
+    def _reduce(self, node: ast.expr, facts: dict[str, Quantity], depth: int) -> Quantity:
+        match node:
+            case ast.Name(id=name) if name in facts:
+                return facts[name]
+            case ast.Constant() if _LITERAL.fullmatch(text := self._text(node)):
+                return Quantity(Fraction(Decimal(text)))
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                value = self._value(operand, facts, depth)
+                return Quantity(-value.number, value.units)
+            case ast.BinOp(op=ast.Add() | ast.Sub() as op, left=left, right=right):
+                (a, b), units = self._alike([left, right], facts, depth)
+                return Quantity(a + b if isinstance(op, ast.Add) else a - b, units)
+            case ast.BinOp(op=ast.Mult() | ast.Div() as op, left=left, right=right):
+                factor = _power(
+                    self._value(right, facts, depth), 1 if isinstance(op, ast.Mult) else -1
+                )
+                return _product(self._value(left, facts, depth), factor)
+            case ast.BinOp(op=ast.Pow(), left=left, right=right):
+                exponent = self._value(right, facts, depth)
+                if exponent.units or exponent.number.denominator > 1 or abs(exponent.number) > 256:
+                    raise ValueError("needs a small whole number as the exponent")
+                return _power(self._value(left, facts, depth), int(exponent.number))
+            case ast.Call(func=ast.Name(id="abs"), args=[operand], keywords=[]):
+                value = self._value(operand, facts, depth)
+                return Quantity(abs(value.number), value.units)
+            case ast.Call(func=ast.Name(id=name), args=[_, *_] as args, keywords=[]) if (
+                name in _FOLDS
+            ):
+                numbers, units = self._alike(args, facts, depth)
+                return Quantity(_FOLDS[name](numbers), units)
+        raise ValueError(_GRAMMAR)
+
+    def _alike(
+        self, nodes: list[ast.expr], facts: dict[str, Quantity], depth: int
+    ) -> tuple[list[Fraction], Units]:
+        """Values that must share one unit. A bare literal takes the unit of the others."""
+        values = [self._value(node, facts, depth) for node in nodes]
+        read = [
+            v
+            for node, v in zip(nodes, values, strict=True)
+            if re.search(r"f[0-9]", self._text(node))
+        ]
+        units = list(dict.fromkeys(value.units for value in read))
+        if len(units) > 1:
+            first, second = (format_units(u) or "a plain number" for u in units[:2])
+            raise ValueError(f"mixes different units: {first}, and {second}")
+        return [value.number for value in values], units[0] if units else ()
+
+    def _text(self, node: ast.expr) -> str:
+        return self.source[node.col_offset : node.end_col_offset]
+
+
+_FOLDS: dict[str, Callable[[list[Fraction]], Fraction]] = {
+    "min": min,
+    "max": max,
+    "sum": lambda numbers: sum(numbers, Fraction()),
+}
+
+
+def _product(a: Quantity, b: Quantity) -> Quantity:
+    powers = Counter(dict(a.units))
+    powers.update(dict(b.units))
+    return Quantity(a.number * b.number, tuple(sorted(u for u in powers.items() if u[1])))
+
+
+def _power(base: Quantity, exponent: int) -> Quantity:
+    if exponent < 0 and not base.number:
+        raise ValueError("divides by zero")
+    units = tuple((unit, power * exponent) for unit, power in base.units if exponent)
+    return Quantity(base.number**exponent, units)
+
+
+def format_units(units: Units) -> str | None:
+    def side(sign: int) -> str:
+        powers = [(unit, power * sign) for unit, power in units if power * sign > 0]
+        return " × ".join(unit if power == 1 else f"({unit})^{power}" for unit, power in powers)
+
+    return (f"{side(1)} / {side(-1)}".strip() if side(-1) else side(1)) or None
+
+
+def format_number(number: Fraction) -> tuple[str, bool]:
+    """Decimal digits, and whether they are exact. They are whenever the expansion ends."""
+    ends = pow(10, number.denominator.bit_length(), number.denominator) == 0
+    whole_digits = len(str(abs(int(number))))
+    digits = whole_digits + (number.denominator.bit_length() if ends else _ROUNDED_DIGITS)
+    context = Context(prec=digits)
+    quotient = context.divide(Decimal(number.numerator), Decimal(number.denominator))
+    return f"{quotient.normalize(context):f}", ends

@@ -1,0 +1,19 @@
+"""What the agent can do: one file for each tool."""
+
+from blockcite.tools.calculate import calculate
+from blockcite.tools.get_erc20_balance import get_erc20_balance
+from blockcite.tools.get_native_balance import get_native_balance
+from blockcite.tools.get_pool_reserves import get_pool_reserves
+from blockcite.tools.get_token_metadata import get_token_metadata
+from blockcite.tools.list_recent_transfers import list_recent_transfers
+
+__all__ = ["READ_TOOLS"]
+
+READ_TOOLS = (
+    get_native_balance,
+    get_erc20_balance,
+    get_token_metadata,
+    get_pool_reserves,
+    list_recent_transfers,
+    calculate,
+)
