@@ -31,9 +31,9 @@ class Chain(BaseModel):
     aliases: tuple[str, ...] = ()
     testnet: bool = False
     coin: Symbol = "ETH"
-    block_seconds: float = Field(12, gt=0)
+    block_seconds: float = Field(default=12, gt=0)
     """Only a first guess, when looking for the block of a date."""
-    rpc: Urls = Field((), repr=False)
+    rpc: Urls = Field(default=(), repr=False)
     explorer: str | None = None
     tokens: dict[Symbol, AddressField] = {}
     """The trusted list."""

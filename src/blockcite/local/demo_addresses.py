@@ -1,5 +1,6 @@
 """Who is who on the demo chain. Importing this does not import py-evm."""
 
+from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 
 CHAIN_ID = 13371337
@@ -33,3 +34,7 @@ SMALL_POOL = Address.parse("0xF04b8ed3E054De3EB982d1653571846390A4847F")
 
 SWAP_TX = "0x1676a42842eea8be72dfe82687138323cf09dbbc4406a5982a90afda6a524339"
 """`ALICE` swaps DUSD for DGOLD in `POOL`."""
+
+DEMO_CHAIN = Chain(
+    name="demo", id=CHAIN_ID, testnet=True, tokens={"DUSD": DUSD, "DGOLD": DGOLD, "DEUR": DEUR}
+)

@@ -46,8 +46,8 @@ def answer_problems(task: Task, answer: Answer) -> list[str]:
 
 def build_report(
     task: ChainTask, planner: str, answer: Answer, results: Sequence[Result], notes: Sequence[str]
-) -> Report:
-    """Whatever the answer holds, only sentences that pass the check reach the report."""
+) -> tuple[Report, bool]:
+    """Only sentences that pass the check reach the report. Also returns whether any did."""
     context = context_of(task, answer)
     checked = [
         sound_sentences(tidy(text), context) for text in (answer.conclusion, *answer.unknown)
@@ -56,7 +56,8 @@ def build_report(
     notes = list(notes)
     if any(dropped for _, dropped in checked):
         notes.append(task.say("Sentences that failed the answer check were dropped."))
-    if not template:
+    answered = bool(template)
+    if not answered:
         template = task.say("There is no checked answer. The evidence lists what was read.")
         context = context_of(task, Answer("", list(task.facts)))
 
@@ -64,7 +65,7 @@ def build_report(
     shown = placeholders(context.cited, pins, task.language)
     unknown = [fill(note, context, shown, task.language) for note in own_notes if note]
     unknown += notes + [note for result in results for note in _unknowns(task, result)]
-    return Report(
+    report = Report(
         question=task.question,
         language=task.language,
         planner=planner,
@@ -75,6 +76,7 @@ def build_report(
         calls=[Call(tool=r.tool, arguments=r.arguments, status=r.status) for r in results],
         pins=pins,
     )
+    return report, answered
 
 
 def placeholders(

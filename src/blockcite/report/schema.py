@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from blockcite.evm.history import Coverage
 from blockcite.language import Language
 from blockcite.runtime import Fact, Status
+from blockcite.runtime.errors import UsageError
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import to_safe_json
 
@@ -18,10 +19,6 @@ MAX_EVIDENCE = 20_000
 FactId = Annotated[str, Field(pattern=r"^f[1-9][0-9]{0,8}$")]
 BlockNumber = Annotated[int, Field(ge=0, lt=2**63)]
 Hash = Annotated[str, Field(pattern=r"^0x[0-9a-f]{64}$")]
-
-
-class ReportError(ValueError):
-    """A file that cannot be opened as a report."""
 
 
 class _Part(BaseModel):
@@ -111,19 +108,19 @@ def load_report(path: Path | str) -> Report:
     with Path(path).open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
-        raise ReportError(f"{path} is larger than a report may be, {MAX_BYTES // 10**6} MB")
+        raise UsageError(f"{path} is larger than a report may be, {MAX_BYTES // 10**6} MB")
     try:
         fields = json.loads(content)
     except RecursionError:
-        raise ReportError(f"{path} is nested too deeply to be a report") from None
+        raise UsageError(f"{path} is nested too deeply to be a report") from None
     except ValueError as error:
-        raise ReportError(f"{path} is not JSON: {error}") from None
+        raise UsageError(f"{path} is not JSON: {error}") from None
     version = fields.get("format") if isinstance(fields, dict) else None
     if type(version) is not int:
-        raise ReportError(f"{path} is not a blockcite report: it states no format")
+        raise UsageError(f"{path} is not a blockcite report: it states no format")
     if version > 1:
-        raise ReportError(f"{path} has format {version}, which needs a newer blockcite")
+        raise UsageError(f"{path} has format {version}, which needs a newer blockcite")
     try:
         return Report.model_validate(fields)
     except ValidationError as error:
-        raise ReportError(f"{path} is damaged: {describe_errors(error)}") from None
+        raise UsageError(f"{path} is damaged: {describe_errors(error)}") from None

@@ -49,14 +49,15 @@ class Verdict:
 
 async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
     """Afterwards `task` has the report's pins, and its facts as read anew, under their old ids."""
-    task.language = report.language
     task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
     task.chains = _as_listed(task, report)
     pins = await asyncio.gather(*(_check_pin(task, pin) for pin in report.pins))
     pin_findings = {pin.chain_id: finding for pin, finding in zip(report.pins, pins, strict=True)}
 
     # A report says which calls to make, so they get a budget and rights of their own.
-    scratch = replace(task, speaks_for_person=True, max_calls=len(report.evidence))
+    scratch = replace(
+        task, language=report.language, speaks_for_person=True, max_calls=len(report.evidence)
+    )
     scratch.facts = task.facts
     for line in report.evidence:
         task.facts.reserve(line.id)
@@ -76,7 +77,7 @@ async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
             return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
         own = replace(scratch, coverage=line.covered)
         result = await gate.call(own, line.tool, line.arguments)
-        return [_compare(task, x, result) for x in lines]
+        return [_compare(scratch, x, result) for x in lines]
 
     found = {
         f.id: f for group in await asyncio.gather(*map(read_again, calls.values())) for f in group

@@ -1,0 +1,3 @@
+from blockcite.cli.main import main
+
+raise SystemExit(main())

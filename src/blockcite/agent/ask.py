@@ -1,0 +1,55 @@
+"""One question to a model, or a follow-up on an earlier report's pin and facts."""
+
+from collections.abc import Iterable
+
+from blockcite.agent.loop import Caps, Loop, Run
+from blockcite.agent.models.conversation import Conversation, Model
+from blockcite.agent.prompt import system_prompt, user_prompt
+from blockcite.evm.chains import Chain
+from blockcite.evm.task import ChainTask
+from blockcite.language import language_of
+from blockcite.report.schema import Report
+from blockcite.report.verify import Outcome, Verdict, verify
+from blockcite.runtime import Gate
+from blockcite.runtime.errors import UsageError
+
+MAX_QUESTION = 20_000
+
+
+class StaleReport(Exception):
+    """The report to be continued does not verify, so nothing may be built on it."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        self.verdict = verdict
+
+
+async def ask(
+    model: Model,
+    gate: Gate,
+    task: ChainTask,
+    question: str,
+    caps: Caps,
+    earlier: Report | None = None,
+) -> Run:
+    """The model is told of the chains that the task has pinned, or else of all that it may read."""
+    if not question.strip() or len(question) > MAX_QUESTION:
+        raise UsageError(f"a question must have between 1 and {MAX_QUESTION} characters")
+    task.question = question
+    # Facts are worded once, so a follow-up keeps the language that its facts have.
+    task.language = earlier.language if earlier else language_of(question)
+    notes = await _take_up(earlier, gate, task) if earlier else []
+    chains: Iterable[Chain] = [pin.chain for pin in task.pins.values()] or task.chains.values()
+    conversation = Conversation(task, system_prompt(task, chains), user_prompt(task, earlier))
+    return await Loop(model, gate, task, caps).run(conversation, notes)
+
+
+async def _take_up(earlier: Report, gate: Gate, task: ChainTask) -> list[str]:
+    """A saved report is a stranger's file, so its facts are read again, not believed."""
+    verdict = await verify(earlier, gate, task)
+    lost = [finding.id for finding in verdict.findings if finding.outcome is not Outcome.HOLDS]
+    if verdict.exit_code == 1 or "pin" in lost:
+        raise StaleReport(verdict)
+    task.blocks_given |= {(e.chain_id, e.block) for e in earlier.evidence if e.chain_id and e.block}
+    if not lost:
+        return []
+    return [task.say("Earlier facts that could not be read again: {ids}.", ids=", ".join(lost))]

@@ -1,0 +1,111 @@
+"""The tool-calling loop. However it ends, it ends with a report."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from blockcite.agent.models.conversation import Conversation, Model, ModelError, Reply, Turn
+from blockcite.agent.submit_answer import SUBMIT_ANSWER
+from blockcite.evm.task import ChainTask
+from blockcite.report.build import Answer, build_report
+from blockcite.report.schema import Report
+from blockcite.runtime import Gate, Result, Status, Tool
+
+_MAX_CALLS_PER_STEP = 100
+_MAX_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Caps:
+    steps: int = 12
+    tokens: int = 200_000
+    seconds: float = 600
+    tries: int = 3
+    """At an answer that passes the check."""
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Report
+    answered: bool
+    """Whether any of the model's conclusion passed the check."""
+    model_error: ModelError | None
+
+
+class Loop:
+    def __init__(self, model: Model, gate: Gate, task: ChainTask, caps: Caps) -> None:
+        self._model, self._gate, self._task, self._caps = model, gate, task, caps
+        self._answer = Answer("")
+        self._tries = self._tokens = 0
+        self._times_called: Counter[str] = Counter()
+
+    async def run(self, conversation: Conversation, notes: Sequence[str] = ()) -> Run:
+        task, failure = self._task, None
+        try:
+            async with asyncio.timeout(self._caps.seconds):
+                stopped = await self._converse(conversation)
+        except TimeoutError:
+            stopped = task.say("The model ran out of time.")
+        except ModelError as error:
+            failure, stopped = error, task.say("The model failed: {why}.", why=error)
+        results = [result for result in task.results if result.tool != SUBMIT_ANSWER.name]
+        notes = [*notes, stopped] if stopped else notes
+        report, answered = build_report(task, self._model.name, self._answer, results, notes)
+        return Run(report, answered, failure)
+
+    async def _converse(self, conversation: Conversation) -> str | None:
+        """Returns why the model was stopped, or None if it got as far as an answer."""
+        for step in range(self._caps.steps):
+            reply = await self._model.reply(conversation, self._tools(step))
+            self._tokens += reply.tokens
+            if len(reply.calls) > _MAX_CALLS_PER_STEP:
+                raise ModelError(f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once")
+            results = await self._gate.call_all(
+                self._task, [(c.name, c.arguments) for c in reply.calls]
+            )
+            if self._take_answer(reply, results) or self._tries >= self._caps.tries:
+                return None
+            if self._tokens >= self._caps.tokens:
+                return self._task.say("The model ran out of tokens.")
+            repeated = self._count_repeats(results)
+            views = [(r.for_model(self._task.text_mode), r.error is not None) for r in results]
+            conversation.turns.append(Turn(reply, views, self._note(reply, step + 1, repeated)))
+        return self._task.say("The model ran out of steps.")
+
+    def _tools(self, step: int) -> list[Tool]:
+        return [SUBMIT_ANSWER] if self._must_finish(step) else list(self._gate.tools.values())
+
+    def _must_finish(self, step: int) -> bool:
+        return (
+            0 < step >= self._caps.steps - 2
+            or self._task.calls_spent >= self._task.max_calls
+            or max(self._times_called.values(), default=0) >= _MAX_REPEATS
+        )
+
+    def _take_answer(self, reply: Reply, results: Sequence[Result]) -> bool:
+        """Keep the latest attempt, of which the sound sentences are used if no better comes."""
+        if not reply.calls:
+            self._tries += 1
+            if not self._answer.evidence:
+                self._answer = Answer(reply.text[:4000])
+        for result in results:
+            if result.tool == SUBMIT_ANSWER.name:
+                self._tries += 1
+                if not result.error or result.error.code == "answer_refused":
+                    self._answer = Answer(**result.arguments)
+                if result.status is Status.OK:
+                    return True
+        return False
+
+    def _count_repeats(self, results: Sequence[Result]) -> bool:
+        calls = {repr((r.tool, r.arguments)) for r in results if r.tool != SUBMIT_ANSWER.name}
+        self._times_called.update(calls)
+        return any(self._times_called[call] > 1 for call in calls)
+
+    def _note(self, reply: Reply, next_step: int, repeated: bool) -> str:
+        if self._must_finish(next_step):
+            return "No more reads are possible. Call submit_answer now, with the facts you have."
+        if not reply.calls:
+            return "Nobody reads plain text. Call a tool, or call submit_answer."
+        return "You have made that call before." if repeated else ""

@@ -1,0 +1,68 @@
+"""For small local models, which answer in prose when given tools: one JSON reply per step.
+
+The server holds the reply to a schema, and the schema is narrowed at each step to the addresses
+and facts that the task has met. That spares the model mistakes; the gate still checks everything.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pydantic_core
+
+from blockcite.agent.models.conversation import Conversation, ModelError, Reply, ToolCall
+from blockcite.agent.models.http import ModelServer
+from blockcite.agent.models.narrowing import step_schema
+from blockcite.agent.models.openai import total_tokens
+from blockcite.runtime import Tool
+
+_FORMAT = """\
+Reply with one JSON object: {"tool": NAME, "arguments": {...}}. Read what the question needs, \
+one call at a time, then call submit_answer. Never repeat a call.
+
+Tools:
+"""
+
+
+@dataclass
+class ConstrainedModel:
+    name: str
+    server: ModelServer
+    takes_json_schema: bool = True
+
+    async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
+        schema = step_schema(conversation, tools)
+        body = {"messages": _messages(conversation, tools), "temperature": 0, "max_tokens": 400}
+        if self.takes_json_schema:
+            wanted = {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
+            try:
+                return await self.server.ask(body | {"response_format": wanted}, _parse)
+            except ModelError as error:
+                if error.status not in (400, 422, 500):
+                    raise
+            self.takes_json_schema = False  # llama-cpp-python spells it another way
+        wanted = {"type": "json_object", "schema": schema}
+        return await self.server.ask(body | {"response_format": wanted}, _parse)
+
+
+def _parse(body: Any) -> Reply:
+    text = str(body["choices"][0]["message"].get("content") or "")
+    try:
+        step = pydantic_core.from_json(text)
+        call = ToolCall(str(step["tool"]), step["arguments"])
+    except (LookupError, TypeError, ValueError):
+        call = ToolCall("(malformed reply)", text)
+    return Reply([call], tokens=total_tokens(body), raw=text)
+
+
+def _messages(conversation: Conversation, tools: Sequence[Tool]) -> list[dict[str, str]]:
+    listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in tools)
+    messages = [
+        {"role": "system", "content": f"{conversation.system}\n\n{_FORMAT}{listing}"},
+        {"role": "user", "content": conversation.prompt},
+    ]
+    for turn in conversation.turns:
+        said = [f"Result: {result}" for result, _ in turn.results] + [turn.note]
+        messages.append({"role": "assistant", "content": turn.reply.raw})
+        messages.append({"role": "user", "content": "\n".join(said).strip()})
+    return messages

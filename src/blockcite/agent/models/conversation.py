@@ -1,0 +1,57 @@
+"""What the loop and a model say to each other, in no provider's format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from blockcite.runtime import Task, Tool
+
+
+class ModelError(Exception):
+    """The model gave no usable reply, and asking again will not help."""
+
+    def __init__(self, message: str, *, status: int | None = None, detail: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.detail = detail
+        """The server's own words. They are shown to the person, and kept out of the report."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Any
+    """Exactly as the model sent them. Judging them is the gate's job."""
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Reply:
+    calls: Sequence[ToolCall] = ()
+    text: str = ""
+    tokens: int = 0
+    raw: Any = None
+    """The provider's own message, to be sent back as it came, reasoning and signatures included."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: Reply
+    results: Sequence[tuple[str, bool]]
+    """For each call, its result in compact form and whether it failed."""
+    note: str = ""
+    """What the loop itself has to say to the model."""
+
+
+@dataclass
+class Conversation:
+    task: Task
+    system: str
+    prompt: str
+    turns: list[Turn] = field(default_factory=list)
+
+
+class Model(Protocol):
+    name: str
+
+    async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply: ...

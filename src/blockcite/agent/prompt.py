@@ -1,0 +1,33 @@
+"""What a model is told. Guidance on tools is in their descriptions; nothing here is a defence."""
+
+from collections.abc import Iterable
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.task import ChainTask
+from blockcite.report.schema import Report
+
+_SYSTEM = """\
+You research EVM blockchains with read-only tools. Tools return facts with ids such as f1. \
+Answer only from those facts, give no advice, and end by calling submit_answer. \
+A failed read is unknown, never zero."""
+
+
+def system_prompt(task: ChainTask, chains: Iterable[Chain]) -> str:
+    lines = [_SYSTEM]
+    for chain in chains:
+        pin = task.pins.get(chain.id)
+        pinned = f', where "latest" is block {pin.block.number}' if pin else ""
+        lines.append(f"Chain: {chain.name}, chain_id {chain.id}{pinned}.")
+        if chain.tokens:
+            listed = ", ".join(f"{symbol} is {token}" for symbol, token in chain.tokens.items())
+            lines.append(f"Its trusted tokens: {listed}.")
+    return "\n".join(lines)
+
+
+def user_prompt(task: ChainTask, earlier: Report | None) -> str:
+    if earlier is None:
+        return task.question
+    # The template, unlike the conclusion, holds no text from the chain.
+    lines = [f"Earlier question: {earlier.question}", f"Earlier answer: {earlier.template}"]
+    lines += [f"{f.id}: {f.claim_for_model(task.text_mode)}" for f in task.facts.values()]
+    return "\n".join([*lines, f"Question: {task.question}"])

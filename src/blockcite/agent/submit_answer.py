@@ -1,0 +1,31 @@
+"""The tool with which a model ends its work. Like any other, it passes the gate and is audited."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from blockcite.report.build import Answer, answer_problems
+from blockcite.runtime import Status, Task, ToolError, tool
+
+_MAX_PROBLEMS = 8
+
+
+@tool(group="core")
+async def submit_answer(
+    task: Task,
+    conclusion: Annotated[str, Field(max_length=4000)],
+    evidence: Annotated[list[str], Field(max_length=500, description="fact ids")],
+    unknown: Annotated[list[Annotated[str, Field(max_length=500)]], Field(max_length=20)],
+) -> str:
+    """Ends the task. Write the conclusion in the asker's language, with no number in it, in digits
+    or words: put {f1} where a value goes, and code prints it with its unit. Example: "It holds
+    {f1}." List in unknown what you could not learn. If the question is unclear, ask back instead.
+    """
+    if found := answer_problems(task, Answer(conclusion, evidence, unknown)):
+        message, fix = "; ".join(found[:_MAX_PROBLEMS]), "Correct this and submit again."
+        raise ToolError(Status.INVALID_ARGUMENT, "answer_refused", message, fix)
+    return "accepted"
+
+
+SUBMIT_ANSWER = replace(submit_answer, budgeted=False)

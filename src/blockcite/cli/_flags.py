@@ -1,0 +1,60 @@
+"""The flags that commands share, and the workspace that they describe."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from blockcite.runtime import Tool
+    from blockcite.workspace import Workspace
+
+_SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text")
+
+
+def block_number(text: str) -> int:
+    digits = text.strip().replace(",", "").replace("_", "")
+    if not (digits.isascii() and digits.isdigit() and len(digits) <= 18):
+        raise ArgumentTypeError("must be a block number in decimal")
+    return int(digits)
+
+
+def add_chain_flags(parser: ArgumentParser, block: bool = True) -> None:
+    parser.add_argument(
+        "--chain", metavar="NAME", help="demo, local, sepolia, ...; naming a mainnet allows it"
+    )
+    parser.add_argument(
+        "--rpc", metavar="URL", action="append", help="the endpoint; repeat it for failover"
+    )
+    if block:
+        parser.add_argument(
+            "--block", metavar="N", type=block_number, help="pin this block, not the newest"
+        )
+
+
+def add_report_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--out", metavar="FILE", type=Path, help="save the JSON report")
+
+
+def add_model_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="PROVIDER:NAME", help="openai:NAME or anthropic:NAME")
+    parser.add_argument("--base-url", metavar="URL", help="a compatible server of your own")
+    parser.add_argument(
+        "--tool-mode",
+        choices=["native", "constrained"],
+        help="constrained holds a small local model to one JSON reply per step",
+    )
+
+
+def open_workspace(args: Namespace, extra_tools: Sequence["Tool"] = ()) -> "Workspace":
+    from blockcite.runtime.errors import UsageError
+    from blockcite.settings import load_settings
+    from blockcite.tools import READ_TOOLS
+    from blockcite.workspace import Workspace
+
+    out: Path | None = getattr(args, "out", None)
+    if out and (out.is_dir() or not out.parent.is_dir()):  # found out before the work, not after
+        raise UsageError(f"--out: {out} is not a file in an existing folder")
+    settings = load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
+    return Workspace(settings, [*READ_TOOLS, *extra_tools])

@@ -1,0 +1,48 @@
+"""Results to stdout, progress to stderr, and nothing unescaped to either."""
+
+import os
+import sys
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from blockcite.runtime import Result, ToolError
+from blockcite.runtime.untrusted import escape, to_safe_json
+
+if TYPE_CHECKING:
+    from blockcite.report.schema import Report
+
+
+def tell(message: str) -> None:
+    print(escape(message), file=sys.stderr, flush=True)
+
+
+def tell_error(error: ToolError) -> None:
+    tell(f"blockcite: {error.message}. {error.next}")
+    if error.detail:
+        tell(f"It said: {error.detail.quoted()}")
+
+
+def show_call(result: Result) -> None:
+    arguments = result.arguments if isinstance(result.arguments, dict) else {}
+    usual = ("latest", "start", "any")
+    values = [str(v) for k, v in arguments.items() if k != "chain_id" and v not in usual]
+    about = "" if result.tool == "submit_answer" else " ".join(values)[:200]
+    # A refused answer is reported without its reasons, which quote the numbers that were refused.
+    why = f" ({result.error.code})" if result.error else ""
+    tell(f"  {result.tool} {about}".rstrip() + f": {result.status.value}{why}")
+
+
+def print_json(value: Any) -> None:
+    print(to_safe_json(value, indent=2))
+
+
+def deliver(report: "Report", args: Namespace) -> None:
+    from blockcite.report.text import report_text
+
+    if args.json:
+        print(report.to_json(), end="")
+    else:
+        print(report_text(report, bold=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+    if args.out:
+        args.out.write_text(report.to_json(), encoding="utf-8")
+        tell(f"Saved. Check it with: blockcite verify {args.out}")

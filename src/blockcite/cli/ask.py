@@ -1,0 +1,69 @@
+"""Ask a model a question, and get an answer in which code prints every number."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from blockcite.cli._flags import add_chain_flags, add_model_flags, add_report_flags, open_workspace
+
+_NO_MODEL = (
+    "no model is set. Give --model openai:NAME or anthropic:NAME, with its key in OPENAI_API_KEY "
+    "or ANTHROPIC_API_KEY, or with --base-url for a local server; BLOCKCITE_MODEL and "
+    "blockcite.toml set it for good. `blockcite profile ADDRESS` needs no model"
+)
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("question", metavar="QUESTION", help="in English or Chinese")
+    add_model_flags(parser)
+    parser.add_argument(
+        "--text",
+        choices=["withhold", "fence"],
+        help="whether the model may read token names and other text from the chain",
+    )
+    parser.add_argument(
+        "--continue",
+        dest="earlier",
+        metavar="REPORT",
+        type=Path,
+        help="follow up on a saved report, with its pin and facts",
+    )
+    add_chain_flags(parser)
+    add_report_flags(parser)
+
+
+async def run(args: Namespace) -> int:
+    from blockcite.agent.ask import StaleReport, ask
+    from blockcite.agent.loop import Caps
+    from blockcite.agent.models import open_model
+    from blockcite.agent.submit_answer import SUBMIT_ANSWER
+    from blockcite.cli._output import deliver, show_call, tell
+    from blockcite.report.schema import load_report
+    from blockcite.report.text import verdict_text
+    from blockcite.runtime.errors import UsageError
+
+    if args.earlier and args.block is not None:
+        raise UsageError("--continue keeps the report's block, so --block cannot go with it")
+    earlier = args.earlier and load_report(args.earlier)
+    async with open_workspace(args, [SUBMIT_ANSWER]) as workspace:
+        settings, limits = workspace.settings, workspace.settings.limits
+        if not settings.model:
+            raise UsageError(_NO_MODEL)
+        model = open_model(
+            settings.model, settings.base_url, settings.tool_mode, settings.extra_body
+        )
+        task = workspace.task("ask", args.block, on_result=show_call, on_progress=tell)
+        if not earlier:
+            await workspace.pin_main_chain(task)
+        caps = Caps(limits.steps, limits.tokens, limits.seconds)
+        try:
+            outcome = await ask(model, workspace.gate, task, args.question, caps, earlier)
+        except StaleReport as stale:
+            tell(f"blockcite: {args.earlier} cannot be continued, as it does not verify:")
+            for line in verdict_text(stale.verdict, every_line=False).splitlines():
+                tell(line)
+            return stale.verdict.exit_code
+    deliver(outcome.report, args)
+    if error := outcome.model_error:
+        tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
+        return 3
+    return 0 if outcome.answered else 1

@@ -1,0 +1,22 @@
+"""Make one tool call through the gate, and print its result as JSON."""
+
+from argparse import ArgumentParser, Namespace
+
+from blockcite.cli._flags import add_chain_flags, open_workspace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("tool", metavar="TOOL", help="a name from `blockcite tools list`")
+    parser.add_argument("arguments", metavar="JSON", help="one object with every parameter")
+    add_chain_flags(parser)
+    parser.add_argument("--json", action="store_true", help="the result is JSON in any case")
+
+
+async def run(args: Namespace) -> int:
+    from blockcite.cli._output import print_json, tell
+
+    async with open_workspace(args) as workspace:
+        task = workspace.task("call", args.block, speaks_for_person=True, on_progress=tell)
+        result = await workspace.gate.call(task, args.tool, args.arguments)
+    print_json(result.to_json())
+    return 1 if result.error else 0

@@ -1,0 +1,57 @@
+"""The command line's entry: parse, run one command, and turn what goes wrong into an exit code."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from blockcite.cli import ask, call, demo, profile, tools, verify
+
+_COMMANDS = (demo, ask, profile, verify, call, tools)
+_EXIT_CODES = "exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked"
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="blockcite",
+        description="Research EVM addresses, tokens and pools. Every number names its block.",
+        epilog=_EXIT_CODES,
+    )
+    parser.add_argument("--version", action="version", version="blockcite 0.1.0")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in _COMMANDS:
+        name, summary = module.__name__.rpartition(".")[2], (module.__doc__ or "").strip()
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+
+    import asyncio
+    import sqlite3
+
+    from blockcite.cli._output import tell, tell_error
+    from blockcite.runtime import Status, ToolError
+    from blockcite.runtime.errors import UsageError
+
+    try:
+        code: int = asyncio.run(args.run(args))
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`: Python would complain again while exiting
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except ToolError as error:
+        tell_error(error)
+        return 3 if error.status is Status.UNAVAILABLE else 2
+    except (UsageError, OSError) as error:
+        tell(f"blockcite: {error}")
+        return 2
+    except sqlite3.Error as error:
+        tell(f"blockcite: the state folder cannot be used: {error}. BLOCKCITE_HOME moves it.")
+        return 3

@@ -1,0 +1,122 @@
+"""Settings: flags first, then the environment, then `blockcite.toml`."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from blockcite.evm.chains import Chain, Urls, known_chains
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.tool import describe_errors
+from blockcite.runtime.untrusted import TextMode
+
+FILE_NAME = "blockcite.toml"
+_ENVIRONMENT = {
+    "ETH_RPC_URL": "rpc",
+    "BLOCKCITE_RPC": "rpc",
+    "BLOCKCITE_CHAIN": "chain",
+    "BLOCKCITE_MODEL": "model",
+    "BLOCKCITE_BASE_URL": "base_url",
+    "BLOCKCITE_TOOL_MODE": "tool_mode",
+    "BLOCKCITE_TEXT": "text",
+}
+
+Count = Annotated[int, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class LimitSettings(_Table):
+    steps: Count = 12
+    calls: Count = 50
+    tokens: Count = 200_000
+    seconds: Seconds = 600
+    request_seconds: Seconds = 20
+    scan_requests: Count = 200
+    scan_seconds: Annotated[Seconds, Field(le=150)] = 60
+
+
+class Settings(_Table):
+    format: Literal[1] = 1
+    chain: str | int | None = None
+    rpc: Urls = Field(default=(), repr=False)
+    model: str | None = None
+    base_url: str | None = Field(default=None, repr=False)
+    tool_mode: Literal["native", "constrained"] = "native"
+    extra_body: dict[str, Any] = {}
+    text: TextMode = "withhold"
+    limits: LimitSettings = LimitSettings()
+    chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
+
+    def chain_table(self) -> dict[str, Chain]:
+        """The known chains, with the settings' own laid over them."""
+        table = {chain.name: chain for chain in known_chains()}
+        for name, fields in self.chains.items():
+            known = find_chain(table, name)
+            try:
+                chain = (
+                    known.replace(**fields)
+                    if known
+                    else Chain.model_validate({"name": name} | fields)
+                )
+            except ValidationError as error:
+                raise UsageError(f"[chains.{name}] {describe_errors(error)}") from None
+            table = {n: other for n, other in table.items() if other.id != chain.id} | {
+                chain.name: chain
+            }
+        return table
+
+
+def find_chain(table: Mapping[str, Chain], name: str | int) -> Chain | None:
+    wanted = str(name).strip().lower().replace("_", "-").replace(" ", "-")
+    return next(
+        (c for c in table.values() if wanted in (c.name.lower(), str(c.id), *c.aliases)), None
+    )
+
+
+def state_folder() -> Path:
+    if moved := os.environ.get("BLOCKCITE_HOME"):
+        return Path(moved).expanduser()
+    from platformdirs import user_data_path
+
+    return user_data_path("blockcite", appauthor=False)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    path = next((p for p in (Path(FILE_NAME), state_folder() / FILE_NAME) if p.is_file()), None)
+    try:
+        from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
+    except UnicodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    from_environment = {key: os.environ[v] for v, key in _ENVIRONMENT.items() if os.environ.get(v)}
+    given = {key: value for key, value in flags.items() if value is not None}
+    try:
+        settings = Settings.model_validate(from_file | from_environment | given)
+    except ValidationError as error:
+        raise UsageError(f"settings ({path or 'environment'}): {describe_errors(error)}") from None
+    for url in (
+        *settings.rpc,
+        *(url for chain in settings.chain_table().values() for url in chain.rpc),
+    ):
+        _check_url(url)
+    return settings
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:  # the URL is not repeated: it may hold a key
+        raise UsageError("an endpoint must be a URL that starts with http:// or https://")

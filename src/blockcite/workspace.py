@@ -1,0 +1,113 @@
+"""Settings made real: the allow-list, the endpoints, the gate, and tasks that use them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.reader import Pin
+from blockcite.evm.rpc.endpoint import Endpoint
+from blockcite.evm.rpc.source import RpcSource
+from blockcite.evm.rpc.transport import Limits
+from blockcite.evm.source import Source
+from blockcite.evm.task import ChainTask
+from blockcite.local.demo_addresses import DEMO_CHAIN
+from blockcite.runtime import Gate, Tool
+from blockcite.runtime.errors import UsageError
+from blockcite.settings import Settings, find_chain, state_folder
+from blockcite.tools import READ_TOOLS
+
+
+class Workspace:
+    def __init__(
+        self, settings: Settings, tools: Sequence[Tool] = READ_TOOLS, home: Path | None = None
+    ) -> None:
+        self.settings, self.home = settings, home or state_folder()
+        table = settings.chain_table() | {DEMO_CHAIN.name: DEMO_CHAIN}
+        self.chain = None if settings.chain is None else _named(table, settings.chain)
+        """The chain that the operator named, if any."""
+        self._own_rpc = {
+            chain.id
+            for name, fields in settings.chains.items()
+            if (chain := find_chain(table, name)) and "rpc" in fields
+        }
+        named = [self.chain, *(find_chain(table, name) for name in settings.chains)]
+        allowed = (
+            [DEMO_CHAIN]
+            if self.chain is DEMO_CHAIN
+            else [*named, *(c for c in table.values() if c.testnet)]
+        )
+        self.chains = {chain.id: chain for chain in allowed if chain}
+        limits = settings.limits
+        self.limits = Limits(
+            request_seconds=limits.request_seconds,
+            scan_requests=limits.scan_requests,
+            scan_seconds=limits.scan_seconds,
+        )
+        self.gate = Gate(tools, self.home)
+        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+
+    def task(self, agent: str, block: int | None = None, **fields: Any) -> ChainTask:
+        """A new task. With `block`, that is what it pins."""
+        fields.setdefault("text_mode", self.settings.text)
+        fields.setdefault("max_calls", self.settings.limits.calls)
+        return ChainTask(
+            agent=agent,
+            chains=self.chains,
+            connect=self.connect,
+            pin_at={} if block is None else dict.fromkeys(self.chains, block),
+            **fields,
+        )
+
+    async def pin_main_chain(self, task: ChainTask) -> Chain | None:
+        """Pin the chain that the operator named, or else the one that `--rpc` turns out to serve."""
+        if self.chain:
+            return (await task.pin(self.chain.id)).chain
+        if not self.settings.rpc:
+            return None
+        source = RpcSource(None, self._endpoints_at(self.settings.rpc))
+        block = await source.block(next(iter(task.pin_at.values()), None))
+        chain = task.allowed(source.chain_id or 0)
+        task.pins[chain.id] = Pin(chain, source, block)
+        return chain
+
+    def connect(self, chain: Chain) -> Source:
+        if chain.id == DEMO_CHAIN.id:
+            return self._demo
+        # Once the operator gives an endpoint, no default one is contacted for any chain.
+        is_other = self.chain is not None and self.chain.id != chain.id
+        keeps_own = not self.settings.rpc or (is_other and chain.id in self._own_rpc)
+        return RpcSource(
+            chain.id, self._endpoints_at(chain.rpc if keeps_own else self.settings.rpc)
+        )
+
+    def _endpoints_at(self, urls: Sequence[str]) -> list[Endpoint]:
+        keys = [(f"backup-{rank}" if rank else "primary", url) for rank, url in enumerate(urls)]
+        for key in keys:
+            if key not in self._endpoints:
+                self._endpoints[key] = Endpoint(*key, self.home / "endpoints", self.limits)
+        return [self._endpoints[key] for key in keys]
+
+    @cached_property
+    def _demo(self) -> Source:
+        from blockcite.local.demo import open_demo_chain
+
+        return open_demo_chain(self.home / "cache")
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+        self.gate.close()
+
+
+def _named(table: dict[str, Chain], name: str | int) -> Chain:
+    if chain := find_chain(table, name):
+        return chain
+    raise UsageError(
+        f"no chain is called {name}. Known: {', '.join(table)}. "
+        "Add another under [chains.NAME] in blockcite.toml"
+    )

@@ -1,0 +1,48 @@
+import os
+import socket
+
+import pytest
+from hypothesis import settings
+
+from tests.support.anvil import run_anvil
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def demo_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("demo-cache")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, demo_cache):
+    """A fresh state folder and working folder, and none of the developer's own settings."""
+    for name in list(os.environ):
+        if name.startswith(("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "ETH_RPC_")):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "blockcite-home"
+    folder.mkdir()
+    (folder / "cache").symlink_to(demo_cache)
+    monkeypatch.setenv("BLOCKCITE_HOME", str(folder))
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """A test that reaches for a default endpoint fails before any name is looked up."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        if host not in ("127.0.0.1", b"127.0.0.1", "localhost", b"localhost"):
+            pytest.fail(f"tests talk to loopback only, not to {host}")
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture(scope="module")
+def anvil():
+    with run_anvil() as node:
+        yield node
