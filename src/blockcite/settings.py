@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from blockcite.evm.chains import Chain, Urls, known_chains
 from blockcite.runtime.errors import UsageError
@@ -45,7 +45,7 @@ class LimitSettings(_Table):
 
 class Settings(_Table):
     format: Literal[1] = 1
-    chain: str | int | None = None
+    chain: str | StrictInt | None = None
     rpc: Urls = Field(default=(), repr=False)
     model: str | None = None
     base_url: str | None = Field(default=None, repr=False)
@@ -75,10 +75,7 @@ class Settings(_Table):
 
 
 def find_chain(table: Mapping[str, Chain], name: str | int) -> Chain | None:
-    wanted = str(name).strip().lower().replace("_", "-").replace(" ", "-")
-    return next(
-        (c for c in table.values() if wanted in (c.name.lower(), str(c.id), *c.aliases)), None
-    )
+    return next((chain for chain in table.values() if chain.is_called(name)), None)
 
 
 def state_folder() -> Path:
@@ -119,4 +116,7 @@ def _check_url(url: str) -> None:
     except ValueError:
         valid = False
     if not valid:  # the URL is not repeated: it may hold a key
-        raise UsageError("an endpoint must be a URL that starts with http:// or https://")
+        raise UsageError(
+            "an endpoint must be a URL that starts with http:// or https://; "
+            f"check --rpc, BLOCKCITE_RPC, ETH_RPC_URL and {FILE_NAME}"
+        )

@@ -61,7 +61,7 @@ class Workspace:
         )
 
     async def pin_main_chain(self, task: ChainTask) -> Chain | None:
-        """Pin the chain that the operator named, or else the one that `--rpc` turns out to serve."""
+        """Pin the chain that the operator named, or else the one that `--rpc` serves."""
         if self.chain:
             return (await task.pin(self.chain.id)).chain
         if not self.settings.rpc:
@@ -107,6 +107,8 @@ class Workspace:
 def _named(table: dict[str, Chain], name: str | int) -> Chain:
     if chain := find_chain(table, name):
         return chain
+    if "://" in str(name):  # not repeated: it may hold a key
+        raise UsageError("--chain takes a chain's name; give an endpoint's URL with --rpc")
     raise UsageError(
         f"no chain is called {name}. Known: {', '.join(table)}. "
         "Add another under [chains.NAME] in blockcite.toml"

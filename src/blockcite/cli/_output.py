@@ -39,10 +39,11 @@ def print_json(value: Any) -> None:
 def deliver(report: "Report", args: Namespace) -> None:
     from blockcite.report.text import report_text
 
+    if args.out:  # first, so that a closed pipe cannot lose the report
+        args.out.write_text(report.to_json(), encoding="utf-8")
     if args.json:
         print(report.to_json(), end="")
     else:
         print(report_text(report, bold=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
     if args.out:
-        args.out.write_text(report.to_json(), encoding="utf-8")
         tell(f"Saved. Check it with: blockcite verify {args.out}")

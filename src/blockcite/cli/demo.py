@@ -7,7 +7,7 @@ from blockcite.cli._flags import add_report_flags, open_workspace
 
 def configure(parser: ArgumentParser) -> None:
     add_report_flags(parser)
-    parser.set_defaults(chain="demo")
+    parser.set_defaults(chain="demo", rpc=())  # whatever ETH_RPC_URL holds for other programs
 
 
 async def run(args: Namespace) -> int:

@@ -1,6 +1,7 @@
 """The command line's entry: parse, run one command, and turn what goes wrong into an exit code."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -28,7 +29,13 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would repeat them all, and a URL may hold a key
+        words = ("URL" if "://" in word else word for word in unknown)
+        parser.error(f"unrecognized arguments: {' '.join(words)}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows could not take Chinese
 
     import asyncio
     import sqlite3

@@ -46,8 +46,15 @@ class Chain(BaseModel):
     def symbols(self) -> dict[Address, str]:
         return {address: symbol for symbol, address in self.tokens.items()}
 
-    def replace(self, **changes: Any) -> "Chain":
+    def is_called(self, name: str | int) -> bool:
+        return _folded(name) in map(_folded, (self.name, self.id, *self.aliases))
+
+    def replace(self, /, **changes: Any) -> "Chain":
         return Chain(**{name: getattr(self, name) for name in Chain.model_fields} | changes)
+
+
+def _folded(name: str | int) -> str:
+    return str(name).strip().lower().replace("_", "-").replace(" ", "-")
 
 
 @cache

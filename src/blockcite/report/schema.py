@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from blockcite.evm.history import Coverage
+from blockcite.evm.values import Address
 from blockcite.language import Language
 from blockcite.runtime import Fact, Status
 from blockcite.runtime.errors import UsageError
@@ -45,6 +46,13 @@ class Evidence(_Part):
     partial: bool
     covered: Coverage | None
     """For a fact that rests on a log scan, what the scan saw."""
+
+    @field_validator("covered")
+    @classmethod
+    def _scanned_tokens_are_addresses(cls, covered: Coverage | None) -> Coverage | None:
+        for token in (covered and covered.only_tokens) or ():
+            Address.parse(token)
+        return covered
 
     @classmethod
     def of(cls, fact: Fact) -> Self:

@@ -9,7 +9,7 @@ from blockcite.evm.chains import Chain, known_chains
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
 from blockcite.report.build import placeholders
-from blockcite.report.check import Context, fill, problems, tidy
+from blockcite.report.check import PLACEHOLDER, Context, fill, problems, tidy
 from blockcite.report.schema import Evidence, PinnedBlock, Report
 from blockcite.runtime import Gate, Result, Status, ToolError
 
@@ -58,7 +58,7 @@ async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
     scratch = replace(
         task, language=report.language, speaks_for_person=True, max_calls=len(report.evidence)
     )
-    scratch.facts = task.facts
+    scratch.facts, scratch.id = task.facts, task.id
     for line in report.evidence:
         task.facts.reserve(line.id)
     calls: defaultdict[str, list[Evidence]] = defaultdict(list)
@@ -68,6 +68,9 @@ async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
 
     async def read_again(lines: list[Evidence]) -> list[Finding]:
         line = lines[0]
+        if line.tool not in gate.tools:
+            why = f"this blockcite has no tool called {line.tool[:64]}"
+            return [Finding(x.id, Outcome.UNCHECKED, x.claim, why) for x in lines]
         pin = pin_findings.get(line.chain_id or 0)
         if pin is None or line.arguments.get("chain_id") != line.chain_id:
             return [
@@ -76,8 +79,9 @@ async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
         if pin.outcome is Outcome.UNCHECKED:
             return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
         own = replace(scratch, coverage=line.covered)
+        own.id = task.id
         result = await gate.call(own, line.tool, line.arguments)
-        return [_compare(scratch, x, result) for x in lines]
+        return [_compare(scratch, x, result, pin.outcome is Outcome.REORG) for x in lines]
 
     found = {
         f.id: f for group in await asyncio.gather(*map(read_again, calls.values())) for f in group
@@ -113,7 +117,8 @@ async def _check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
         return Finding("pin", Outcome.REORG, claim, why, pinned.block_hash, pin.block.hash)
     if pinned.time != (time := iso_time(pin.block.timestamp)):
         return Finding("pin", Outcome.DIFFERS, claim, "its time differs", pinned.time, time)
-    if any(chain.name == pinned.chain and chain.id != pinned.chain_id for chain in known_chains()):
+    others = (chain for chain in known_chains() if chain.id != pinned.chain_id)
+    if any(chain.is_called(pinned.chain) for chain in others):
         return Finding(
             "pin", Outcome.DIFFERS, claim, "its chain differs", pinned.chain, pin.chain.name
         )
@@ -124,12 +129,18 @@ async def _calculate_again(
     gate: Gate, task: ChainTask, line: Evidence, found: dict[str, Finding]
 ) -> Finding:
     for source in line.inputs:
-        if source in found and found[source].outcome in (Outcome.UNCHECKED, Outcome.REORG):
+        if source not in found:
+            why = f"it rests on {source}, which is no earlier line of the report"
+            return Finding(line.id, Outcome.DIFFERS, line.claim, why)
+        if found[source].outcome is not Outcome.HOLDS:
             return Finding(line.id, found[source].outcome, line.claim, f"it rests on {source}")
-    return _compare(task, line, await gate.call(task, line.tool, line.arguments))
+    return _compare(task, line, await gate.call(task, line.tool, line.arguments), False)
 
 
-def _compare(task: ChainTask, line: Evidence, result: Result) -> Finding:
+def _compare(task: ChainTask, line: Evidence, result: Result, pin_replaced: bool) -> Finding:
+    # A canonical pin fixes every block beneath it, so only a replaced one can excuse a mismatch.
+    mismatch = Outcome.REORG if pin_replaced else Outcome.DIFFERS
+
     def finding(
         outcome: Outcome, why: str, reported: object = None, found: object = None
     ) -> Finding:
@@ -140,14 +151,14 @@ def _compare(task: ChainTask, line: Evidence, result: Result) -> Finding:
         if error.code == "reorg":
             return finding(Outcome.REORG, error.message)
         refuted = result.status is Status.INVALID_ARGUMENT or error.code in _REFUTING
-        return finding(Outcome.DIFFERS if refuted else Outcome.UNCHECKED, error.message)
+        return finding(mismatch if refuted else Outcome.UNCHECKED, error.message)
     place = result.provenance or {}
     if (line.chain_id, line.block) != (place.get("chain_id"), place.get("block_number")):
         return finding(Outcome.DIFFERS, "its block differs", line.block, place.get("block_number"))
     if line.block_hash != place.get("block_hash"):
-        why = f"block {line.block} has another hash now: a reorg"
-        return finding(Outcome.REORG, why, line.block_hash, place.get("block_hash"))
-    covered = place.get("covered")
+        why = f"block {line.block} has another hash"
+        return finding(mismatch, why, line.block_hash, place.get("block_hash"))
+    covered = place.get("covered") if any(fact.partial for fact in result.facts) else None
     if covered and line.covered and covered["from_block"] > line.covered.from_block:
         return finding(Outcome.UNCHECKED, f"the scan reached only block {covered['from_block']}")
     if covered and line.covered and covered["only_tokens"] and not line.covered.only_tokens:
@@ -173,7 +184,10 @@ def _check_conclusion(report: Report) -> Finding:
             "conclusion", Outcome.DIFFERS, claim, f"it fails the answer check: {faults[0]}"
         )
     shown = placeholders(context.cited, report.pins, report.language)
+    why = "it is not what its template prints"
+    # Measured first: a small file can point at one long value a million times.
+    if sum(len(shown[i]) for i in PLACEHOLDER.findall(template)) > len(report.conclusion) + 10**6:
+        return Finding("conclusion", Outcome.DIFFERS, claim, why)
     if report.conclusion != (filled := fill(template, context, shown, report.language)):
-        why = "it is not what its template prints"
         return Finding("conclusion", Outcome.DIFFERS, claim, why, report.conclusion, filled)
     return Finding("conclusion", Outcome.HOLDS, claim)

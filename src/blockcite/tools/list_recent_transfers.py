@@ -8,7 +8,7 @@ from blockcite.evm.events import Event
 from blockcite.evm.history import MAX_KEPT, Coverage, Flow, History
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
-from blockcite.evm.tokens import is_imitation, read_decimals
+from blockcite.evm.tokens import is_imitation, read_balance, read_decimals
 from blockcite.evm.values import Address, Amount
 from blockcite.runtime import Fact, Output
 from blockcite.tools._facts import at_least, coin_fact, no_decimals, not_a, token_fact
@@ -84,7 +84,7 @@ async def list_recent_transfers(
     reader = await task.reader(chain_id, to_block)
     only = None if token == "any" else Address.parse(token)
     history = await scan(task, reader, address, only, from_block)
-    if only and not history.erc20 and not await reader.code(only):
+    if only and not history.erc20 and await read_balance(reader, only, address) == (None, None):
         raise await not_a(reader, "an ERC-20 token", only, b"")
 
     rest = _after(history.recent, cursor)
