@@ -47,7 +47,7 @@ class Chain(BaseModel):
         return {address: symbol for symbol, address in self.tokens.items()}
 
     def is_called(self, name: str | int) -> bool:
-        return _folded(name) in map(_folded, (self.name, self.id, *self.aliases))
+        return _folded(name) in map(_folded, (self.name, str(self.id), *self.aliases))
 
     def replace(self, /, **changes: Any) -> "Chain":
         return Chain(**{name: getattr(self, name) for name in Chain.model_fields} | changes)
