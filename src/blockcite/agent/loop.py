@@ -36,7 +36,8 @@ class Run:
 class Loop:
     def __init__(self, model: Model, gate: Gate, task: ChainTask, caps: Caps) -> None:
         self._model, self._gate, self._task, self._caps = model, gate, task, caps
-        self._answer = Answer("")
+        self._submitted: Answer | None = None
+        self._plain_text = ""
         self._tries = self._tokens = 0
         self._times_called: Counter[str] = Counter()
 
@@ -51,7 +52,8 @@ class Loop:
             failure, stopped = error, task.say("The model failed: {why}.", why=error)
         results = [result for result in task.results if result.tool != SUBMIT_ANSWER.name]
         notes = [*notes, stopped] if stopped else notes
-        report, answered = build_report(task, self._model.name, self._answer, results, notes)
+        answer = self._submitted or Answer(self._plain_text)
+        report, answered = build_report(task, self._model.name, answer, results, notes)
         return Run(report, answered, failure)
 
     async def _converse(self, conversation: Conversation) -> str | None:
@@ -85,15 +87,15 @@ class Loop:
 
     def _take_answer(self, reply: Reply, results: Sequence[Result]) -> bool:
         """Keep the latest attempt, of which the sound sentences are used if no better comes."""
+        # Text that calls have followed, such as "Let me look", was no answer.
+        self._plain_text = "" if reply.calls else reply.text[:4000]
         if not reply.calls:
             self._tries += 1
-            if not self._answer.evidence:
-                self._answer = Answer(reply.text[:4000])
         for result in results:
             if result.tool == SUBMIT_ANSWER.name:
                 self._tries += 1
                 if not result.error or result.error.code == "answer_refused":
-                    self._answer = Answer(**result.arguments)
+                    self._submitted = Answer(**result.arguments)
                 if result.status is Status.OK:
                     return True
         return False

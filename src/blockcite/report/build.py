@@ -112,6 +112,8 @@ def _unknowns(task: Task, result: Result) -> Sequence[str]:
         return result.unknown
     if result.error.code == "unknown_tool":
         return [task.say("A call to a tool that does not exist was refused.")]
+    if result.error.code == "audit":  # which also replaces the results of refused calls
+        return [task.say("A result was withheld, as the audit log could not be written.")]
     if result.status is Status.INVALID_ARGUMENT:
         return [task.say("A call to {tool} was refused as malformed.", tool=result.tool)]
     about = [v for v in result.arguments.values() if re.fullmatch(r"0x[0-9a-fA-F]{40,64}", str(v))]

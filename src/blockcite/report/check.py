@@ -13,21 +13,34 @@ from blockcite.runtime.untrusted import strip_hidden
 
 PLACEHOLDER = re.compile(r"\{(f[0-9]{1,9})\}")
 _BLANK = "\ufffc"
-_HEX = re.compile(r"0[xX][0-9a-fA-F]{3,}(?:(?:\.{2,}|…)[0-9a-fA-F]*)?|\b[0-9a-fA-F]{40,}\b")
+# Without 0x it takes a letter to make hex: a long run of digits is a number.
+_HEX = re.compile(
+    r"0[xX][0-9a-fA-F]{3,}(?:(?:\.{2,}|…)[0-9a-fA-F]*)?|\b(?=[0-9]*[a-fA-F])[0-9a-fA-F]{40,}\b"
+)
 _NAME_WITH_DIGITS = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]*[A-Za-z0-9]")
+# A dash with a space after it is punctuation, and so is a long one that follows a word.
 _SIGN_BEFORE = re.compile(
-    r"(?:[-+−–±~≈.$€£¥₿Ξ#负負正]|[+−±×*^$€£¥] ?|\b(?:minus|negative|usd|eur) )$", re.I
+    r"""(?: [.\d正]
+      | (?: [-‐‒–➖~≈] | (?<!\S)[—―] | [+−±×^$€£¥₿Ξ负負][ ]?
+          | (?<![a-z])(?:minus|negative|usd|eur)[ ] ) [("'“‘]*
+    )$""",
+    re.I | re.X,
 )
 _SCALE_AFTER = re.compile(
-    r"[A-Za-z]|[.,]?\{|-?\s*(?:[%‰×^$€£¥万萬亿億千百倍成折]|(?:k|m|mm|mn|b|bn|t|x|percent|per cent"
-    r"|bps|times|fold|thousand|million|billion|trillion)\b)",
-    re.I,
+    r"""[a-z\d\u0370-\u052f] | [.,]?\{ | [.,]\d
+    | [)"”]* -? \s* (?: [%‰‱×^$€£¥万萬亿億千百倍折] | 成(?![功为為交员員本立])
+      | (?:k|m|mm|mn|b|bn|t|x|percent|per[ ]cent|pct|bps|times|fold|thousand|million|billion
+          |trillion)(?![a-z\d]) )""",
+    re.I | re.X,
 )
 _UNIT_AFTER = re.compile(
-    r"\s*((?i:wei|gwei|ether|eth|dollars?|euros?|cents?|yuan)\b|[A-Z][A-Z0-9]{2,9}(?![A-Za-z0-9])"
-    r"|美元|美金|欧元|人民币|元|以太币?)"
+    r"\s*((?i:wei|gwei|ether|eth|dollars?|euros?|cents?|yuan)(?![A-Za-z0-9])"
+    r"|[A-Z][A-Z0-9]{2,9}(?![A-Za-z0-9])|美元|美金|欧元|人民币|元(?!数据)|以太币?)"
 )
 _JOINED = re.compile(r"\}\s*\{")
+# Between two numbers these make a third. Between names, as in a pool's pair, they do not.
+_GLUED = re.compile(r"\{(f[0-9]+)\}(?:[/:'’·⋅⁄∕]| ?(?:[点點]|point|分之) ?)(?=\{(f[0-9]+)\})")
+_WORDY_KINDS = ("text", "address", "boolean")
 
 
 @dataclass(frozen=True)
@@ -90,7 +103,10 @@ def _stray_braces(text: str, context: Context) -> Iterator[str]:
 def _altered_values(text: str, context: Context) -> Iterator[str]:
     # Fold full-width signs and scales, but not the Chinese comma, which may stand between values.
     plain = unicodedata.normalize("NFKC", text.replace("，", "、"))
-    if _JOINED.search(plain):
+    # Emphasis and accents change no value, and must not hide what stands next to one.
+    plain = "".join(c for c in plain if c not in "*_`" and unicodedata.category(c)[0] != "M")
+    wordy = {line.id for line in context.cited.values() if line.kind in _WORDY_KINDS}
+    if _JOINED.search(plain) or any(wordy.isdisjoint(pair) for pair in _GLUED.findall(plain)):
         yield "two placeholders need a word between them"
     for found in PLACEHOLDER.finditer(plain):
         before, line = (

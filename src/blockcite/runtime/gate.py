@@ -5,8 +5,9 @@ import inspect
 import json
 import logging
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -38,14 +39,29 @@ class Gate:
 
     async def call(self, task: Task, name: str, arguments: object) -> Result:
         """Make one call. `arguments` is a mapping or JSON text. A failure is a result too."""
-        return _enter(task, await self._attempt(task, name, arguments))
+        return _enter(task, await self._attempt(task, name, arguments, lambda result: None))
 
     async def call_all(self, task: Task, calls: Iterable[tuple[str, object]]) -> list[Result]:
         """Make calls concurrently. Facts are numbered in the order asked, not the order done."""
-        attempts = [self._attempt(task, name, arguments) for name, arguments in calls]
-        return [_enter(task, result) for result in await asyncio.gather(*attempts)]
+        ended: dict[int, Result] = {}
+        attempts = [
+            self._attempt(task, name, arguments, partial(ended.__setitem__, index))
+            for index, (name, arguments) in enumerate(calls)
+        ]
+        try:
+            # Waits for every attempt even when cancelled, so that each is recorded.
+            outcomes = await asyncio.gather(*attempts, return_exceptions=True)
+        finally:
+            # One slow call must not cost the task what the others have read.
+            results = [_enter(task, ended[index]) for index in sorted(ended)]
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+        return results
 
-    async def _attempt(self, task: Task, name: str, arguments: object) -> Result:
+    async def _attempt(
+        self, task: Task, name: str, arguments: object, keep: Callable[[Result], None]
+    ) -> Result:
         name, recorded = name[:128], None
         try:
             tool = self._check_registered(name)
@@ -62,9 +78,10 @@ class Gate:
             error = _as_tool_error(name, cause)
             result = Result(name, recorded or _as_sent(arguments), error.status, error=error)
             if isinstance(cause, asyncio.CancelledError):
-                await self._record(task, result)
+                keep(await self._record(task, result))
                 raise
         result = await self._record(task, result)
+        keep(result)
         task.on_result(result)
         return result
 

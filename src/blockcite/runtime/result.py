@@ -111,5 +111,6 @@ def mask(value: Any, mode: TextMode) -> Any:
     if not isinstance(value, dict):
         return value
     if "untrusted_text" in value:
-        return Untrusted(value["untrusted_text"], tuple(value["flags"])).for_model(mode)
+        text, flags = str(value["untrusted_text"]), tuple(value.get("flags", ()))
+        return Untrusted(text, flags).for_model(mode)
     return {key: mask(item, mode) for key, item in value.items()}

@@ -79,7 +79,8 @@ class Tool:
             f"p{index}": (annotation, Field(alias=name))
             for index, (name, annotation) in enumerate(self.parameters.items())
         }
-        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+        config = ConfigDict(extra="forbid", allow_inf_nan=False)
+        return create_model(self.name, __config__=config, **fields)
 
 
 def tool(

@@ -101,7 +101,8 @@ def _spelled(task: Task, parsed: Expression) -> str:
 
     def value_of(match: re.Match[str]) -> str:
         fact = task.facts[match[0]]
-        return replace(fact, display=None).shown
+        rounded = fact.exact and fact.exact.number != Fraction(fact.value)
+        return ("≈" if rounded else "") + replace(fact, display=None).shown
 
     return re.sub(r"f[0-9]+", value_of, parsed.source)
 

@@ -7,6 +7,7 @@ would rebuild assistant messages, which DeepSeek and Anthropic want back untouch
 import os
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from blockcite.agent.models.anthropic import AnthropicModel
 from blockcite.agent.models.constrained import ConstrainedModel
@@ -36,6 +37,8 @@ def open_model(spec: str, base_url: str | None, tool_mode: str, extra: Mapping[s
     if not base_url and not key:
         raise UsageError(f"set {key_variable}, or give --base-url for a server of your own")
     base_url = (base_url or hosted).rstrip("/")
+    if not _is_http_url(base_url):
+        raise UsageError("the model's base URL must look like http://HOST:PORT/v1")
     if provider == "anthropic":
         if tool_mode == "constrained":
             raise UsageError("--tool-mode constrained needs an OpenAI-compatible server")
@@ -47,3 +50,11 @@ def open_model(spec: str, base_url: str | None, tool_mode: str, extra: Mapping[s
     return (
         ConstrainedModel(spec, server) if tool_mode == "constrained" else OpenAIModel(spec, server)
     )
+
+
+def _is_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

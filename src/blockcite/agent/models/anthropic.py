@@ -35,7 +35,8 @@ def _parse(body: Any) -> Reply:
         calls=[ToolCall(str(use["name"]), use.get("input"), use["id"]) for use in uses],
         text=" ".join(block["text"] for block in blocks if block["type"] == "text"),
         tokens=int(usage.get("input_tokens") or 0) + int(usage.get("output_tokens") or 0),
-        raw=blocks,
+        # A blank text block is refused when it is sent back.
+        raw=[block for block in blocks if block["type"] != "text" or block["text"].strip()],
     )
 
 

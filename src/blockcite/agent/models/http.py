@@ -12,6 +12,7 @@ import pydantic_core
 
 from blockcite.agent.models.conversation import ModelError, Reply
 from blockcite.evm.rpc.faults import parse_retry_after
+from blockcite.evm.rpc.transport import secrets_in
 
 _ATTEMPTS = 3
 _LONGEST_WAIT = 30
@@ -34,18 +35,24 @@ class ModelServer:
             if status not in _PASSING or attempt == _ATTEMPTS or (wait or 0) > _LONGEST_WAIT:
                 break
             await asyncio.sleep(0.5 * attempt if wait is None else wait)
-        detail = re.sub(r"\w+://\S+", "(url)", content.decode(errors="replace"))
-        detail = (detail.replace(self.key, "(key)") if self.key else detail)[:400]
+        detail = self._without_secrets(content.decode(errors="replace"))
         if status != 200:
             raise ModelError(f"its server answered HTTP {status}", status=status, detail=detail)
         try:
             reply = parse(pydantic_core.from_json(content))
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise ModelError("its server's reply has an unknown shape", detail=detail) from None
         # Servers that count no tokens must not escape the cap on them.
         return (
             reply if reply.tokens > 0 else replace(reply, tokens=(len(request) + len(content)) // 4)
         )
+
+    def _without_secrets(self, text: str) -> str:
+        """Servers echo the key and the path, and some gateways take their key in the path."""
+        base_url = self.url.removesuffix("/chat/completions").removesuffix("/messages")
+        for secret in filter(None, (self.key, *secrets_in(base_url))):
+            text = text.replace(secret, "(key)")
+        return re.sub(r"\w+://\S+", "(url)", text[:400])
 
     async def _post(self, request: str) -> tuple[int, float | None, bytes]:
         headers = {"content-type": "application/json", "user-agent": "blockcite", **self.headers}

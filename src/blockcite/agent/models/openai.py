@@ -38,6 +38,9 @@ def _parse(body: Any, step: int) -> Reply:
     message = body["choices"][0]["message"]
     calls, replayed = [], []
     for index, item in enumerate(message.get("tool_calls") or ()):
+        # llama.cpp has also sent calls with no id, and with no `function` around them.
+        if "function" not in item:
+            item = {"id": item.get("id"), "function": {k: item[k] for k in ("name", "arguments")}}
         function = item["function"]
         call_id = item.get("id") or f"call_{step}_{index}"
         calls.append(ToolCall(str(function.get("name")), function.get("arguments"), call_id))
@@ -46,7 +49,13 @@ def _parse(body: Any, step: int) -> Reply:
     raw = {key: item for key, item in message.items() if item is not None and key != "tool_calls"}
     raw |= {"role": "assistant", "content": message.get("content") or ""}
     raw |= {"tool_calls": replayed} if replayed else {}
-    return Reply(calls, str(raw["content"]), total_tokens(body), raw)
+    return Reply(calls, _text(raw["content"]), total_tokens(body), raw)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return " ".join(part["text"] for part in content if part["type"] == "text")
+    return str(content)
 
 
 def total_tokens(body: Any) -> int:
