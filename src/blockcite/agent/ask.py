@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from blockcite.agent.loop import Caps, Loop, Run
 from blockcite.agent.models.conversation import Conversation, Model
-from blockcite.agent.prompt import system_prompt, user_prompt
+from blockcite.agent.prompt import RULES, setting, user_prompt
 from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
 from blockcite.language import language_of
@@ -39,7 +39,7 @@ async def ask(
     task.language = earlier.language if earlier else language_of(question)
     notes = await _take_up(earlier, gate, task) if earlier else []
     chains: Iterable[Chain] = [pin.chain for pin in task.pins.values()] or task.chains.values()
-    conversation = Conversation(task, system_prompt(task, chains), user_prompt(task, earlier))
+    conversation = Conversation(task, RULES, setting(task, chains), user_prompt(task, earlier))
     return await Loop(model, gate, task, caps).run(conversation, notes)
 
 

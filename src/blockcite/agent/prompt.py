@@ -6,14 +6,14 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
 from blockcite.report.schema import Report
 
-_SYSTEM = """\
+RULES = """\
 You research EVM blockchains with read-only tools. Tools return facts with ids such as f1. \
 Answer only from those facts, give no advice, and end by calling submit_answer. \
 A failed read is unknown, never zero."""
 
 
-def system_prompt(task: ChainTask, chains: Iterable[Chain]) -> str:
-    lines = [_SYSTEM]
+def setting(task: ChainTask, chains: Iterable[Chain]) -> str:
+    lines = []
     for chain in chains:
         pin = task.pins.get(chain.id)
         pinned = f', where "latest" is block {pin.block.number}' if pin else ""

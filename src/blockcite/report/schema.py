@@ -4,7 +4,15 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from blockcite.evm.history import Coverage
 from blockcite.evm.values import Address
@@ -31,7 +39,7 @@ class Evidence(_Part):
     claim: str
     value: str
     tool: str
-    arguments: dict[str, str | int]
+    arguments: dict[str, JsonValue]
     chain_id: int | None
     block: BlockNumber | None
     block_hash: Hash | None

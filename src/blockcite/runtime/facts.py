@@ -53,6 +53,10 @@ class Fact:
         return cls(wording, value, kind="text", subject=subject, name=name, text=text)
 
     @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("amount", "raw_amount", "count", "number")
+
+    @property
     def shown(self) -> str:
         """What a placeholder prints: the value in full, with its unit."""
         if self.text:

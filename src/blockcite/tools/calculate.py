@@ -10,7 +10,6 @@ from blockcite.runtime.arithmetic import Expression, format_number, format_units
 from blockcite.runtime.facts import Quantity
 from blockcite.tools._parameters import READ_RATE
 
-_NUMERIC = ("amount", "raw_amount", "count", "number")
 _PLACE = ("chain_id", "block_number", "block_hash", "block_timestamp")
 
 
@@ -68,7 +67,7 @@ async def calculate(
 def _numeric_fact(task: Task, fact_id: str) -> Fact:
     if fact_id not in task.facts:
         raise ValueError("names a fact that no tool has issued yet")
-    if task.facts[fact_id].kind not in _NUMERIC:
+    if not task.facts[fact_id].is_numeric:
         raise ValueError(f"{fact_id} is not a number")
     return task.facts[fact_id]
 

@@ -6,19 +6,22 @@ and facts that the task has met. That spares the model mistakes; the gate still 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pydantic_core
 
 from blockcite.agent.models.conversation import Conversation, ModelError, Reply, ToolCall
+from blockcite.agent.models.examples import EXAMPLES
 from blockcite.agent.models.http import ModelServer
 from blockcite.agent.models.narrowing import step_schema
+from blockcite.agent.models.nicknames import Nicknames
 from blockcite.agent.models.openai import total_tokens
 from blockcite.runtime import Tool
 
 _FORMAT = """\
-Reply with one JSON object: {"tool": NAME, "arguments": {...}}. Read what the question needs, \
-one call at a time, then call submit_answer. Never repeat a call.
+You research EVM blockchains. Reply with one JSON object: {"tool": NAME, "arguments": {...}}. \
+Read only what the question needs, one call at a time, then call submit_answer.
 
 Tools:
 """
@@ -31,38 +34,41 @@ class ConstrainedModel:
     takes_json_schema: bool = True
 
     async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
-        schema = step_schema(conversation, tools)
-        body = {"messages": _messages(conversation, tools), "temperature": 0, "max_tokens": 400}
+        names = Nicknames()
+        messages = _messages(conversation, tools, names)
+        schema, parse = step_schema(conversation, tools, names), partial(_parse, names)
+        body = {"messages": messages, "temperature": 0, "max_tokens": 200}
         if self.takes_json_schema:
             wanted = {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
             try:
-                return await self.server.ask(body | {"response_format": wanted}, _parse)
+                return await self.server.ask(body | {"response_format": wanted}, parse)
             except ModelError as error:
                 if error.status not in (400, 422, 500):
                     raise
             self.takes_json_schema = False  # llama-cpp-python spells it another way
         wanted = {"type": "json_object", "schema": schema}
-        return await self.server.ask(body | {"response_format": wanted}, _parse)
+        return await self.server.ask(body | {"response_format": wanted}, parse)
 
 
-def _parse(body: Any) -> Reply:
+def _parse(names: Nicknames, body: Any) -> Reply:
     text = str(body["choices"][0]["message"].get("content") or "")
     try:
-        step = pydantic_core.from_json(text)
+        step = pydantic_core.from_json(names.restore(text))
         call = ToolCall(str(step["tool"]), step["arguments"])
     except (LookupError, TypeError, ValueError):
         call = ToolCall("(malformed reply)", text)
     return Reply([call], tokens=total_tokens(body), raw=text)
 
 
-def _messages(conversation: Conversation, tools: Sequence[Tool]) -> list[dict[str, str]]:
+def _messages(conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> list[Any]:
+    """What every question shares comes first, so that the server's prompt cache can serve it."""
     listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in tools)
-    messages = [
-        {"role": "system", "content": f"{conversation.system}\n\n{_FORMAT}{listing}"},
-        {"role": "user", "content": conversation.prompt},
-    ]
+    question = names.shorten(conversation.prompt)
+    opening = f"{names.shorten(conversation.setting)}\nQuestion: {question}"
+    messages = [{"role": "system", "content": _FORMAT + listing}, *EXAMPLES]
+    messages.append({"role": "user", "content": opening})
     for turn in conversation.turns:
-        said = [f"Result: {result}" for result, _ in turn.results] + [turn.note]
+        said = [f"Result: {names.shorten(result)}" for result, _ in turn.results] + [turn.note]
         messages.append({"role": "assistant", "content": turn.reply.raw})
         messages.append({"role": "user", "content": "\n".join(said).strip()})
     return messages

@@ -46,9 +46,15 @@ class Turn:
 @dataclass
 class Conversation:
     task: Task
-    system: str
+    rules: str
+    setting: str
+    """The chains that may be read, and their trusted tokens."""
     prompt: str
     turns: list[Turn] = field(default_factory=list)
+
+    @property
+    def system(self) -> str:
+        return f"{self.rules}\n{self.setting}"
 
 
 class Model(Protocol):

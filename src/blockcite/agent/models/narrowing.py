@@ -1,61 +1,84 @@
 """The schema of one constrained step: only the calls that could make sense now."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
 from typing import Any
 
 from blockcite.agent.models.conversation import Conversation
+from blockcite.agent.models.nicknames import Nicknames
 from blockcite.runtime import Tool
 
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{40}\b")
-_ADDRESS_PARAMETERS = ("address", "holder", "token", "pool")
+_MOST_LISTED = 100
 # Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
 _WORDS = r'[^0-9{}"\\\n]'
 
+Schema = dict[str, Any]
 
-def step_schema(conversation: Conversation, tools: Sequence[Tool]) -> dict[str, Any]:
-    seen = [conversation.prompt, *(r for turn in conversation.turns for r, _ in turn.results)]
-    addresses = list(dict.fromkeys(_ADDRESS.findall(" ".join(seen))))
-    narrowed = _narrowings(conversation, addresses)
+
+def step_schema(conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> Schema:
+    narrowed = _narrowings(conversation, names)
+    made = [(call.name, call.arguments) for t in conversation.turns for call in t.reply.calls]
     choices = []
     for tool in tools:
-        if tool.name == "calculate" and not conversation.task.facts:
-            continue
         properties = {
             name: narrowed.get(f"{tool.name}.{name}") or narrowed.get(name) or spec
             for name, spec in tool.schema["properties"].items()
         }
-        call = {"tool": {"const": tool.name}, "arguments": tool.schema | {"properties": properties}}
-        choices.append(
-            {
-                "type": "object",
-                "properties": call,
-                "required": list(call),
-                "additionalProperties": False,
-            }
-        )
+        arguments = tool.schema | {"properties": properties}
+        if prod(len(spec.get("enum", range(10**6))) for spec in properties.values()) < _MOST_LISTED:
+            # A small model's favourite next step is its last one. A list can leave that out.
+            fresh = [a for a in _each(properties) if (tool.name, _restored(a, names)) not in made]
+            arguments = {"enum": fresh}
+        if arguments.get("enum", True):
+            call = {"tool": {"const": tool.name}, "arguments": arguments}
+            closed = {"required": list(call), "additionalProperties": False}
+            choices.append({"type": "object", "properties": call, **closed})
     return {"anyOf": choices}
 
 
-def _narrowings(conversation: Conversation, addresses: list[str]) -> dict[str, Any]:
-    facts = list(conversation.task.facts)
-    numbers = re.findall(r"\b[0-9]+\b", conversation.task.question)
-    narrowed: dict[str, Any] = {
-        name: {"enum": addresses} for name in _ADDRESS_PARAMETERS if addresses
+def _each(properties: dict[str, Schema]) -> Iterator[dict[str, Any]]:
+    """Every way to fill the parameters in which no address plays two parts."""
+    if all(spec.get("enum") for spec in properties.values()):
+        for values in product(*(spec["enum"] for spec in properties.values())):
+            addresses = [value for value in values if str(value).startswith("0x")]
+            if len(set(addresses)) == len(addresses):
+                yield dict(zip(properties, values, strict=True))
+
+
+def _restored(arguments: dict[str, Any], names: Nicknames) -> dict[str, Any]:
+    return {k: names.restore(v) if isinstance(v, str) else v for k, v in arguments.items()}
+
+
+def _narrowings(conversation: Conversation, names: Nicknames) -> dict[str, Schema]:
+    task = conversation.task
+    addresses = [short for short, long in names.long.items() if len(long) == 42]
+    numbers = re.findall(r"(?<![0-9A-Za-z])[0-9]+(?![0-9A-Za-z])", task.question)
+    cursors = [r.data.get("next_cursor") for r in task.results if isinstance(r.data, dict)]
+    listed: dict[str, list[Any]] = {
+        **dict.fromkeys(("address", "holder", "token", "pool"), addresses),
+        "list_recent_transfers.token": [*addresses, "any"],
+        "chain_id": [int(chain) for chain in re.findall(r"chain_id (\d+)", conversation.setting)],
+        **{name: ["latest", *numbers] for name in ("block", "to_block")},
+        "from_block": list(dict.fromkeys([*numbers, "0"])),
+        "cursor": ["start", *filter(None, cursors[-1:])],
+        "evidence": [list(dict.fromkeys(r.facts[0].id for r in task.results if r.facts))],
+        "unknown": [[]],  # code lists what failed
     }
-    narrowed["list_recent_transfers.token"] = {"enum": [*addresses, "any"]}
-    if chains := re.findall(r"chain_id (\d+)", conversation.system):
-        narrowed["chain_id"] = {"enum": [int(chain) for chain in chains]}
-    if not numbers:
-        narrowed["block"] = narrowed["to_block"] = {"enum": ["latest"]}
-    pointers = [rf"\{{{fact}\}}" for fact in facts]
-    piece = "|".join([*pointers, *addresses])
-    sentence = f"{_WORDS}*(({piece}){_WORDS}+)*" if piece else f"{_WORDS}+"
-    narrowed["conclusion"] = {"type": "string", "pattern": f"^{sentence}$"}
-    narrowed["evidence"] = {
-        "type": "array",
-        "items": {"enum": facts or [""]},
-        "maxItems": len(facts),
-    }
-    narrowed["unknown"] = {"type": "array", "items": {"type": "string"}, "maxItems": 2}
+    narrowed: dict[str, Schema] = {name: {"enum": values} for name, values in listed.items()}
+    operands = [fact.id for fact in task.facts.values() if fact.is_numeric]
+    operand = f"({'|'.join(operands + numbers)})"
+    narrowed["expression"] = {"type": "string", "pattern": f"^{operand} [<>+*/-] {operand}$"}
+    if not operands or len(operands + numbers) < 2:
+        narrowed["expression"] = {"enum": []}
+    narrowed["conclusion"] = {"type": "string", "pattern": _conclusion(list(task.facts), addresses)}
     return narrowed
+
+
+def _conclusion(facts: list[str], addresses: list[str]) -> str:
+    """Words with no digit, and once anything was read, at least one pointer to it."""
+    named = f"{_WORDS}*(({'|'.join(addresses)}){_WORDS}+)*" if addresses else f"{_WORDS}*"
+    if not facts:
+        return f"^{_WORDS}{named}$"
+    return rf"^{named}(\{{({'|'.join(facts)})\}}{_WORDS}{named})+$"
