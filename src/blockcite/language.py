@@ -1,6 +1,6 @@
 """The sentences that code writes, in the asker's language.
 
-English templates stand in the code; `locales/zh.toml` maps each to Chinese.
+English templates stand in the code; the files in `locales/zh/` map each to Chinese.
 """
 
 import re
@@ -25,5 +25,7 @@ def say(language: Language, template: str, /, **values: object) -> str:
 
 @cache
 def translations(language: Language) -> dict[str, str]:
-    path = Path(__file__).with_name("locales") / f"{language}.toml"
-    return tomllib.loads(path.read_text(encoding="utf-8"))
+    merged: dict[str, str] = {}
+    for path in sorted((Path(__file__).with_name("locales") / language).glob("*.toml")):
+        merged |= tomllib.loads(path.read_text(encoding="utf-8"))
+    return merged

@@ -1,0 +1,111 @@
+import ast
+import tomllib
+from collections import Counter
+from pathlib import Path
+from string import Formatter
+
+import pytest
+
+import blockcite
+from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.playbook import profile
+from blockcite.language import language_of, say, translations
+from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, FAKE_DUSD, INJECTED, POOL, UNUSED
+from blockcite.report.schema import Report
+from blockcite.report.text import report_text
+from blockcite.report.verify import verify
+from tests.support.desk import within
+from tests.support.models import Scripted, balance, run_agent, submit
+
+SOURCE = Path(blockcite.__file__).parent
+CHINESE = translations("zh")
+
+
+@pytest.fixture(scope="module")
+def templates():
+    """The template argument of each `say(language, ...)` and `task.say(...)`, by its place."""
+    found = {}
+    for path in SOURCE.rglob("*.py"):
+        if path == SOURCE / "runtime/task.py":  # `Task.say` only hands its template on
+            continue
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            match node:
+                case (
+                    ast.Call(func=ast.Name(id="say"), args=[_, template])
+                    | ast.Call(func=ast.Attribute(attr="say"), args=[template])
+                ):
+                    found[f"{path}:{node.lineno}:{node.col_offset}"] = template
+    return found
+
+
+def fields(template):
+    return sorted(part[1:] for part in Formatter().parse(template) if part[1] is not None)
+
+
+def verifies(report):
+    saved = Report.model_validate_json(report.to_json())
+    return within(lambda w: verify(saved, w.gate, w.task("verify")), chain="demo").exit_code == 0
+
+
+def test_every_template_is_a_literal(templates):
+    assert [place for place, node in templates.items() if not isinstance(node, ast.Constant)] == []
+
+
+def test_every_template_is_translated_and_no_translation_is_stale(templates):
+    used = {node.value for node in templates.values() if isinstance(node, ast.Constant)}
+    assert sorted(used - CHINESE.keys()) == [], "add these to a file in locales/zh/"
+    assert sorted(CHINESE.keys() - used) == [], "remove these from locales/zh/"
+
+
+def test_no_template_is_in_two_files():
+    files = (SOURCE / "locales/zh").glob("*.toml")
+    counts = Counter(key for path in files for key in tomllib.loads(path.read_text("utf-8")))
+    assert counts == dict.fromkeys(CHINESE, 1)
+
+
+def test_a_translation_is_chinese_and_has_its_templates_placeholders():
+    assert [en for en, zh in CHINESE.items() if language_of(zh) != "zh"] == []
+    assert [en for en, zh in CHINESE.items() if fields(en) != fields(zh)] == []
+
+
+def test_a_value_is_never_read_as_a_template():
+    assert say("zh", "{holder} holds {value}", holder="{x}") == "{x} 持有 {value}"
+
+
+def test_the_playbooks_chinese_sentences_pass_the_answer_check():
+    async def work(workspace, language):
+        task = workspace.task("test")
+        task.language = language
+        addresses = [ALICE, BOB, POOL, FAKE_DUSD, INJECTED, UNUSED]
+        return await profile(workspace.gate, task, CHAIN_ID, addresses, None)
+
+    english = within(lambda workspace: work(workspace, "en"), chain="demo")
+    chinese = within(lambda workspace: work(workspace, "zh"), chain="demo")
+    assert say("zh", "Sentences that failed the answer check were dropped.") not in chinese.unknown
+    assert chinese.template.count("。") == english.template.count(".")
+    assert [line.value for line in chinese.evidence] == [line.value for line in english.evidence]
+    texts = [*chinese.unknown, *(line.claim for line in chinese.evidence)]
+    assert {language_of(text) for text in texts} == {"zh"}
+    assert verifies(chinese)
+
+
+def test_a_chinese_question_gives_a_chinese_report_that_verifies():
+    model = Scripted(
+        [balance(ALICE), balance(BOB), balance(ALICE, FAKE_DUSD)],
+        ToolCall("calculate", {"expression": "f1 > f2"}),
+        ToolCall("calculate", {"expression": "f3 + f3"}),
+        submit("前者持有{f1}，后者持有{f2}，前者超过1000。", ["f4", "f5"]),
+    )
+    report = run_agent(model, f"{ALICE} 和 {BOB} 谁的 DUSD 更多？超过1000吗？").report
+    assert report.conclusion == (
+        "前者持有1250 DUSD，后者持有980.5 DUSD，前者超过1000（引自提问，未经核对）。"
+    )
+    assert [language_of(line.claim) for line in report.evidence] == ["zh"] * 5
+    assert {"结论", "证据", "未知事项"} <= set(report_text(report).splitlines())
+    assert verifies(report)
+
+
+def test_a_chinese_report_with_no_answer_verifies():
+    report = run_agent(Scripted(balance(ALICE), submit("它持有九千。")), "它有多少？").report
+    assert report.conclusion == "没有通过核对的答案。已读取的内容见证据。"
+    assert verifies(report)
