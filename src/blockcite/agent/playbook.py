@@ -1,17 +1,40 @@
-"""\"What is this address?" by a fixed plan, through the same gate and check as a model's."""
+"""The answer to "what is this address?" by a fixed plan: the same gate and check, and no model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from blockcite.evm.clock import block_at
+from blockcite.evm.reader import Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
 from blockcite.report.build import Answer, build_report
 from blockcite.report.schema import Report
-from blockcite.runtime import Gate, Status
+from blockcite.runtime import Fact, Gate, Result, Status
+from blockcite.runtime.errors import UsageError
 
 LOOK_BACK = 30 * 86_400
 MAX_TOKENS = 40
+
+Call = tuple[str, dict[str, Any]]
+
+
+@dataclass
+class Findings:
+    """What was read about one address."""
+
+    address: Address
+    coin: Result
+    transfers: Result
+    token: Result
+    pool: Result
+    balances: list[Result] = field(default_factory=list)
+    labels: list[Result] = field(default_factory=list)
+
+    @property
+    def tokens(self) -> list[str]:
+        return list(self.transfers.data["totals"]) if self.transfers.data else []
 
 
 async def profile(
@@ -19,75 +42,109 @@ async def profile(
 ) -> Report:
     task.question = task.say("What is {addresses}?", addresses=", ".join(addresses))
     task.max_calls = len(addresses) * (4 + 2 * MAX_TOKENS)
-    first = await _month_ago(task, chain_id) if from_block is None else from_block
-    sentences, evidence = [], []
+    first = await _first_block(task, chain_id, from_block)
+    sentences, evidence, notes, probes = [], [], [], []
     for address in addresses:
-        found = await _Profile(gate, task, chain_id, address).read(first)
-        sentences += found
-    results = [
-        r for r in task.results if r.status is not Status.NOT_FOUND or "holder" in r.arguments
-    ]
-    evidence = [
-        fact.id for r in results for fact in r.facts if not fact.name.startswith("transfer:")
-    ]
-    return build_report(task, "playbook", Answer(" ".join(sentences), evidence), results, [])[0]
+        found = await _read(gate, task, chain_id, address, first)
+        sentences += _sentences(task, found)
+        totals = found.transfers.facts
+        evidence += [fact.id for fact in totals if not fact.name.startswith("transfer:")]
+        # That an address is no token and no pool is a finding, and not a failure.
+        probes += [r for r in (found.token, found.pool) if r.status is Status.NOT_FOUND]
+        notes.append(task.say("Tokens that did not move in the blocks scanned were not found."))
+        if len(found.tokens) > MAX_TOKENS:
+            notes.append(
+                task.say("Balances of only the busiest {most} tokens were read.", most=MAX_TOKENS)
+            )
+    results = [result for result in task.results if result not in probes]
+    return build_report(task, "playbook", Answer(" ".join(sentences), evidence), results, notes)[0]
 
 
-async def _month_ago(task: ChainTask, chain_id: int) -> int:
+async def _first_block(task: ChainTask, chain_id: int, from_block: int | None) -> int:
     reader = await task.reader(chain_id)
+    if from_block is None:
+        return await _month_ago(reader)
+    if from_block > reader.block.number:
+        raise UsageError(
+            f"--from-block {from_block} is after the pinned block, {reader.block.number}: "
+            "lower it, or leave it out to scan the last 30 days"
+        )
+    return from_block
+
+
+async def _month_ago(reader: Reader) -> int:
     try:
         block = await block_at(reader, reader.block.timestamp - LOOK_BACK, slack=LOOK_BACK // 100)
-    except ReadError:  # the headers are gone, and the report says which blocks were scanned
+    except ReadError:  # the headers are gone; the report says which blocks were scanned
         return max(reader.block.number - round(LOOK_BACK / reader.chain.block_seconds), 0)
     return min(block.number + 1, reader.block.number) if block else 0
 
 
-class _Profile:
-    def __init__(self, gate: Gate, task: ChainTask, chain_id: int, address: Address) -> None:
-        self.gate, self.task, self.chain_id, self.address = gate, task, chain_id, address
+async def _read(
+    gate: Gate, task: ChainTask, chain_id: int, address: Address, first: int
+) -> Findings:
+    def at_pin(tool: str, **arguments: str) -> Call:
+        return tool, {"chain_id": chain_id, **arguments, "block": "latest"}
 
-    async def read(self, first: int) -> list[str]:
-        at, address, task = {"chain_id": self.chain_id, "block": "latest"}, self.address, self.task
-        scan = {
-            "chain_id": self.chain_id,
-            "address": address,
-            "token": "any",
-            "from_block": first,
-            "to_block": "latest",
-            "cursor": "start",
-        }
-        coin, transfers, token, pool = await self.gate.call_all(
-            task,
-            [
-                ("get_native_balance", at | {"address": address}),
-                ("list_recent_transfers", scan),
-                ("get_token_metadata", at | {"token": address}),
-                ("get_pool_reserves", at | {"pool": address}),
-            ],
+    scan = {"token": "any", "from_block": first, "to_block": "latest", "cursor": "start"}
+    calls = [
+        at_pin("get_native_balance", address=address),
+        ("list_recent_transfers", {"chain_id": chain_id, "address": address, **scan}),
+        at_pin("get_token_metadata", token=address),
+        at_pin("get_pool_reserves", pool=address),
+    ]
+    coin, transfers, token, pool = await gate.call_all(task, calls)
+    found = Findings(address, coin, transfers, token, pool)
+    tokens = found.tokens[:MAX_TOKENS]
+    calls = [at_pin("get_erc20_balance", holder=address, token=token) for token in tokens]
+    listed = task.chains[chain_id].symbols
+    calls += [at_pin("get_token_metadata", token=token) for token in tokens if token not in listed]
+    results = await gate.call_all(task, calls)
+    found.balances, found.labels = results[: len(tokens)], results[len(tokens) :]
+    return found
+
+
+def _sentences(task: ChainTask, found: Findings) -> list[str]:
+    address, sentences = found.address, []
+    if found.pool.facts:
+        a, b = map(_point, found.pool.facts[:2])
+        sentences.append(
+            task.say("{address} is a pool with {a} and {b}.", address=address, a=a, b=b)
         )
-        tokens = list(transfers.data["totals"])[:MAX_TOKENS] if transfers.data else []
-        balances = await self.gate.call_all(
-            task, [("get_erc20_balance", at | {"holder": address, "token": t}) for t in tokens]
+    elif supply := _named(found.token, "total_supply"):
+        sentences.append(
+            task.say(
+                "{address} is a token with a supply of {supply}.",
+                address=address,
+                supply=_point(supply),
+            )
         )
-        held = [f"{{{r.facts[0].id}}}" for r in [coin, *balances] if r.facts]
-        out = []
-        if pool.facts:
-            out.append(
-                task.say(
-                    "{address} is a pool with reserves of {a} and {b}.",
-                    address=address,
-                    a=f"{{{pool.facts[0].id}}}",
-                    b=f"{{{pool.facts[1].id}}}",
-                )
-            )
-        elif token.facts:
-            out.append(
-                task.say(
-                    "{address} is a token: {a}.", address=address, a=f"{{{token.facts[0].id}}}"
-                )
-            )
-        if held:
-            out.append(
-                task.say("{address} holds {amounts}.", address=address, amounts=", ".join(held))
-            )
-        return out
+    if name := _named(found.token, f"name:{address}"):
+        sentences.append(task.say("It calls itself {name}.", name=_point(name)))
+    symbols = {f.subject: f for r in found.labels for f in r.facts if f.name.startswith("symbol:")}
+    held = [_point(fact) for fact in found.coin.facts]
+    for balance in (result for result in found.balances if result.facts):
+        symbol = symbols.get(balance.arguments["token"])
+        amount = _point(balance.facts[0])
+        held.append(
+            task.say("{amount} (calling itself {symbol})", amount=amount, symbol=_point(symbol))
+            if symbol
+            else amount
+        )
+    if held:
+        sentences.append(
+            task.say("{address} holds {amounts}.", address=address, amounts=", ".join(held))
+        )
+    if count := _named(found.transfers, "count"):
+        sentences.append(
+            task.say("Its token transfers in the blocks scanned: {count}.", count=_point(count))
+        )
+    return sentences
+
+
+def _named(result: Result, name: str) -> Fact | None:
+    return next((fact for fact in result.facts if fact.name == name), None)
+
+
+def _point(fact: Fact) -> str:
+    return f"{{{fact.id}}}"
