@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,14 @@ def test_call_prints_the_result_and_exits_by_its_status(run, tool, change, code,
     assert (exited, json.loads(out)["status"]) == (code, status)
 
 
+def test_the_version_is_the_packages_and_is_looked_up_only_when_asked_for(run, monkeypatch):
+    assert run("--version") == (0, f"blockcite {metadata.version('blockcite')}\n", "")
+    asked = []
+    monkeypatch.setattr(metadata, "version", lambda name: asked.append(name) or "9.8.7")
+    assert (run("--help")[0], asked) == (0, [])
+    assert run("--version")[1] == "blockcite 9.8.7\n"
+
+
 def test_tools_list_shows_every_tool(run):
     listed = json.loads(run("tools", "list", "--json")[1])
     assert [tool["input_schema"] for tool in listed] == [tool.schema for tool in READ_TOOLS]
@@ -87,6 +96,8 @@ def test_profile_and_verify_on_a_node_exit_by_what_they_found(run, anvil):
         (["profile", ALICE], "--chain demo"),
         (["profile", "alice.eth", "--chain", "demo"], "must be an address"),
         (["profile", ALICE, "--chain", "demo", "--block", "0x1"], "in decimal"),
+        (["profile", ALICE, "--chain", "demo", "--from-block", 17], "after the pinned block, 16"),
+        (["profile", ALICE, "--chain", "demo", "--block", 8, "--from-block", 9], "--from-block 9"),
         (["profile", ALICE, "--chain", "demo", "--out", "no/report.json"], "existing folder"),
         (["profile", ALICE, "--chain", f"http://localhost/{KEY}"], "--rpc"),
         (["demo", "--rpc", f"http://localhost/{KEY}"], "unrecognized arguments: --rpc"),

@@ -12,13 +12,23 @@ _COMMANDS = (demo, ask, profile, verify, call, tools)
 _EXIT_CODES = "exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked"
 
 
+class _Version(argparse.Action):
+    """argparse's own action needs the version up front, and the look-up slows every start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"blockcite {version('blockcite')}")
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="blockcite",
         description="Research EVM addresses, tokens and pools. Every number names its block.",
         epilog=_EXIT_CODES,
     )
-    parser.add_argument("--version", action="version", version="blockcite 0.1.0")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         name, summary = module.__name__.rpartition(".")[2], (module.__doc__ or "").strip()
