@@ -29,11 +29,13 @@ def test_a_cached_chain_is_not_mined_again(demo_cache, monkeypatch):
 )
 def test_a_damaged_cache_is_rebuilt(chain, demo_cache, tmp_path, monkeypatch, damage):
     (good,) = demo_cache.iterdir()
-    (tmp_path / good.name).write_bytes(damage(good.read_bytes()))
-    assert head(open_demo_chain(tmp_path)) == head(chain)
+    folder = tmp_path / "cache"
+    folder.mkdir()
+    (folder / good.name).write_bytes(damage(good.read_bytes()))
+    assert head(open_demo_chain(folder)) == head(chain)
     monkeypatch.delattr(demo, "tell")
-    assert head(open_demo_chain(tmp_path)) == head(chain)
-    assert [path.name for path in tmp_path.iterdir()] == [good.name]
+    assert head(open_demo_chain(folder)) == head(chain)
+    assert [path.name for path in folder.iterdir()] == [good.name]
 
 
 def test_it_opens_where_no_cache_can_be_written(chain, tmp_path):

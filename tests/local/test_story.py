@@ -23,6 +23,7 @@ def balance(chain, token, holder, block=None):
 def test_the_published_addresses_are_what_a_fresh_build_deploys(chain):
     miner = Miner(demo.CHAIN_ID)
     published = {name: value for name, value in vars(demo).items() if name.isupper()}
+    del published["DEMO_CHAIN"]
     assert {"CHAIN_ID": demo.CHAIN_ID, **tell(miner)} == published
     assert miner.records == chain.db.wrapped_db.kv_store
 
