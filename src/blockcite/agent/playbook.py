@@ -1,5 +1,6 @@
 """The answer to "what is this address?" by a fixed plan: the same gate and check, and no model."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,10 +28,10 @@ class Findings:
     address: Address
     coin: Result
     transfers: Result
-    token: Result
-    pool: Result
-    balances: list[Result] = field(default_factory=list)
-    labels: list[Result] = field(default_factory=list)
+    token: Result | None = None
+    pool: Result | None = None
+    balances: list[Result] = field(default_factory=list, init=False)
+    labels: list[Result] = field(default_factory=list, init=False)
 
     @property
     def tokens(self) -> list[str]:
@@ -42,15 +43,17 @@ async def profile(
 ) -> Report:
     task.question = task.say("What is {addresses}?", addresses=", ".join(addresses))
     task.max_calls = len(addresses) * (4 + 2 * MAX_TOKENS)
-    first = await _first_block(task, chain_id, from_block)
+    first, codes = await asyncio.gather(
+        _first_block(task, chain_id, from_block), _codes(task, chain_id, addresses)
+    )
     sentences, evidence, notes, probes = [], [], [], []
-    for address in addresses:
-        found = await _read(gate, task, chain_id, address, first)
+    for address, code in zip(addresses, codes, strict=True):
+        found = await _read(gate, task, chain_id, address, first, may_be_contract=code != b"")
         sentences += _sentences(task, found)
         totals = found.transfers.facts
         evidence += [fact.id for fact in totals if not fact.name.startswith("transfer:")]
         # That an address is no token and no pool is a finding, and not a failure.
-        probes += [r for r in (found.token, found.pool) if r.status is Status.NOT_FOUND]
+        probes += [r for r in (found.token, found.pool) if r and r.status is Status.NOT_FOUND]
         notes.append(task.say("Tokens that did not move in the blocks scanned were not found."))
         if len(found.tokens) > MAX_TOKENS:
             notes.append(
@@ -72,6 +75,11 @@ async def _first_block(task: ChainTask, chain_id: int, from_block: int | None) -
     return from_block
 
 
+async def _codes(task: ChainTask, chain_id: int, addresses: Sequence[Address]) -> list[object]:
+    reader = await task.reader(chain_id)
+    return list(await asyncio.gather(*map(reader.code, addresses), return_exceptions=True))
+
+
 async def _month_ago(reader: Reader) -> int:
     try:
         block = await block_at(reader, reader.block.timestamp - LOOK_BACK, slack=LOOK_BACK // 100)
@@ -81,7 +89,7 @@ async def _month_ago(reader: Reader) -> int:
 
 
 async def _read(
-    gate: Gate, task: ChainTask, chain_id: int, address: Address, first: int
+    gate: Gate, task: ChainTask, chain_id: int, address: Address, first: int, may_be_contract: bool
 ) -> Findings:
     def at_pin(tool: str, **arguments: str) -> Call:
         return tool, {"chain_id": chain_id, **arguments, "block": "latest"}
@@ -93,8 +101,7 @@ async def _read(
         at_pin("get_token_metadata", token=address),
         at_pin("get_pool_reserves", pool=address),
     ]
-    coin, transfers, token, pool = await gate.call_all(task, calls)
-    found = Findings(address, coin, transfers, token, pool)
+    found = Findings(address, *await gate.call_all(task, calls[: 4 if may_be_contract else 2]))
     tokens = found.tokens[:MAX_TOKENS]
     calls = [at_pin("get_erc20_balance", holder=address, token=token) for token in tokens]
     listed = task.chains[chain_id].symbols
@@ -106,7 +113,7 @@ async def _read(
 
 def _sentences(task: ChainTask, found: Findings) -> list[str]:
     address, sentences = found.address, []
-    if found.pool.facts:
+    if found.pool and found.pool.facts:
         a, b = map(_point, found.pool.facts[:2])
         sentences.append(
             task.say("{address} is a pool with {a} and {b}.", address=address, a=a, b=b)
@@ -142,8 +149,8 @@ def _sentences(task: ChainTask, found: Findings) -> list[str]:
     return sentences
 
 
-def _named(result: Result, name: str) -> Fact | None:
-    return next((fact for fact in result.facts if fact.name == name), None)
+def _named(result: Result | None, name: str) -> Fact | None:
+    return next((fact for fact in (result.facts if result else ()) if fact.name == name), None)
 
 
 def _point(fact: Fact) -> str:

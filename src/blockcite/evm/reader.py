@@ -29,25 +29,27 @@ class Reader:
     def __init__(self, pin: Pin, block: Block) -> None:
         self.chain, self.block, self.pin = pin.chain, block, pin
         self._source = pin.source
-        self._endpoints: set[str] = set()
+        self._witnesses: list[set[str]] = []
 
-    async def balance(self, address: Address) -> int:
-        return await self._state(self._source.balance, address)
+    def balance(self, address: Address) -> Awaitable[int]:
+        return self._state(self._source.balance, address)
 
-    async def nonce(self, address: Address) -> int:
-        return await self._state(self._source.nonce, address)
+    def nonce(self, address: Address) -> Awaitable[int]:
+        return self._state(self._source.nonce, address)
 
-    async def code(self, address: Address) -> bytes:
-        return await self._state(self._source.code, address)
+    def code(self, address: Address) -> Awaitable[bytes]:
+        return self._state(self._source.code, address)
 
-    async def storage(self, address: Address, slot: int) -> int:
-        return await self._state(self._source.storage, address, slot)
+    def storage(self, address: Address, slot: int) -> Awaitable[int]:
+        return self._state(self._source.storage, address, slot)
 
-    async def call(self, to: Address, signature: str, *args: Address | int | bytes) -> abi.Reply:
-        return await self.call_raw(to, abi.encode_call(signature, *args))
+    def call(
+        self, to: Address, signature: str, *args: Address | int | bytes
+    ) -> Awaitable[abi.Reply]:
+        return self.call_raw(to, abi.encode_call(signature, *args))
 
-    async def call_raw(self, to: Address, data: bytes) -> abi.Reply:
-        return await self._state(self._source.call, to, data)
+    def call_raw(self, to: Address, data: bytes) -> Awaitable[abi.Reply]:
+        return self._state(self._source.call, to, data)
 
     async def header(self, number: int) -> Block:
         if number == self.pin.block.number:
@@ -58,7 +60,7 @@ class Reader:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""
         return self._source.scan(filters, first, self.block.number, self.pin.block)
 
-    async def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> T:
+    def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         """Share one read among all who ask for it. A failed read is forgotten, and can be retried."""
         if key not in self.pin.reads:
             endpoints: set[str] = set()
@@ -66,10 +68,9 @@ class Reader:
             started.add_done_callback(lambda done: self._forget_if_failed(key, done))
             self.pin.reads[key] = started, endpoints
         shared, endpoints = self.pin.reads[key]
+        self._witnesses.append(endpoints)
         # Shielded, so that one caller's time-out does not cancel the read for the others.
-        value: T = shared.result() if shared.done() else await asyncio.shield(shared)
-        self._endpoints |= endpoints
-        return value
+        return asyncio.shield(shared)
 
     def _state(self, read: Callable[..., Awaitable[T]], *args: Hashable) -> Awaitable[T]:
         return self.once((read.__name__, self.block, *args), lambda: read(*args, self.block))
@@ -85,7 +86,7 @@ class Reader:
             "block_hash": self.block.hash,
             "block_timestamp": iso_time(self.block.timestamp),
             "source": self._source.kind,
-            "endpoint_id": "+".join(sorted(self._endpoints)) or None,
+            "endpoint_id": "+".join(sorted(set().union(*self._witnesses))) or None,
         }
 
 

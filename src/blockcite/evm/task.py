@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,19 +28,19 @@ class ChainTask(Task):
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)
     """The (chain, block) pairs that tool results have named."""
-    _pinning: defaultdict[int, asyncio.Lock] = field(
-        default_factory=lambda: defaultdict(asyncio.Lock), init=False
-    )
+    _pinning: dict[int, "asyncio.Task[None]"] = field(default_factory=dict, init=False)
 
     async def pin(self, chain_id: int) -> Pin:
         if chain_id not in self.pins:
-            chain = self.allowed(chain_id)
-            async with self._pinning[chain_id]:
-                if chain_id not in self.pins:
-                    source = self.connect(chain)
-                    block = await source.block(self.pin_at.get(chain_id))
-                    self.pins[chain_id] = Pin(chain, source, block)
+            if chain_id not in self._pinning or self._pinning[chain_id].done():
+                self._pinning[chain_id] = asyncio.create_task(self._pin(self.allowed(chain_id)))
+            await asyncio.shield(self._pinning[chain_id])
         return self.pins[chain_id]
+
+    async def _pin(self, chain: Chain) -> None:
+        source = self.connect(chain)
+        block = await source.block(self.pin_at.get(chain.id))
+        self.pins.setdefault(chain.id, Pin(chain, source, block))
 
     async def reader(self, chain_id: int, block: str = "latest") -> Reader:
         pin = await self.pin(chain_id)

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from sha3 import keccak_256
 
 _HEX_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
+# EIP-55 for all forty digits at once: a letter is a capital where the hash's digit is 8 or more.
+_CASE_BIT_IF_HIGH = bytes(0x20 * (char in b"89abcdef") for char in range(256))
+_CASE_BIT_IF_LETTER = bytes(0x20 * (char in b"abcdef") for char in range(256))
 _LAST_PRINTABLE_TIME = 253_402_300_799  # the end of the year 9999
 
 
@@ -38,10 +41,11 @@ class Address(str):
     def of(raw: bytes) -> "Address":
         if len(raw) != 20:
             raise ValueError("an address has 20 bytes")
-        digits = raw.hex()
-        marks = keccak(digits.encode()).hex()
-        pairs = zip(digits, marks, strict=False)
-        return Address("0x" + "".join([d.upper() if mark > "7" else d for d, mark in pairs]))
+        digits = raw.hex().encode()
+        marks = keccak(digits)[:20].hex().encode().translate(_CASE_BIT_IF_HIGH)
+        letters = digits.translate(_CASE_BIT_IF_LETTER)
+        flips = int.from_bytes(marks) & int.from_bytes(letters)
+        return Address("0x" + (int.from_bytes(digits) ^ flips).to_bytes(40).decode())
 
     @property
     def raw(self) -> bytes:
@@ -76,6 +80,7 @@ def shift_point(raw: int, places: int) -> str:
     return f"-{digits}" if raw < 0 else digits
 
 
+@lru_cache(maxsize=64)
 def iso_time(timestamp: int) -> str:
     moment = datetime.fromtimestamp(min(timestamp, _LAST_PRINTABLE_TIME), UTC)
     return moment.isoformat().replace("+00:00", "Z")

@@ -91,18 +91,20 @@ class FactBook(Mapping[str, Fact]):
 
     def __init__(self) -> None:
         self._by_id: dict[str, Fact] = {}
-        self._by_content: dict[tuple[object, ...], Fact] = {}
+        self._by_content: dict[Fact, list[Fact]] = {}
         self._last = 0
 
     def issue(self, fact: Fact, origin: Origin) -> Fact:
-        known = self._by_content.get(_content(fact, origin))
-        return known or self.adopt(replace(fact, id=f"f{self._last + 1}", origin=origin))
+        for known in self._by_content.get(fact, ()):
+            if known.origin == origin:
+                return known
+        return self.adopt(replace(fact, id=f"f{self._last + 1}", origin=origin))
 
     def adopt(self, fact: Fact) -> Fact:
         """Take in a fact under the id that it already has."""
-        assert fact.origin
         self.reserve(fact.id)
-        self._by_id[fact.id] = self._by_content[_content(fact, fact.origin)] = fact
+        self._by_id[fact.id] = fact
+        self._by_content.setdefault(fact, []).append(fact)
         return fact
 
     def reserve(self, fact_id: str) -> None:
@@ -116,7 +118,3 @@ class FactBook(Mapping[str, Fact]):
 
     def __len__(self) -> int:
         return len(self._by_id)
-
-
-def _content(fact: Fact, origin: Origin) -> tuple[object, ...]:
-    return fact, origin.tool, repr(origin.arguments), repr(origin.provenance)

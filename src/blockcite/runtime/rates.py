@@ -30,6 +30,7 @@ class Rate:
 class RateLimiter:
     def __init__(self, path: Path) -> None:
         self._db = open_database(path, _MIGRATIONS)
+        self._db.execute("PRAGMA synchronous = OFF")  # a power cut outlasts any bucket
 
     def spend(self, key: str, rate: Rate) -> float:
         """Spend one call and return 0, or return the seconds until one is free."""

@@ -1,7 +1,7 @@
 """One HTTP exchange with an endpoint, bounded in time and size."""
 
 import asyncio
-import json
+import ssl
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -34,12 +34,13 @@ class HttpReply(NamedTuple):
 class Transport:
     def __init__(self, url: str, limits: Limits) -> None:
         self._url, self._limits = url, limits
-        self._http = httpx2.AsyncClient(
-            headers={"User-Agent": "blockcite", "Content-Type": "application/json"}, timeout=None
-        )
+        # Loading the trusted certificates costs a whole round trip's time. Plain HTTP needs none.
+        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True
+        headers = {"User-Agent": "blockcite", "Content-Type": "application/json"}
+        self._http = httpx2.AsyncClient(headers=headers, timeout=None, verify=trust)
 
     async def post(self, payload: Any) -> HttpReply:
-        content = json.dumps(payload, separators=(",", ":"))
+        content = pydantic_core.to_json(payload)
         body = bytearray()
         try:
             async with (

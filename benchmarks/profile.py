@@ -1,0 +1,79 @@
+"""`profile` of an address with 20 tokens, 50 ms added to each request."""
+
+from functools import partial
+
+from benchmarks.harness import far_away, ms, race
+from benchmarks.peer import ERC20, TRANSFER, batched, connect
+from blockcite.agent.playbook import LOOK_BACK, profile
+from blockcite.evm.values import Address, shift_point
+from tests.support.anvil import run_anvil
+from tests.support.desk import within
+
+
+def holder_of_20_tokens(node):
+    holder = node.accounts[1]
+    for n in range(20):
+        token = node.token(f"Token {n}", f"T{n}", (6, 18)[n % 2])
+        node.send(token, "mint(address,uint256)", holder, (n + 1) * 10**18 + 7)
+    return holder
+
+
+def ours(url, holder):
+    async def work(workspace):
+        task = workspace.task("benchmark")
+        chain = await workspace.pin_main_chain(task)
+        return await profile(workspace.gate, task, chain.id, [Address.parse(holder)], None)
+
+    report = within(work, rpc=url)
+    return sorted(line.value for line in report.evidence if line.name.startswith("balance"))
+
+
+def theirs(url, holder, read):
+    """The least that gives the same answer. One header tells it where the last 30 days begin."""
+    w3, me = connect(url), "0x" + holder[2:].rjust(64, "0")
+    head = w3.eth.get_block("latest")
+    block = head["number"]
+    oldest = w3.eth.get_block(max(block - LOOK_BACK // 12, 0))
+    assert head["timestamp"] - oldest["timestamp"] <= LOOK_BACK
+    span = {"fromBlock": oldest["number"], "toBlock": block}
+    wei, received, sent = read(
+        w3,
+        [
+            lambda: w3.eth.get_balance(holder, block),
+            lambda: w3.eth.get_logs(span | {"topics": [TRANSFER, None, me]}),
+            lambda: w3.eth.get_logs(span | {"topics": [TRANSFER, me]}),
+        ],
+    )
+    contract, calls = w3.eth.contract(abi=ERC20), []
+    for token in {log["address"] for log in received + sent}:
+        has = contract(token).functions
+        calls += [has.balanceOf(holder), has.decimals(), has.symbol(), has.name()]
+    got = read(w3, [partial(call.call, block_identifier=block) for call in calls])
+    return sorted([shift_point(wei, 18), *map(shift_point, got[0::4], got[1::4])])
+
+
+def one_by_one(w3, asks):
+    return [ask() for ask in asks]
+
+
+def run():
+    with run_anvil() as node, far_away(node.url, 0.05) as (url, count):
+        holder = holder_of_20_tokens(node)
+        took = race(
+            5,
+            ours=lambda: ours(url, holder),
+            single=lambda: theirs(url, holder, one_by_one),
+            batched=lambda: theirs(url, holder, batched),
+        )
+        count()
+        ours(url, holder)
+        requests, rounds = count()
+    yield (
+        f"{rounds} rounds, {requests} HTTP requests (at most 5 and 6)",
+        rounds <= 5 and requests <= 6,
+    )
+    yield f"blockcite {ms(took['ours'])}", None
+    ratio = took["single"] / took["ours"]
+    yield f"web3.py one by one {ms(took['single'])}: {ratio:.1f}x (10x)", ratio >= 10
+    ratio = took["batched"] / took["ours"]
+    yield f"web3.py batched by hand {ms(took['batched'])}: {ratio:.2f}x (over 1x)", ratio > 1
