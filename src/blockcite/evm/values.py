@@ -113,11 +113,13 @@ class LogFilter:
     topics: tuple[tuple[bytes, ...], ...]
 
     def matches(self, log: Log) -> bool:
-        if len(log.topics) < len(self.topics):
+        topics, place = log.topics, 0
+        if len(topics) < len(self.topics):
             return False
-        for choices, topic in zip(self.topics, log.topics, strict=False):
-            if choices and topic not in choices:
+        for choices in self.topics:  # `zip` with a keyword would triple the time
+            if choices and topics[place] not in choices:
                 return False
+            place += 1  # noqa: SIM113
         return not self.addresses or log.address in self.addresses
 
 

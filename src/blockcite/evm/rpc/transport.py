@@ -57,7 +57,7 @@ class Transport:
         except (TimeoutError, httpx2.HTTPError):
             raise Fault(Kind.BUSY) from None
         try:
-            parsed = pydantic_core.from_json(body)
+            parsed = pydantic_core.from_json(body, cache_strings="keys")
         except ValueError:
             parsed = body[:300].decode(errors="replace")
         return HttpReply(response.status_code, response.headers.get("retry-after", ""), parsed)

@@ -1,6 +1,7 @@
 """JSON-RPC's spellings, parsed strictly: a reply of the wrong shape is a fault, never a zero."""
 
 import re
+from binascii import unhexlify
 from functools import lru_cache
 from typing import Any
 
@@ -45,32 +46,35 @@ def _emitter(value: str) -> Address:
     return Address.of(data(value))
 
 
-@lru_cache(maxsize=4096)
-def _topic(value: str) -> bytes:
-    topic = bytes.fromhex(value[2:])
-    if len(topic) != 32:
-        raise ValueError("a topic has 32 bytes")
-    return topic
-
-
 def logs(value: Any, block_hashes: dict[int, str]) -> list[Log]:
     """The logs that still stand. All logs of one block must agree with `block_hashes` on it."""
     if not isinstance(value, list):
         raise Fault(Kind.GARBLED)
-    parsed = []
+    parsed, block, number = [], None, 0
     try:
-        for item in value:
+        for item in value:  # a million times in a long scan, so it calls no Python function
             if item.get("removed"):
                 continue
-            number, block_hash = int(item["blockNumber"], 16), item["blockHash"].lower()
-            if block_hashes.setdefault(number, block_hash) != block_hash:
-                raise Fault(Kind.BEHIND)
-            tx_hash = item["transactionHash"].lower()
-            if not _HASH.fullmatch(tx_hash):
+            if block != (block := (item["blockNumber"], item["blockHash"])):
+                number, block_hash = int(block[0], 16), block[1].lower()
+                if block_hashes.setdefault(number, block_hash) != block_hash:
+                    raise Fault(Kind.BEHIND)
+            tx_hash, topics = item["transactionHash"], []
+            for topic in item["topics"]:
+                if len(topic) != 66:
+                    raise Fault(Kind.GARBLED)
+                topics.append(unhexlify(topic[2:]))
+            if len(tx_hash) != 66:
                 raise Fault(Kind.GARBLED)
-            position, emitter = int(item["logIndex"], 16), _emitter(item["address"])
-            topics, body = tuple(map(_topic, item["topics"])), bytes.fromhex(item["data"][2:])
-            parsed.append(Log(number, position, tx_hash, emitter, topics, body))
+            fields = (
+                number,
+                int(item["logIndex"], 16),
+                "0x" + unhexlify(tx_hash[2:]).hex(),
+                _emitter(item["address"]),
+                tuple(topics),
+                unhexlify(item["data"][2:]),
+            )
+            parsed.append(tuple.__new__(Log, fields))
     except (AttributeError, KeyError, TypeError, ValueError):
         raise Fault(Kind.GARBLED) from None
     return parsed
