@@ -67,6 +67,8 @@ class History:
             elif kind == "approval":
                 self.approvals.setdefault((log.address, recipient))
                 continue
+            elif kind == "unindexed":
+                continue
             else:
                 flow = self.native if kind == "native" else self.wraps
             flow.count += 1
@@ -88,6 +90,9 @@ async def read_history(
     """Scan from the reader's block down to `first`, or only as much as `like` covered."""
     last = reader.block.number
     floor = min(max(first, like.from_block), last) if like else first
+    chain = reader.chain
+    if token and token == chain.native_alias:  # asked for as a token, so it is counted as one
+        chain = chain.replace(native_alias=None)
 
     async def scan(only: tuple[Address, ...] | None) -> History:
         emitters = (token,) if token else only or ()
@@ -98,7 +103,7 @@ async def read_history(
         history = History(address, first, Coverage(last + 1, last, only))
         try:
             async for chunk in reader.scan(filters, floor):
-                history.add(chunk.logs, reader.chain)
+                history.add(chunk.logs, chain)
                 history.covered = Coverage(chunk.first, last, only)
                 if chunk.first > floor:
                     done = (last - chunk.first + 1) / (last - floor + 1)

@@ -3,6 +3,7 @@
 import asyncio
 import unicodedata
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
@@ -14,14 +15,39 @@ MAX_DECIMALS = 77
 """A uint256 has 78 digits. Tokens that state 10000 exist, and `10**d` must stay cheap."""
 ERC721 = bytes.fromhex("80ac58cd")
 _NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
+_ASCII_TWINS = str.maketrans("1l|0", "iiio")
+
+
+class Emitter(NamedTuple):
+    """What stands behind logs that are shaped like ERC-20 transfers."""
+
+    kind: Literal["token", "nft", "other"]
+    decimals: int | None
+    is_imitation: bool
+
+
+async def read_emitter(reader: Reader, contract: Address, holder: Address) -> Emitter:
+    decimals, fake = await asyncio.gather(
+        read_decimals(reader, contract), is_imitation(reader, contract)
+    )
+    if decimals is not None:
+        return Emitter("token", decimals, fake)
+    is_nft, (balance, _) = await asyncio.gather(
+        supports(reader, contract, ERC721), read_balance(reader, contract, holder)
+    )
+    return Emitter("nft" if is_nft else "other" if balance is None else "token", None, fake)
 
 
 async def read_decimals(reader: Reader, token: Address) -> int | None:
     """None where the token states none that can be used. Never a guess of 18."""
     for getter in ("decimals()", "DECIMALS()"):
         decimals = abi.uint(await reader.call(token, getter))
-        # A fallback that returns a bool makes every getter read 0 or 1.
-        if decimals in (0, 1) and await is_fallback(reader, token, getter):
+        # A fallback that returns a bool makes every getter read 0 or 1, and some NFTs state 0.
+        if decimals in (0, 1) and any(
+            await asyncio.gather(
+                is_fallback(reader, token, getter), supports(reader, token, ERC721)
+            )
+        ):
             continue
         if decimals is not None:
             return decimals if decimals <= MAX_DECIMALS else None
@@ -38,7 +64,18 @@ async def read_balance(
     raw = abi.uint(reply)
     if raw is not None and decimals is None and await only_looks_fungible(reader, token):
         return None, None
+    if raw == 1 and await _always_true(reader, token):
+        return None, None
     return raw, decimals
+
+
+async def _always_true(reader: Reader, token: Address) -> bool:
+    """Whether a balance of 1 is a fallback's `true`: then the zero address has it too."""
+    replies = await asyncio.gather(
+        reader.call(token, "balanceOf(address)", ZERO_ADDRESS),
+        reader.call(token, _NO_SUCH_FUNCTION),
+    )
+    return all(abi.uint(reply) == 1 for reply in replies)
 
 
 async def only_looks_fungible(reader: Reader, contract: Address) -> bool:
@@ -59,7 +96,9 @@ async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | 
         if abi.uint(reply) in (0, 1) and await is_fallback(reader, token, getter):
             continue
         if label := abi.text(reply):
-            if token not in reader.chain.symbols and imitates(label.untrusted_text, reader.chain):
+            chain = reader.chain
+            is_known = token in chain.symbols or token == chain.native_alias
+            if not is_known and imitates(label.untrusted_text, chain):
                 return replace(label, flags=("imitates_known_symbol", *label.flags))
             return label
     return None
@@ -89,18 +128,29 @@ async def supports(reader: Reader, contract: Address, interface: bytes) -> bool:
 
 
 def imitates(text: str, chain: Chain) -> bool:
-    seen = "".join(unicodedata.normalize("NFKC", strip_hidden(text)).split())
+    # NFKD opens ligatures, but it also turns some twins, such as the lunate sigma, into non-twins.
+    spellings = {_letters(unicodedata.normalize(form, text)) for form in ("NFD", "NFKD")}
     return any(
         len(seen) == len(symbol) and all(map(_passes_for, seen, symbol))
+        for seen in spellings
         for symbol in (chain.coin, *chain.tokens)
     )
 
 
-def _passes_for(char: str, latin: str) -> bool:
-    if char.isascii():
-        return char.lower() == latin.lower()
-    # NFKC leaves Cyrillic, Armenian and Cherokee letters alone. The table is slow to load.
-    from confusable_homoglyphs.confusables import confusables_data
+def _letters(text: str) -> str:
+    """Without spaces, accents and whatever draws nothing."""
+    return "".join(c for c in strip_hidden(text) if unicodedata.category(c)[0] not in "MZ")
 
-    twins = {twin["c"].lower() for twin in confusables_data.get(char, ())}
-    return latin.lower() in twins or unicodedata.normalize("NFD", char)[0].lower() == latin.lower()
+
+def _passes_for(char: str, latin: str) -> bool:
+    twins = [unicodedata.normalize("NFKD", char)]
+    if not char.isascii():
+        # NFKD leaves Cyrillic, Armenian and Cherokee letters alone. The table is slow to load.
+        from confusable_homoglyphs.confusables import confusables_data
+
+        twins += [twin["c"] for twin in confusables_data.get(char, ())]
+    return _folded(latin) in map(_folded, twins)
+
+
+def _folded(letter: str) -> str:
+    return letter.lower().translate(_ASCII_TWINS)

@@ -27,11 +27,14 @@ async def scan(
 
 def busiest_tokens(reader: Reader, history: History) -> list[Address]:
     """Listed tokens first, then by the count of transfers."""
+    counts = {token: flow.count for token, flow in history.erc20.items()}
+    if history.wraps.count and reader.chain.wrapped:  # a wrap gives tokens, yet logs no transfer
+        counts.setdefault(reader.chain.wrapped, 0)
 
     def rank(token: Address) -> tuple[bool, int, str]:
-        return token not in reader.chain.symbols, -history.erc20[token].count, token
+        return token not in reader.chain.symbols, -counts[token], token
 
-    return sorted(history.erc20, key=rank)[:MAX_TOKENS]
+    return sorted(counts, key=rank)[:MAX_TOKENS]
 
 
 def scan_provenance(reader: Reader, history: History) -> dict[str, Any]:

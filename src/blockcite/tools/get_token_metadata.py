@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from blockcite.evm import abi
 from blockcite.evm.task import ChainTask
-from blockcite.evm.tokens import only_looks_fungible, read_decimals, read_label
+from blockcite.evm.tokens import is_fallback, only_looks_fungible, read_decimals, read_label
 from blockcite.evm.values import Amount
 from blockcite.runtime import Fact, Output, Untrusted
 from blockcite.tools._facts import label_fact, no_decimals, not_a, token_fact
@@ -37,6 +37,9 @@ async def get_token_metadata(
         read_label(reader, token, "symbol"),
     )
     raw = abi.uint(reply)
+    may_be_a_bool = raw == 1 or (raw == 0 and not (name and symbol))
+    if may_be_a_bool and await is_fallback(reader, token, "totalSupply()"):
+        raw = None
     answers_nothing = raw is None and not name and not symbol
     if decimals is None and (answers_nothing or await only_looks_fungible(reader, token)):
         raise await not_a(reader, "an ERC-20 token", token, reply)

@@ -8,7 +8,7 @@ from blockcite.evm.events import Event
 from blockcite.evm.history import MAX_KEPT, Coverage, Flow, History
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
-from blockcite.evm.tokens import is_imitation, read_balance, read_decimals
+from blockcite.evm.tokens import Emitter, read_balance, read_emitter
 from blockcite.evm.values import Address, Amount
 from blockcite.runtime import Fact, Output
 from blockcite.tools._facts import at_least, coin_fact, no_decimals, not_a, token_fact
@@ -84,27 +84,34 @@ async def list_recent_transfers(
     reader = await task.reader(chain_id, to_block)
     only = None if token == "any" else Address.parse(token)
     history = await scan(task, reader, address, only, from_block)
-    if only and not history.erc20 and await read_balance(reader, only, address) == (None, None):
+    totalled = [only] if only else busiest_tokens(reader, history)
+    emitters = await _emitters(reader, address, totalled, _after(history.recent, cursor)[:PAGE])
+    # Early NFT collections log an id where a token logs an amount.
+    nfts = {t for t in totalled if emitters[t].kind == "nft"}
+    if only and (
+        nfts or (not history.erc20 and await read_balance(reader, only, address) == (None, None))
+    ):
         raise await not_a(reader, "an ERC-20 token", only, b"")
 
-    rest = _after(history.recent, cursor)
+    totalled = [t for t in totalled if t not in nfts]
+    recent = [event for event in history.recent if event.log.address not in nfts]
+    rest = _after(recent, cursor)
     page = rest[:PAGE]
-    totalled = [only] if only else busiest_tokens(reader, history)
-    tokens = list(dict.fromkeys(totalled + [event.log.address for event in page]))
-    places, imitations = await asyncio.gather(
-        asyncio.gather(*(read_decimals(reader, t) for t in tokens)),
-        asyncio.gather(*(is_imitation(reader, t) for t in tokens)),
-    )
-    decimals = dict(zip(tokens, places, strict=True))
-    fakes = {t for t, fake in zip(tokens, imitations, strict=True) if fake}
+    if nfts:
+        emitters = await _emitters(reader, address, totalled, page)
+    decimals = {t: emitter.decimals for t, emitter in emitters.items()}
+    fakes = {t for t, emitter in emitters.items() if emitter.is_imitation}
+    forgers = [t for t, emitter in emitters.items() if emitter.kind == "other"]
+    checked = set(totalled).difference(forgers)
     me = address.raw
-    twins = poisoning.look_alikes(history.recent, me, fakes)
-    parties = poisoning.busiest(history.recent, me, fakes, twins, _COUNTERPARTIES)
+    twins = poisoning.look_alikes(recent, me, fakes.union(forgers))
+    credible = [event for event in recent if event.log.address in checked]
+    parties = poisoning.busiest(credible, me, fakes, twins, _COUNTERPARTIES)
 
     flows = {t: history.erc20.get(t, Flow()) for t in totalled}
     data = Transfers(
         [_transfer(e, decimals, poisoning.flags_of(e, me, fakes, twins)) for e in page],
-        count=sum(flow.count for flow in history.erc20.values()),
+        count=sum(flow.count for t, flow in history.erc20.items() if t not in nfts),
         totals={
             t: {"in": Amount.of(f.received, decimals[t]), "out": Amount.of(f.sent, decimals[t])}
             for t, f in flows.items()
@@ -118,10 +125,24 @@ async def list_recent_transfers(
     facts = _summary_facts(task, reader, history, data, only)
     facts += [_transfer_fact(task, reader, address, transfer) for transfer in data.transfers]
     unknown = gaps(task, history) + _limits(task, history, data.count)
-    unknown += [no_decimals(task, t) for t in tokens if decimals[t] is None]
+    unknown += [no_decimals(task, t) for t in emitters if decimals[t] is None]
+    unknown += [
+        task.say("{token} does not answer as a token, so its transfers may be forged.", token=t)
+        for t in forgers
+    ]
+    if only and not data.count and only not in reader.chain.symbols:
+        unknown.append(task.say("Transfers logged without indexing their parties were not seen."))
     empty = data.complete and not data.count
     provenance = scan_provenance(reader, history)
     return Output(data, facts, provenance, unknown, empty, brief=["complete", "next_cursor"])
+
+
+async def _emitters(
+    reader: Reader, holder: Address, totalled: list[Address], page: list[Event]
+) -> dict[Address, Emitter]:
+    tokens = dict.fromkeys(totalled + [event.log.address for event in page])
+    emitters = await asyncio.gather(*(read_emitter(reader, t, holder) for t in tokens))
+    return dict(zip(tokens, emitters, strict=True))
 
 
 def _after(newest_first: list[Event], cursor: str) -> list[Event]:

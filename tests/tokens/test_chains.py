@@ -1,0 +1,19 @@
+import pytest
+
+from tests.support.desk import blockcite
+from tests.support.proxy import on, per_call, proxy
+
+
+@pytest.mark.parametrize("size", [97, 280])
+def test_long_extra_data_and_an_l1_number_change_nothing(bench, anvil, holder, size):
+    @per_call
+    def odd_header(call, send):
+        reply = send(call)
+        reply["result"] |= {"extraData": "0x" + "cd" * size, "l1BlockNumber": hex(21_000_000)}
+        return reply
+
+    bench.mint(bench.labelled(b"OK"), holder, 5)
+    with proxy(anvil.url, on("eth_getBlockByNumber", odd_header)) as front:
+        odd = blockcite("profile", holder, "--rpc", front.url, "--json")
+    plain = blockcite("profile", holder, "--rpc", anvil.url, "--json")
+    assert (odd.returncode, odd.stdout) == (0, plain.stdout)
