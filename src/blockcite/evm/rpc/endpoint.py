@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from blockcite.evm.rpc.coalesce import Coalescer, Pending, pieces
-from blockcite.evm.rpc.faults import PASSING, Fault, Kind, classify, stated_limit
+from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind, classify, stated_limit
 from blockcite.evm.rpc.traits import load_traits, save_traits, traits_path
 from blockcite.evm.rpc.transport import Limits, Transport, secrets_in
 
@@ -27,6 +27,7 @@ READ_METHODS = frozenset(
 MAX_BATCH = 500
 _PARALLEL_REQUESTS = 4
 _MAY_BE_THE_BATCH = {Kind.BATCH, Kind.TOO_BIG, Kind.BUSY, Kind.METHOD, Kind.GARBLED, Kind.UNKNOWN}
+_OUTAGE = {*PASSING, *FINAL, Kind.HUNG}
 
 Request = Pending[tuple[str, list[Any]]]
 
@@ -54,7 +55,7 @@ class Endpoint:
                 wait = self._wait_before_retry(fault, attempt, attempts or self.limits.attempts)
                 if wait is None:
                     raise
-                if fault.kind is Kind.RATE:
+                if fault.kind is Kind.RATE or fault.retry_after:
                     self._paused_until = max(self._paused_until, time.monotonic() + wait)
             await asyncio.sleep(wait)
 
@@ -77,8 +78,11 @@ class Endpoint:
         """Settle a batch. Returns the size that was last sent, and the fault if that failed too."""
         outcomes = await self._exchange(batch)
         refusal = _refusal(outcomes)
-        if refusal and len(batch) > 1 and refusal.kind in _MAY_BE_THE_BATCH:
+        if refusal and len(batch) > 1 and _may_be_the_batch(refusal):
             return await self._send_smaller(batch, refusal)
+        light = [request for request in batch if request.ask[0] != "eth_getLogs"]
+        if refusal and refusal.kind is Kind.HUNG and 0 < len(light) < len(batch):
+            await self._send(light)  # a heavy log request may have held the others up
         unanswered = []
         for request, outcome in zip(batch, outcomes, strict=True):
             if len(batch) > 1 and isinstance(outcome, Fault) and outcome.kind is Kind.BATCH:
@@ -94,7 +98,7 @@ class Endpoint:
         stated = stated_limit(why.words, len(batch)) if why.kind is Kind.BATCH else None
         first = stated or len(batch) // 2
         size, fault = await self._send(batch[:first])
-        if fault and fault.kind in PASSING and batch[0].ask[0] != "eth_getLogs":
+        if fault and fault.kind in _OUTAGE and batch[0].ask[0] != "eth_getLogs":
             # One request alone fails too, so it is an outage and the batch is not to blame.
             for request in batch[first:]:
                 request.settle(fault)
@@ -116,12 +120,14 @@ class Endpoint:
         async with self._slots:
             if (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
+            deadline = time.monotonic() + self.limits.request_seconds
             try:
                 status, wait, body = await self._transport.post(
                     payload if batch[1:] else payload[0]
                 )
             except Fault as fault:
-                return [fault] * len(batch)
+                hung = fault.kind is Kind.BUSY and time.monotonic() >= deadline
+                return [Fault(Kind.HUNG) if hung else fault] * len(batch)
         items = [i for i in (body if isinstance(body, list) else [body]) if isinstance(i, dict)]
         by_id = {item["id"]: item for item in items if type(item.get("id")) is int}
         if not by_id or (len(items) == 1 < len(batch) and items[0].get("error")):
@@ -146,6 +152,11 @@ class Endpoint:
     async def close(self) -> None:
         self._coalescer.cancel()
         await self._transport.close()
+
+
+def _may_be_the_batch(fault: Fault) -> bool:
+    """An endpoint that names a time to come back is not asking for a smaller batch."""
+    return fault.kind in _MAY_BE_THE_BATCH and not fault.retry_after
 
 
 def _refusal(outcomes: list[Any]) -> Fault | None:

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     TOO_BIG = "reply_too_large"
     RANGE = "range_too_wide"
     BUSY = "busy"
+    HUNG = "timed_out"
     QUOTA = "quota_spent"
     RATE = "rate_limited"
     METHOD = "method_unsupported"
@@ -45,7 +46,11 @@ _RULES = [
         r"|stack (under|over)flow|stack limit|write protection|return data out of bounds",
         method="eth_call",
     ),
+    _Rule(Kind.QUOTA, r"monthly|daily|reached the free tier|out of credits"),
+    _Rule(Kind.RATE, r"\brate\b|ratelimit|per.second|/sec|throttl"),
     _Rule(Kind.BATCH, r"\bbatch"),
+    _Rule(Kind.QUOTA, r"quota"),
+    _Rule(Kind.RATE, r"too many requests|capacity"),
     _Rule(Kind.ADDRESS_REQUIRED, r"specify an? .*address|address.* required", (), "eth_getLogs"),
     _Rule(
         Kind.PRUNED,
@@ -59,16 +64,14 @@ _RULES = [
         r"|canonical|beyond .*head|invalid block range|unfinalized|after last accepted"
         r"|greater than latest|blockoutofrange",
     ),
-    _Rule(Kind.QUOTA, r"monthly|daily|quota|reached the free tier|out of credits"),
-    _Rule(Kind.RATE, r"\brate\b|ratelimit|per second|/sec|too many requests|capacity|throttl"),
     _Rule(
         Kind.TOO_BIG,
         r"too many (logs|results)|\d results|max results|logs matched|response (size|.*too)",
-        (413,),
     ),
     _Rule(Kind.RANGE, r"range|\bblocks\b", method="eth_getLogs"),
     _Rule(Kind.BUSY, r"time ?out|timed out|no backend|temporar|try again|cannot fulfill"),
     _Rule(Kind.METHOD, r"method.*\b(not|unsupported|disabled)|unsupported method", (-32601,)),
+    _Rule(Kind.TOO_BIG, r"too large", (413,)),
     _Rule(Kind.QUOTA, r"payment", (402,)),
     _Rule(Kind.RATE, r"slow down", (429, -32007, -32009)),
     _Rule(Kind.KEY, r"unauthori[sz]ed|authenticat|api.?key|project id|forbidden", (401, 403)),
@@ -82,6 +85,7 @@ _ADVICE = {
     Kind.TOO_BIG: ("has too large a reply to that", "Ask for less."),
     Kind.RANGE: ("refuses even the narrowest range", "Use another endpoint."),
     Kind.BUSY: ("is failing or too slow", "Retry, or use another endpoint."),
+    Kind.HUNG: ("did not answer in time", "Retry, or use another endpoint."),
     Kind.QUOTA: ("says that the quota is spent", "Do not retry; use another endpoint."),
     Kind.RATE: ("is limiting the request rate", "Wait, then retry."),
     Kind.METHOD: ("does not offer that method", "Use another endpoint."),
@@ -90,7 +94,9 @@ _ADVICE = {
     Kind.GARBLED: ("sent a reply that cannot be right", "Retry, or use another endpoint."),
 }
 PASSING = {Kind.BEHIND, Kind.BUSY, Kind.RATE, Kind.DOWN, Kind.GARBLED}
-"""Worth retrying."""
+"""Worth retrying at the same endpoint. A hang is not: the next endpoint is the better bet."""
+FINAL = {Kind.QUOTA, Kind.KEY}
+"""Nothing more should be asked of the endpoint."""
 
 
 @dataclass(eq=False)
@@ -107,12 +113,13 @@ class Fault(Exception):
         what, advice = _ADVICE.get(self.kind, ("refused the request", "Use another endpoint."))
         words = re.sub(r"\w+://\S+", "(url)", self.words)
         for secret in secrets:
-            words = words.replace(secret, "(hidden)")
+            words = re.sub(re.escape(secret), "(hidden)", words, flags=re.I)
+        may_pass = self.kind in PASSING or self.kind is Kind.HUNG
         return ReadError(
             self.kind.value,
             f"endpoint {endpoint_id} {what}",
             advice,
-            retry_after=(self.retry_after or 5) if self.kind in PASSING else None,
+            retry_after=(self.retry_after or 5) if may_pass else None,
             detail=Untrusted.of(words) if words else None,
         )
 

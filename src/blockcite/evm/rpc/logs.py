@@ -6,19 +6,25 @@ from collections.abc import Sequence
 from blockcite.evm.bloom import may_hold
 from blockcite.evm.events import TRANSFER
 from blockcite.evm.rpc import wire
-from blockcite.evm.rpc.faults import Fault, Kind
+from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind
 from blockcite.evm.rpc.node import Node
+from blockcite.evm.source import reorg_error
 from blockcite.evm.values import Block, Chunk, Log, LogFilter
 
 _SMALLEST_CAP = 10
+_CLOSER_LOOK = 48
 _ANY_TRANSFER = LogFilter((), ((TRANSFER,),))
 _ALL_HISTORY = 2**62
+_WORTH_REPEATING = {*PASSING, Kind.UNKNOWN} - {Kind.RATE}
+_NO_VERDICT = {*PASSING, *FINAL, Kind.HUNG} - {Kind.BEHIND}
+"""Faults that say nothing of what an endpoint holds."""
 
 
 class LogReader:
     def __init__(self, node: Node, filters: Sequence[LogFilter], pin: Block) -> None:
         self._node, self._endpoint, self._filters, self._pin = node, node.endpoint, filters, pin
-        self.requests = 0
+        self.requests, self.requests_per_range = 0, len(filters)
+        self._canonical: asyncio.Future[Block] | None = None
 
     async def read(self, first: int, last: int) -> Chunk:
         return await self._node.patiently(lambda: self._read(first, last))
@@ -29,7 +35,7 @@ class LogReader:
         # A backend that lags drops the blocks past its head without a word. It cannot show the
         # pin, though, and neither can one that has moved to another fork.
         outcomes = await asyncio.gather(
-            self._node.confirm(self._pin), lists, self._pinned_logs(last), return_exceptions=True
+            self._confirm_pin(), lists, self._newest_logs(first, last), return_exceptions=True
         )
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
@@ -44,12 +50,25 @@ class LogReader:
             raise Fault(Kind.BEHIND)
         return Chunk(first, last, sorted(by_place.values(), reverse=True))
 
-    async def _pinned_logs(self, last: int) -> list[Log]:
-        """The pin's own logs, by hash. The newest block's can be briefly absent from a range."""
-        if last != self._pin.number:
-            return []
-        wanted = [f for f in self._filters if may_hold(self._pin, f)] or self._filters[:1]
-        queries = [wire.log_query(f, {"blockHash": self._pin.hash}) for f in wanted]
+    async def _confirm_pin(self) -> None:
+        """Unlike `Node.confirm`, this travels with the log requests, and so meets their backend."""
+        if self._canonical is None or self._canonical.done():
+            self._canonical = asyncio.ensure_future(self._node.block_now(self._pin.number))
+        if (await self._canonical).hash != self._pin.hash:
+            raise reorg_error(self._pin)
+
+    async def _newest_logs(self, first: int, last: int) -> list[Log]:
+        """The logs of the two blocks whose hashes the pin gives, asked for by hash.
+
+        A range can lack them with no error: they are indexed last, and a balancer may send one
+        call of a batch to a backend that lags. By hash, such a backend has to refuse.
+        """
+        pin, asks = self._pin, []
+        if last == pin.number:
+            asks += [(f, pin.hash) for f in self._filters if may_hold(pin, f)]
+        if first < pin.number <= last + 1 and "parentHash" in pin.header:
+            asks += [(f, pin.header["parentHash"]) for f in self._filters]
+        queries = [wire.log_query(f, {"blockHash": block_hash}) for f, block_hash in asks]
         try:
             replies = await asyncio.gather(
                 *(self._endpoint.request("eth_getLogs", query, attempts=1) for query in queries)
@@ -59,7 +78,8 @@ class LogReader:
                 raise Fault(Kind.BEHIND) from None
             return []  # not every backend takes a hash here
         found = [log for reply in replies for log in wire.logs(reply, {})]
-        return [log for log in found if log.block == last and any(f.matches(log) for f in wanted)]
+        in_range = (log for log in found if first <= log.block <= last)
+        return [log for log in in_range if any(f.matches(log) for f in self._filters)]
 
     async def _whole(
         self, wanted: LogFilter, first: int, last: int, hashes: dict[int, str]
@@ -67,16 +87,18 @@ class LogReader:
         """Some providers cut a long list short. Asking again for its two ends shows the cut."""
         logs = await self._fetch(wanted, first, last, hashes)
         count, whole = len(logs), self._endpoint.traits.logs_whole
-        if count < max(_SMALLEST_CAP, whole) or (count == whole and not _looks_like_cap(count)):
+        suspect = _looks_like_cap(count) or count == self._endpoint.traits.logs_cut_at
+        if count < max(_SMALLEST_CAP, whole) or (count == whole and not suspect):
             return logs
         low, high = min(logs).block, max(logs).block
-        if low == high and _looks_like_cap(count):
+        if low == high and suspect:
             raise Fault(Kind.TOO_BIG)  # one block cannot be asked for in parts
         ends = await asyncio.gather(
             self._fetch(wanted, first, low, hashes), self._fetch(wanted, high, last, hashes)
         )
         seen = {log for log in logs if log.block in (low, high)}
         if not seen.issuperset(ends[0] + ends[1]):
+            self._endpoint.learn(logs_cut_at=count, logs_whole=0)
             raise Fault(Kind.TOO_BIG)
         if count > self._endpoint.traits.logs_whole:
             self._endpoint.learn(logs_whole=count)
@@ -91,7 +113,10 @@ class LogReader:
         try:
             reply = await self._endpoint.request("eth_getLogs", query, attempts=1)
         except Fault as fault:
-            if first < last and fault.kind not in (Kind.BEHIND, Kind.DOWN):
+            narrowable = first < last and fault.kind not in (Kind.BEHIND, Kind.DOWN)
+            if fault.retry_after and fault.retry_after <= self._endpoint.limits.longest_wait:
+                await asyncio.sleep(fault.retry_after)
+            elif narrowable or fault.retry_after or fault.kind not in _WORTH_REPEATING:
                 raise
             reply = await self._endpoint.request("eth_getLogs", query)
         logs = wire.logs(reply, hashes)
@@ -106,25 +131,32 @@ class LogReader:
         A header whose bloom shows a Transfer, in a block with no such log, gives them away.
         """
         depth = self._pin.number - first
-        if depth <= self._endpoint.traits.log_depth:
+        traits = self._endpoint.traits
+        if depth <= traits.log_depth or traits.needs_address:
             return first
-        oldest = max(
-            first - depth // 8, 0
-        )  # with room to spare, so that the next scan need not ask
+        oldest = max(first - depth // 8, 0)  # further than needed, so the next scan need not ask
         spread = {first + (last - first) * eighth // 8 for eighth in range(9)}
         near = {last - 4**power for power in range(8)} | {first + 1, first + 2, first + 4}
-        numbers = sorted({oldest} | {n for n in spread | near if first <= n <= last})
-        headers = await asyncio.gather(*map(self._node.block, numbers), return_exceptions=True)
-        canaries = [
-            h.number for h in headers if isinstance(h, Block) and may_hold(h, _ANY_TRANSFER)
-        ]
+        sampled = {oldest} | {n for n in spread | near if first <= n <= last}
+        canaries = await self._with_transfers(sampled)
+        # On a quiet chain few blocks have one, so look closer at those below the oldest found.
+        unproved = max(min(canaries, default=last) - first, 0)
+        closer = {first + unproved * step // _CLOSER_LOOK for step in range(_CLOSER_LOOK)}
+        canaries = sorted(canaries + await self._with_transfers(closer - sampled))
         silent = None
         for number in canaries:
             try:
                 if await self._fetch(_ANY_TRANSFER, number, number, {}):
                     break
-            except Fault:
-                return first  # an endpoint that refuses aloud is not the silent kind
+            except Fault as fault:
+                if fault.kind in _NO_VERDICT:
+                    raise
+                if fault.kind is Kind.TOO_BIG:
+                    break  # it has the logs, then
+                if fault.kind is Kind.ADDRESS_REQUIRED:
+                    self._endpoint.learn(needs_address=True)
+                if silent is None:
+                    return first  # an endpoint that refuses aloud is not the silent kind
             silent = number
         else:
             number = last + 1
@@ -133,6 +165,13 @@ class LogReader:
             return first
         return max(number, first)
 
+    async def _with_transfers(self, numbers: set[int]) -> list[int]:
+        headers = await asyncio.gather(*map(self._node.block, numbers), return_exceptions=True)
+        for header in headers:
+            if isinstance(header, Fault) and header.kind in _NO_VERDICT:
+                raise header
+        return [h.number for h in headers if isinstance(h, Block) and may_hold(h, _ANY_TRANSFER)]
+
 
 def _looks_like_cap(count: int) -> bool:
-    return count % 50 == 0 or (count >= 64 and count.bit_count() == 1)
+    return count % 25 == 0 or (count >= 64 and count.bit_count() == 1)

@@ -14,6 +14,9 @@ from blockcite.evm.values import ZERO_ADDRESS, Block
 
 T = TypeVar("T")
 
+_ECHO = {"to": f"0x{4:040x}", "data": "0x01"}
+"""A call to the identity precompile, which returns its input."""
+
 
 class Node:
     def __init__(self, endpoint: Endpoint) -> None:
@@ -21,7 +24,9 @@ class Node:
         self.chain_id: int | None = None
         self._honours_hash = False
         self._greeting: asyncio.Task[None] | None = None
+        self._newest: Block | None = None
         self._confirmations = Coalescer(self._confirm_all)
+        self._echoes: dict[Block, asyncio.Future[bool]] = {}
 
     async def greet(self) -> None:
         """Learn the chain's id, and whether a block hash is heeded. Asked once, with the pin."""
@@ -49,14 +54,17 @@ class Node:
         return self._honours_hash and not self.endpoint.traits.rejects_hash
 
     async def block(self, number: int | None) -> Block:
-        async def read() -> Block:
-            tag = "latest" if number is None else hex(number)
-            block = wire.block(await self.endpoint.request("eth_getBlockByNumber", tag, False))
-            if number not in (None, block.number):
-                raise Fault(Kind.GARBLED)
-            return block
+        return await self.patiently(lambda: self.block_now(number))
 
-        return await self.patiently(read)
+    async def block_now(self, number: int | None) -> Block:
+        """With no second try at a backend that lacks the block."""
+        tag = "latest" if number is None else hex(number)
+        block = wire.block(await self.endpoint.request("eth_getBlockByNumber", tag, False))
+        if number is None:
+            self._newest = block
+        elif number != block.number:
+            raise Fault(Kind.GARBLED)
+        return block
 
     async def patiently(self, read: Callable[[], Awaitable[T]]) -> T:
         """Retry a reply that came without an error, yet shows a lagging or confused backend."""
@@ -68,6 +76,16 @@ class Node:
                     raise
             await asyncio.sleep(self.endpoint.limits.first_backoff * 2**attempt)
         return await read()
+
+    async def parsed(self, parse: Callable[[Any], T], method: str, *params: Any, at: Block) -> T:
+        """A state read, repeated while its result is malformed."""
+        for attempt in range(self.endpoint.limits.attempts - 1):
+            result = await self.state(method, *params, at=at)
+            try:
+                return parse(result)
+            except Fault:
+                await asyncio.sleep(self.endpoint.limits.first_backoff * 2**attempt)
+        return parse(await self.state(method, *params, at=at))
 
     async def state(self, method: str, *params: Any, at: Block) -> Any:
         """A state read that is answered at exactly this block, or not at all."""
@@ -86,6 +104,32 @@ class Node:
         if not self.endpoint.traits.rejects_hash:
             self.endpoint.learn(rejects_hash=True)
         return result
+
+    async def check_empty_reply(self, at: Block) -> None:
+        """Some pruned nodes answer `0x` to every call at a block that they have dropped."""
+        if at == self._newest:
+            return
+        if at not in self._echoes:
+            self._echoes[at] = asyncio.ensure_future(self._lost_its_echo(at))
+        try:
+            if await asyncio.shield(self._echoes[at]):
+                raise Fault(Kind.PRUNED)
+        except Fault:
+            self._echoes.pop(at, None)
+            raise
+
+    async def _lost_its_echo(self, at: Block) -> bool:
+        """The newest block is asked too, because some chains have no identity precompile."""
+        try:
+            then, now = await asyncio.gather(
+                self.endpoint.request("eth_call", _ECHO, hex(at.number)),
+                self.endpoint.request("eth_call", _ECHO, "latest"),
+            )
+        except Fault as fault:
+            if fault.kind in (Kind.REVERT, Kind.UNKNOWN):
+                return False
+            raise
+        return bool(then == "0x" != now)
 
     async def _state_by_number(self, method: str, params: tuple[Any, ...], at: Block) -> Any:
         try:

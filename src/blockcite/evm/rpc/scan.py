@@ -14,7 +14,7 @@ _WAVE = 8
 _DENSE = 2000
 _SPARSE = 100
 # A time-out or a bare 503 often follows a heavy query, and pruning spares the newest blocks.
-_CURED_BY_NARROWING = {Kind.RANGE, Kind.TOO_BIG, Kind.BUSY, Kind.PRUNED, Kind.UNKNOWN}
+_CURED_BY_NARROWING = {Kind.RANGE, Kind.TOO_BIG, Kind.BUSY, Kind.HUNG, Kind.PRUNED, Kind.UNKNOWN}
 
 
 class Pace:
@@ -57,9 +57,10 @@ async def scan(endpoint: Endpoint, logs: LogReader, first: int, last: int) -> As
     done: dict[int, Chunk] = {}  # by last block, waiting for the gap above them to close
     top = last
     while top >= floor:
-        if logs.requests >= limits.scan_requests:
+        affordable = (limits.scan_requests - logs.requests) // logs.requests_per_range
+        if affordable <= 0 < logs.requests:
             raise _spent(f"{limits.scan_requests} requests")
-        ranges = list(next_ranges(top, floor, pace.span, pace.width, done))
+        ranges = list(next_ranges(top, floor, pace.span, min(pace.width, affordable or 1), done))
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
                 reads = (logs.read(low, high) for low, high in ranges)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.endpoint import Endpoint
-from blockcite.evm.rpc.faults import Fault, Kind
+from blockcite.evm.rpc.faults import FINAL, Fault, Kind
 from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.node import Node
@@ -17,8 +17,8 @@ from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 T = TypeVar("T")
 
 _SMALL_BATCH = 50
-_FINAL = {Kind.QUOTA, Kind.KEY}
-_OUT_OF_ORDER = {Kind.DOWN, Kind.BUSY, Kind.RATE, Kind.GARBLED}
+_OUT_OF_ORDER = {Kind.DOWN, Kind.BUSY, Kind.HUNG, Kind.RATE, Kind.GARBLED}
+_REVERT_SELECTORS = (bytes.fromhex("08c379a0"), bytes.fromhex("4e487b71"))  # Error and Panic
 
 
 class RpcSource(Source):
@@ -54,11 +54,16 @@ class RpcSource(Source):
                 if (reply := await multicall.call(to, data)) is not None:
                     return reply
             try:
-                return wire.data(await node.state("eth_call", call_object(to, data), at=at))
+                reply = await node.parsed(wire.data, "eth_call", call_object(to, data), at=at)
             except Fault as fault:
                 if fault.kind is Kind.REVERT:
                     return Reverted(fault.data)
                 raise
+            if not reply:
+                await node.check_empty_reply(at)
+            # Some nodes give a revert's bytes as the result. Return data is whole words.
+            is_revert = len(reply) % 32 == 4 and reply.startswith(_REVERT_SELECTORS)
+            return Reverted(reply) if is_revert else reply
 
         return await self.ask(read)
 
@@ -84,8 +89,8 @@ class RpcSource(Source):
         raise _most_telling(errors)
 
     async def ask(self, read: Callable[[Node], Awaitable[T]], greeted_first: bool = True) -> T:
-        errors = []
-        for node in list(self.nodes):
+        errors, turns = [], list(self.nodes)
+        for node in turns:
             try:
                 if greeted_first or node.chain_id is not None or node in self._given_up:
                     await self._admit(node)
@@ -94,16 +99,15 @@ class RpcSource(Source):
                     _, value = await asyncio.gather(self._admit(node), read(node))
             except (Fault, ReadError) as failure:
                 errors.append(self._note_failure(node, failure))
+                if errors[-1].code == Kind.HUNG and turns.count(node) == 1:
+                    turns.append(node)  # one more try, after all the others
                 continue
             answered_by.get(set()).add(node.endpoint.id)
             return value
         raise _most_telling(errors)
 
     def _state(self, parse: Callable[[Any], T], method: str, *args: Any, at: Block) -> Awaitable[T]:
-        async def read(node: Node) -> T:
-            return parse(await node.state(method, *args, at=at))
-
-        return self.ask(read)
+        return self.ask(lambda node: node.parsed(parse, method, *args, at=at))
 
     async def _admit(self, node: Node) -> None:
         if node in self._given_up:
@@ -121,7 +125,7 @@ class RpcSource(Source):
         if isinstance(failure, ReadError):
             return failure
         error = failure.as_error(node.endpoint.id, node.endpoint.secrets)
-        if failure.kind in _FINAL:
+        if failure.kind in FINAL:
             self._given_up[node] = error
         elif failure.kind in _OUT_OF_ORDER:
             self.nodes.sort(key=lambda other: other is node)

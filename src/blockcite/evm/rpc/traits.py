@@ -23,6 +23,8 @@ class Traits:
     """How many blocks back it was seen to serve logs."""
     logs_whole: int = 0
     """The longest list of logs that was checked and found not to be cut short."""
+    logs_cut_at: int | None = None
+    """The length at which a list of logs was found to be cut short with no error."""
     needs_address: bool = False
     rejects_hash: bool = False
 
@@ -35,7 +37,7 @@ def traits_path(folder: Path, url: str) -> Path:
 def load_traits(path: Path) -> Traits:
     with suppress(OSError, ValueError, TypeError):  # only a cache: what is lost is learned again
         traits = Traits(**json.loads(path.read_bytes()))
-        if time.time() - traits.learned_at < _LIFETIME:
+        if traits.format == Traits.format and time.time() - traits.learned_at < _LIFETIME:
             return traits
     return Traits()
 
