@@ -120,14 +120,12 @@ class Endpoint:
         async with self._slots:
             if (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            deadline = time.monotonic() + self.limits.request_seconds
             try:
                 status, wait, body = await self._transport.post(
                     payload if batch[1:] else payload[0]
                 )
             except Fault as fault:
-                hung = fault.kind is Kind.BUSY and time.monotonic() >= deadline
-                return [Fault(Kind.HUNG) if hung else fault] * len(batch)
+                return [fault] * len(batch)
         items = [i for i in (body if isinstance(body, list) else [body]) if isinstance(i, dict)]
         by_id = {item["id"]: item for item in items if type(item.get("id")) is int}
         if not by_id or (len(items) == 1 < len(batch) and items[0].get("error")):

@@ -54,7 +54,9 @@ class Transport:
         # The library's own messages quote the URL, so none of them is passed on.
         except (httpx2.ConnectError, httpx2.InvalidURL, httpx2.UnsupportedProtocol):
             raise Fault(Kind.DOWN) from None
-        except (TimeoutError, httpx2.HTTPError):
+        except TimeoutError:
+            raise Fault(Kind.HUNG) from None
+        except httpx2.HTTPError:
             raise Fault(Kind.BUSY) from None
         try:
             parsed = pydantic_core.from_json(body, cache_strings="keys")
