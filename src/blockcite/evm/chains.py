@@ -10,6 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidat
 from blockcite.evm.values import Address
 
 NATIVE_DECIMALS = 18
+NATIVE = "native"
+"""Stands for the chain's own coin where a token's address is expected."""
 
 
 def _parse_address(value: object) -> Address:
@@ -21,6 +23,20 @@ AddressField = Annotated[
 ]
 Symbol = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9.]{0,15}$")]
 Urls = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Feed(BaseModel):
+    """A Chainlink feed that prices one token in US dollars."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    address: AddressField
+    heartbeat: int = Field(gt=0)
+    """The most seconds that the feed lets pass between two updates."""
+
+
+def _parse_asset(value: object) -> str:
+    return NATIVE if value == NATIVE else _parse_address(value)
 
 
 class Chain(BaseModel):
@@ -41,6 +57,14 @@ class Chain(BaseModel):
     """The WETH9 contract. Unrelated contracts log the same Deposit and Withdrawal events."""
     native_alias: AddressField | None = None
     """A contract that shows the native coin as an ERC-20 token."""
+    uniswap_v2_factory: AddressField | None = None
+    uniswap_v3_factory: AddressField | None = None
+    uniswap_v4_manager: AddressField | None = None
+    feeds: dict[Annotated[str, PlainValidator(_parse_asset)], Feed] = {}
+    """By the token's address, or `native`."""
+    sequencer_feed: AddressField | None = None
+    """Chainlink's record of whether an L2's sequencer is up."""
+    ens_registry: AddressField | None = None
 
     @cached_property
     def symbols(self) -> dict[Address, str]:

@@ -36,5 +36,9 @@ SWAP_TX = "0x1676a42842eea8be72dfe82687138323cf09dbbc4406a5982a90afda6a524339"
 """`ALICE` swaps DUSD for DGOLD in `POOL`."""
 
 DEMO_CHAIN = Chain(
-    name="demo", id=CHAIN_ID, testnet=True, tokens={"DUSD": DUSD, "DGOLD": DGOLD, "DEUR": DEUR}
+    name="demo",
+    id=CHAIN_ID,
+    testnet=True,
+    tokens={"DUSD": DUSD, "DGOLD": DGOLD, "DEUR": DEUR},
+    uniswap_v2_factory=FACTORY,
 )
