@@ -35,7 +35,7 @@ class Feed(BaseModel):
     """The most seconds that the feed lets pass between two updates."""
 
 
-def _parse_asset(value: object) -> str:
+def parse_asset(value: object) -> str:
     return NATIVE if value == NATIVE else _parse_address(value)
 
 
@@ -60,11 +60,12 @@ class Chain(BaseModel):
     uniswap_v2_factory: AddressField | None = None
     uniswap_v3_factory: AddressField | None = None
     uniswap_v4_manager: AddressField | None = None
-    feeds: dict[Annotated[str, PlainValidator(_parse_asset)], Feed] = {}
+    feeds: dict[Annotated[str, PlainValidator(parse_asset)], Feed] = {}
     """By the token's address, or `native`."""
     sequencer_feed: AddressField | None = None
     """Chainlink's record of whether an L2's sequencer is up."""
-    ens_registry: AddressField | None = None
+    ens_resolver: AddressField | None = None
+    """ENS's universal resolver."""
 
     @cached_property
     def symbols(self) -> dict[Address, str]:

@@ -2,10 +2,14 @@
 
 from blockcite.tools.calculate import calculate
 from blockcite.tools.get_erc20_balance import get_erc20_balance
+from blockcite.tools.get_holdings import get_holdings
 from blockcite.tools.get_native_balance import get_native_balance
 from blockcite.tools.get_pool_reserves import get_pool_reserves
+from blockcite.tools.get_price import get_price
 from blockcite.tools.get_token_metadata import get_token_metadata
+from blockcite.tools.inspect_address import inspect_address
 from blockcite.tools.list_recent_transfers import list_recent_transfers
+from blockcite.tools.resolve_name import resolve_name
 
 __all__ = ["READ_TOOLS"]
 
@@ -15,5 +19,9 @@ READ_TOOLS = (
     get_token_metadata,
     get_pool_reserves,
     list_recent_transfers,
+    get_holdings,
+    get_price,
+    resolve_name,
     calculate,
+    inspect_address,
 )
