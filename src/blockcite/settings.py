@@ -52,6 +52,7 @@ class Settings(_Table):
     tool_mode: Literal["native", "constrained"] = "native"
     extra_body: dict[str, Any] = {}
     text: TextMode = "withhold"
+    token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
     limits: LimitSettings = LimitSettings()
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
 
@@ -106,7 +107,9 @@ def load_settings(**flags: Any) -> Settings:
         *(url for chain in settings.chain_table().values() for url in chain.rpc),
     ):
         _check_url(url)
-    return settings
+    folder = path.parent.absolute() if path else Path()
+    lists = tuple(folder / os.path.expanduser(file) for file in settings.token_lists)
+    return settings.model_copy(update={"token_lists": lists})
 
 
 def _check_url(url: str) -> None:

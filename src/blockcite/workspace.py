@@ -51,6 +51,7 @@ class Workspace:
     def task(self, agent: str, block: int | None = None, **fields: Any) -> ChainTask:
         """A new task. With `block`, that is what it pins."""
         fields.setdefault("text_mode", self.settings.text)
+        fields.setdefault("token_lists", self.settings.token_lists)
         fields.setdefault("max_calls", self.settings.limits.calls)
         return ChainTask(
             agent=agent,

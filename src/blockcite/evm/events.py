@@ -8,6 +8,7 @@ from blockcite.evm.values import Address, Log
 
 TRANSFER = topic("Transfer(address,address,uint256)")
 APPROVAL = topic("Approval(address,address,uint256)")
+APPROVAL_FOR_ALL = topic("ApprovalForAll(address,address,bool)")
 DEPOSIT = topic("Deposit(address,uint256)")
 WITHDRAWAL = topic("Withdrawal(address,uint256)")
 
@@ -20,13 +21,18 @@ _NOBODY = bytes(20)
 class Event(NamedTuple):
     """Parties stay as bytes: a checksum costs a hash, and most events are only summed."""
 
-    kind: Literal["erc20", "erc721", "native", "unindexed", "wrap", "unwrap", "approval"]
+    kind: Literal[
+        "erc20", "erc721", "native", "unindexed", "wrap", "unwrap", "approval", "operator"
+    ]
     sender: bytes
     """For an approval, the owner."""
     recipient: bytes
     """For an approval, the spender."""
     amount: int
-    """For ERC-721, the token's id. An `unindexed` Transfer may hold either."""
+    """For ERC-721, the token's id. An `unindexed` Transfer may hold either.
+
+    For an `operator` of all the owner's NFTs, zero revokes.
+    """
     log: Log
 
 
@@ -47,4 +53,6 @@ def decode_event(log: Log, chain: Chain) -> Event | None:
         return Event("wrap", _NOBODY, topics[1][12:], int.from_bytes(data), log)
     if shape == (WITHDRAWAL, 2, 32) and log.address == chain.wrapped:
         return Event("unwrap", topics[1][12:], _NOBODY, int.from_bytes(data), log)
+    if shape == (APPROVAL_FOR_ALL, 3, 32):
+        return Event("operator", topics[1][12:], topics[2][12:], int.from_bytes(data), log)
     return None

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
-from blockcite.evm.source import Source, answered_by
+from blockcite.evm.source import ReadError, Source, answered_by
+from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, iso_time
+from blockcite.runtime import Status, ToolError
 
 T = TypeVar("T")
 Key = tuple[Hashable, ...]
@@ -55,6 +57,27 @@ class Reader:
         if number == self.pin.block.number:
             return self.pin.block
         return await self.once(("block", number), lambda: self._source.block(number))
+
+    def transaction(self, tx_hash: str) -> Awaitable[Transaction]:
+        """A transaction of the pinned block or of one of its ancestors."""
+        return self.once(("transaction", tx_hash), lambda: self._transaction(tx_hash))
+
+    async def _transaction(self, tx_hash: str) -> Transaction:
+        tx, pinned = await self._source.transaction(tx_hash), self.pin.block
+        if tx.block > pinned.number:
+            raise ToolError(
+                Status.DENIED,
+                "block_after_pin",
+                f"it is in block {tx.block}, after this task's pinned block, {pinned.number}",
+                f"Start again, which pins a new block; with --block, give {tx.block} or later.",
+            )
+        header = await self.header(tx.block)
+        # While the pin is canonical, a canonical earlier block is its ancestor.
+        await self._source.confirm(pinned)
+        if header.hash != tx.block_hash:
+            message = f"its receipt is from a block {tx.block} that is not on the pinned chain"
+            raise ReadError("orphaned_receipt", message, "Retry, or use another endpoint.")
+        return tx
 
     def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""

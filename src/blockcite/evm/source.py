@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
 
+from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 from blockcite.runtime import Status, ToolError, Untrusted
 
@@ -65,6 +66,10 @@ class Source(ABC):
 
         A `ReadError` ends the scan early; the chunks before it still stand.
         """
+
+    @abstractmethod
+    async def transaction(self, tx_hash: str) -> Transaction:
+        """A mined transaction, from whichever block the source has it in."""
 
     async def confirm(self, at: Block) -> None:
         """Raise if the block has left the canonical chain."""

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from blockcite.evm.chains import Chain
@@ -24,6 +25,8 @@ class ChainTask(Task):
     """Whether the caller's choice of an earlier block counts as the person's."""
     coverage: Coverage | None = None
     """Makes a scan stop where an earlier one did, so that its totals can be compared."""
+    token_lists: tuple[Path, ...] = ()
+    """The operator's files in the Token Lists format."""
     pins: dict[int, Pin] = field(default_factory=dict)
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)

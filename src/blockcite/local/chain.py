@@ -1,15 +1,21 @@
 """A whole chain in a py-evm database, as a source."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
 
+import rlp
 from eth.abc import AtomicDatabaseAPI, BlockHeaderAPI
 from eth.db.chain import ChainDB
+from eth.exceptions import TransactionNotFound
 from eth.vm.forks.prague import PragueVM
 from eth_typing import BlockNumber, Hash32
 
+from blockcite.evm.rpc import wire
 from blockcite.evm.source import ReadError
-from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter
+from blockcite.evm.transactions import Transaction
+from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, keccak
 from blockcite.local.state import StateSource
+from blockcite.runtime import Status, ToolError
 
 # py-evm's name for each header field, and JSON-RPC's. Older forks lack the last ones.
 _HEADER_FIELDS = {
@@ -61,6 +67,50 @@ class LocalChain(StateSource):
         ]
         yield Chunk(first, last, logs)
 
+    async def transaction(self, tx_hash: str) -> Transaction:
+        try:
+            number, index = self._chain.get_transaction_index(Hash32(bytes.fromhex(tx_hash[2:])))
+        except TransactionNotFound:  # unlike a node, this holds the whole chain
+            message = "this chain has no such transaction"
+            raise ToolError(Status.NOT_FOUND, "not_found", message, "Check the hash.") from None
+        return wire.transaction(*self._as_json_rpc(self._header(number), index))
+
+    def _as_json_rpc(
+        self, header: BlockHeaderAPI, index: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A transaction and its receipt. There are no blob fields, as the demo has no blobs."""
+        tx = self._chain.get_block_transactions(header, PragueVM.get_transaction_builder())[index]
+        receipts = self._chain.get_receipts(header, PragueVM.get_receipt_builder())
+        outcome, gas_before = receipts[index], receipts[index - 1].gas_used if index else 0
+        base_fee = getattr(header, "base_fee_per_gas", None) or 0
+        price = min(tx.max_fee_per_gas, base_fee + tx.max_priority_fee_per_gas)
+        place = {
+            "transactionHash": _hex(tx.hash),
+            "blockNumber": hex(header.block_number),
+            "blockHash": _hex(header.hash),
+        }
+        sent = {
+            "hash": _hex(tx.hash),
+            "type": hex(tx.type_id or 0),
+            "from": _hex(tx.sender),
+            "to": _hex(tx.to) if tx.to else None,
+            "value": hex(tx.value),
+            "input": _hex(tx.data),
+        }
+        created = None if tx.to else _hex(keccak(rlp.encode([tx.sender, tx.nonce]))[12:])
+        receipt = place | {
+            "status": {b"": "0x0", b"\x01": "0x1"}.get(outcome.state_root),
+            "gasUsed": hex(outcome.gas_used - gas_before),
+            "effectiveGasPrice": hex(price),
+            "contractAddress": created,
+            "logs": [
+                place | _log_fields(log)
+                for log in self._logs(header)
+                if log.tx_hash == sent["hash"]
+            ],
+        }
+        return sent, receipt
+
     def ancestor_hashes(self, at: Block) -> Iterator[Hash32]:
         for number in reversed(range(at.number)):
             yield self._chain.get_canonical_block_hash(BlockNumber(number))
@@ -100,6 +150,15 @@ def _fields(header: BlockHeaderAPI) -> dict[str, str]:
         if value is not None:
             fields[name] = hex(value) if isinstance(value, int) else _hex(value)
     return fields
+
+
+def _log_fields(log: Log) -> dict[str, Any]:
+    return {
+        "logIndex": hex(log.position),
+        "address": log.address,
+        "topics": list(map(_hex, log.topics)),
+        "data": _hex(log.data),
+    }
 
 
 def _hex(raw: bytes) -> str:

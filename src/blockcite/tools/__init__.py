@@ -1,6 +1,7 @@
 """What the agent can do: one file for each tool."""
 
 from blockcite.tools.calculate import calculate
+from blockcite.tools.explain_transaction import explain_transaction
 from blockcite.tools.get_erc20_balance import get_erc20_balance
 from blockcite.tools.get_holdings import get_holdings
 from blockcite.tools.get_native_balance import get_native_balance
@@ -22,6 +23,7 @@ READ_TOOLS = (
     get_holdings,
     get_price,
     resolve_name,
+    explain_transaction,
     calculate,
     inspect_address,
 )

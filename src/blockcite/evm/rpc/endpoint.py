@@ -22,6 +22,8 @@ READ_METHODS = frozenset(
         "eth_call",
         "eth_getLogs",
         "eth_getProof",
+        "eth_getTransactionByHash",
+        "eth_getTransactionReceipt",
     }
 )
 MAX_BATCH = 500

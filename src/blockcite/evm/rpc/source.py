@@ -12,6 +12,7 @@ from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
 from blockcite.evm.source import CALL_GAS, ReadError, Source, answered_by
+from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 
 T = TypeVar("T")
@@ -88,6 +89,11 @@ class RpcSource(Source):
                     endpoint.learn(needs_address=True)
         raise _most_telling(errors)
 
+    async def transaction(self, tx_hash: str) -> Transaction:
+        return await self.ask(
+            lambda node: node.patiently(lambda: _transaction(node.endpoint, tx_hash))
+        )
+
     async def ask(self, read: Callable[[Node], Awaitable[T]], greeted_first: bool = True) -> T:
         errors, turns = [], list(self.nodes)
         for node in turns:
@@ -134,6 +140,28 @@ class RpcSource(Source):
 
 def call_object(to: Address, data: bytes) -> dict[str, str]:
     return {"to": to, "data": "0x" + data.hex(), "gas": hex(CALL_GAS)}
+
+
+async def _transaction(endpoint: Endpoint, tx_hash: str) -> Transaction:
+    sent, receipt = await asyncio.gather(
+        endpoint.request("eth_getTransactionByHash", tx_hash),
+        endpoint.request("eth_getTransactionReceipt", tx_hash),
+    )
+    if sent is None and receipt is None:
+        # Nodes index only recent transactions, so this is no proof that there is none.
+        message = f"endpoint {endpoint.id} does not know it, which does not prove it never existed"
+        advice = "Check the hash and the chain. An old transaction needs an archive endpoint."
+        raise ReadError("transaction_unknown", message, advice)
+    if isinstance(sent, dict) and receipt is None:
+        if sent.get("blockNumber") is None:
+            advice = "Once it is mined, start again, which pins a new block."
+            raise ReadError("transaction_pending", "it is pending, in no block yet", advice)
+        message = f"endpoint {endpoint.id} has the transaction but not its receipt"
+        raise ReadError("receipt_missing", message, "Retry, or use an archive endpoint.")
+    tx = wire.transaction(sent, receipt)
+    if tx.hash != tx_hash:
+        raise Fault(Kind.GARBLED)
+    return tx
 
 
 def _most_telling(errors: list[ReadError]) -> ReadError:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from blockcite.evm.rpc.faults import Fault, Kind
+from blockcite.evm.transactions import BLOB, OP_DEPOSIT, Transaction
 from blockcite.evm.values import Address, Block, Log, LogFilter
 
 _QUANTITY = re.compile(r"0x[0-9a-fA-F]{1,64}")
@@ -78,6 +79,63 @@ def logs(value: Any, block_hashes: dict[int, str]) -> list[Log]:
     except (AttributeError, KeyError, TypeError, ValueError):
         raise Fault(Kind.GARBLED) from None
     return parsed
+
+
+def transaction(sent: Any, receipt: Any) -> Transaction:
+    """From the objects of `eth_getTransactionByHash` and `eth_getTransactionReceipt`."""
+    if not isinstance(sent, dict) or not isinstance(receipt, dict):
+        raise Fault(Kind.GARBLED)
+    tx_hash, status = digest(sent.get("hash")), receipt.get("status")
+    number, block_hash = quantity(receipt.get("blockNumber")), digest(receipt.get("blockHash"))
+    emitted = logs(receipt.get("logs"), {number: block_hash})
+    if (
+        digest(receipt.get("transactionHash")) != tx_hash
+        or any((log.block, log.tx_hash) != (number, tx_hash) for log in emitted)
+        or len({log.position for log in emitted}) != len(receipt["logs"])
+        or (status is not None and quantity(status) > 1)
+    ):
+        raise Fault(Kind.GARBLED)
+    kind, calldata = quantity(sent.get("type") or "0x0"), data(sent.get("input"))
+    succeeded = None if status is None else quantity(status) == 1
+    to = None if sent.get("to") is None else _address(sent["to"])
+    # A failed creation's receipt still names the address that the contract would have had.
+    created = None if to or succeeded is False else _address(receipt.get("contractAddress"))
+    operator_fee = (receipt.get(f"operatorFee{part}") or "0x0" for part in ("Scalar", "Constant"))
+    return Transaction(
+        hash=tx_hash,
+        block=number,
+        block_hash=block_hash,
+        type=kind,
+        sender=_address(sent.get("from")),
+        to=to,
+        created=created,
+        value=quantity(sent.get("value")),
+        minted=quantity(sent.get("mint") or "0x0") if kind == OP_DEPOSIT else 0,
+        selector=calldata[:4] if to and len(calldata) >= 4 else None,
+        succeeded=succeeded,
+        gas_used=quantity(receipt.get("gasUsed")),
+        fees=_fees(kind, sent, receipt),
+        has_operator_fee=any(map(quantity, operator_fee)),
+        logs=tuple(emitted),
+    )
+
+
+def _fees(kind: int, sent: dict[str, Any], receipt: dict[str, Any]) -> dict[str, int]:
+    if kind == OP_DEPOSIT:  # its gas was bought on L1
+        return {"execution": 0}
+    price = quantity(receipt.get("effectiveGasPrice") or sent.get("gasPrice"))
+    fees = {"execution": quantity(receipt.get("gasUsed")) * price}
+    if kind == BLOB:
+        fees["blob"] = quantity(receipt.get("blobGasUsed")) * quantity(receipt.get("blobGasPrice"))
+    if receipt.get("l1Fee") is not None:
+        fees["l1"] = quantity(receipt["l1Fee"])
+    return fees
+
+
+def _address(value: Any) -> Address:
+    if len(raw := data(value)) != 20:
+        raise Fault(Kind.GARBLED)
+    return Address.of(raw)
 
 
 def log_query(wanted: LogFilter, blocks: dict[str, str]) -> dict[str, Any]:
