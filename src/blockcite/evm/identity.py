@@ -1,0 +1,189 @@
+"""What an address is and who controls it, from its code, its storage and its own answers."""
+
+import asyncio
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import Literal
+
+from blockcite.evm import abi, bytecode
+from blockcite.evm.pools import Pool, identify_pool
+from blockcite.evm.proxies import Proxy, read_proxy
+from blockcite.evm.reader import Reader
+from blockcite.evm.tokens import ERC721, supports
+from blockcite.evm.values import ZERO_ADDRESS, Address, Reverted
+
+Kind = Literal[
+    "unused",
+    "eoa",
+    "delegated",
+    "contract",
+    "proxy",
+    "safe",
+    "erc20",
+    "erc721",
+    "erc1155",
+    "erc4626",
+    "pool",
+]
+Replies = Mapping[str, abi.Reply]
+
+MAX_OWNERS = 20
+_ERC1155 = bytes.fromhex("d9b67a26")
+_NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
+_CONTROL = ("owner()", "getThreshold()", "getOwners()")
+_ERC20 = ("totalSupply()", "balanceOf(address)", "allowance(address,address)")
+_GETTERS = (*_CONTROL, *_ERC20, "paused()", "asset()", "totalAssets()")
+
+
+@dataclass(frozen=True)
+class Safe:
+    threshold: int
+    owner_count: int
+    owners: tuple[Address, ...]
+    """The first `MAX_OWNERS` of them."""
+
+
+@dataclass(frozen=True)
+class Controller:
+    """An admin, a beacon or an owner."""
+
+    address: Address
+    kind: Literal["zero", "silent", "eoa", "delegated", "safe", "contract"]
+    """`silent` has no code and has sent nothing, so it may have no key at all."""
+    safe: Safe | None = None
+    owner: "Controller | None" = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    kind: Kind
+    nonce: int
+    code_size: int
+    delegate: Address | None = None
+    proxy: Proxy | None = None
+    implementation_is_empty: bool = False
+    controllers: Mapping[str, Controller] = field(default_factory=dict)
+    """By role: `admin`, `beacon`, `owner`."""
+    paused: bool | None = None
+    safe: Safe | None = None
+    asset: Address | None = None
+    pool: Pool | None = None
+    powers: Mapping[str, list[str]] = field(default_factory=dict)
+
+
+async def identify(reader: Reader, address: Address) -> Identity:
+    code, nonce, balance = await asyncio.gather(
+        reader.code(address), reader.nonce(address), reader.balance(address)
+    )
+    if not code:
+        return Identity("eoa" if nonce or balance else "unused", nonce, 0)
+    if delegate := bytecode.delegate_of(code):
+        return Identity("delegated", nonce, len(code), delegate)
+    return await _identify_contract(reader, address, code, nonce)
+
+
+async def _identify_contract(reader: Reader, address: Address, code: bytes, nonce: int) -> Identity:
+    proxy, replies, pool, is_erc721, is_erc1155 = await asyncio.gather(
+        read_proxy(reader, address, code),
+        _ask(reader, address, _GETTERS),
+        identify_pool(reader, address),
+        supports(reader, address, ERC721),
+        supports(reader, address, _ERC1155),
+    )
+    roles = {
+        "admin": proxy.admin if proxy else None,
+        "beacon": proxy.beacon if proxy else None,
+        "owner": abi.address(replies["owner()"]),
+    }
+    behind, controllers = await asyncio.gather(
+        _implementation_code(reader, proxy), _read_controllers(reader, roles)
+    )
+    known = bytecode.selectors(code) | bytecode.selectors(behind or b"")
+    replies = _without_catch_all(replies, known)
+    if abi.address(replies["owner()"]) is None:
+        controllers.pop("owner", None)
+
+    safe, asset = _safe(replies), abi.address(replies["asset()"])
+    is_erc20 = all(abi.uint(replies[getter]) is not None for getter in _ERC20)
+    if not is_erc20 or asset == ZERO_ADDRESS or abi.uint(replies["totalAssets()"]) is None:
+        asset = None
+    most_specific_first: dict[Kind, object] = {
+        "pool": pool,
+        "erc4626": asset,
+        "erc1155": is_erc1155,
+        "erc721": is_erc721,
+        "erc20": is_erc20,
+        "safe": safe,
+        "proxy": proxy,
+        "contract": True,
+    }
+    if pool and pool.genuine is not False:  # a pool's `mint` is anyone's deposit
+        known -= {abi.selector("mint(address)")}
+    paused = abi.uint(replies["paused()"], bits=1)
+    return Identity(
+        kind=next(kind for kind, found in most_specific_first.items() if found),
+        nonce=nonce,
+        code_size=len(code),
+        proxy=proxy,
+        implementation_is_empty=behind == b"",
+        controllers=controllers,
+        paused=None if paused is None else bool(paused),
+        safe=safe,
+        asset=asset,
+        pool=pool,
+        powers=bytecode.powers(known),
+    )
+
+
+async def _implementation_code(reader: Reader, proxy: Proxy | None) -> bytes | None:
+    return await reader.code(proxy.implementation) if proxy and proxy.implementation else None
+
+
+async def _read_controllers(
+    reader: Reader, roles: Mapping[str, Address | None]
+) -> dict[str, Controller]:
+    named = {role: address for role, address in roles.items() if address}
+    found = await asyncio.gather(*(_read_controller(reader, at) for at in named.values()))
+    return dict(zip(named, found, strict=True))
+
+
+async def _read_controller(reader: Reader, address: Address, follow: bool = True) -> Controller:
+    if address == ZERO_ADDRESS:
+        return Controller(address, "zero")
+    code, nonce, replies = await asyncio.gather(
+        reader.code(address), reader.nonce(address), _ask(reader, address, _CONTROL)
+    )
+    if not code:
+        return Controller(address, "eoa" if nonce else "silent")
+    if bytecode.delegate_of(code):  # its key outranks whatever the delegate says
+        return Controller(address, "delegated")
+    replies = _without_catch_all(replies, bytecode.selectors(code))
+    if safe := _safe(replies):
+        return Controller(address, "safe", safe)
+    owner = abi.address(replies["owner()"])
+    if follow and owner:
+        return Controller(address, "contract", owner=await _read_controller(reader, owner, False))
+    return Controller(address, "contract")
+
+
+async def _ask(reader: Reader, address: Address, getters: tuple[str, ...]) -> Replies:
+    """A contract is its own argument, because some tokens refuse the zero address."""
+    getters = (*getters, _NO_SUCH_FUNCTION)
+    calls = (reader.call(address, g, *[address] * g.count("address")) for g in getters)
+    return dict(zip(getters, await asyncio.gather(*calls), strict=True))
+
+
+def _without_catch_all(replies: Replies, known: Set[bytes]) -> Replies:
+    """Where a fallback answers everything, only the functions in the dispatcher count."""
+    if abi.uint(replies[_NO_SUCH_FUNCTION]) is None:
+        return replies
+    return {g: reply if abi.selector(g) in known else Reverted() for g, reply in replies.items()}
+
+
+def _safe(replies: Replies) -> Safe | None:
+    threshold, listed = abi.uint(replies["getThreshold()"]), replies["getOwners()"]
+    count = abi.uint(listed, 1) if abi.uint(listed) == 32 else None
+    if not threshold or not count or threshold > count or not abi.address(listed, count + 1):
+        return None
+    owners = [abi.address(listed, 2 + index) for index in range(min(count, MAX_OWNERS))]
+    return Safe(threshold, count, tuple(filter(None, owners))) if all(owners) else None
