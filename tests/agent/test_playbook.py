@@ -22,14 +22,14 @@ DAY = 86_400
 MINT = "mint(address,uint256)"
 
 
-def profile(*addresses, from_block=None, **settings):
+def profile(*addresses, from_block=None, since=None, **settings):
     """A report on the demo chain, or on `rpc=`, which has kept every sentence and verifies."""
 
     async def work(workspace):
         task = workspace.task("profile")
         chain = await workspace.pin_main_chain(task)
         asked = [Address.parse(address) for address in addresses]
-        return await playbook.profile(workspace.gate, task, chain.id, asked, from_block)
+        return await playbook.profile(workspace.gate, task, chain.id, asked, from_block, since)
 
     where = settings or {"chain": "demo"}
     report = within(work, **where)
@@ -70,10 +70,10 @@ def story(anvil):
     return holder, old, new, first
 
 
-def test_a_holder_gets_its_coin_its_totals_and_the_tokens_that_moved():
+def test_a_holder_gets_its_coin_its_totals_and_its_tokens():
     report = profile(ALICE)
     held, (coin,) = balances(report), lines(report, "get_native_balance")
-    assert held.keys() == {DUSD, DGOLD, FAKE_DUSD}
+    assert held.keys() == {DUSD, DGOLD, DEUR, FAKE_DUSD}
     assert held[DUSD].shown == "1250 DUSD"
     assert all(line.shown in report.conclusion for line in (coin, *held.values()))
     totals = [named(report, name).value for name in ("count", f"in:{DUSD}", f"out:{DUSD}")]
@@ -92,7 +92,9 @@ def test_a_token_gets_its_supply_and_name():
 
 def test_a_pool_gets_both_reserves():
     report = profile(POOL)
-    reserves = {line.unit: line for line in lines(report, "get_pool_reserves") if line.unit}
+    reserves = {
+        line.unit: line for line in lines(report, "get_pool_reserves") if "reserve" in line.name
+    }
     assert (reserves.keys(), reserves["DUSD"].value) == ({"DUSD", "DGOLD"}, "500250")
     assert all(line.shown in report.conclusion for line in reserves.values())
 
@@ -126,14 +128,13 @@ def test_it_looks_back_30_days_and_says_so():
     report = profile(ALICE)
     assert scanned(report) == (10, 16)  # block 9 is 33.8 days old, and block 10 is 26.4
     assert "10 to 16" in named(report, "count").claim
-    assert DEUR not in balances(report)
-    assert any("did not move" in note for note in report.unknown)
+    assert any("no log since block 10" in note for note in report.unknown)
 
 
 def test_from_block_sets_the_range():
     whole, last = profile(ALICE, from_block=0), profile(ALICE, from_block=16)
     assert (scanned(whole), balances(whole)[DEUR].value) == ((0, 16), "320")
-    assert (scanned(last), balances(last).keys()) == ((16, 16), {DUSD})
+    assert (scanned(last), balances(last).keys()) == ((16, 16), {DUSD, DGOLD, DEUR})
     with pytest.raises(UsageError, match="17 is after the pinned block, 16"):
         profile(ALICE, from_block=17)
 
@@ -146,11 +147,21 @@ def test_without_old_headers_the_range_is_estimated(monkeypatch):
     assert scanned(profile(ALICE)) == (0, 16)
 
 
-def test_tokens_past_the_budget_are_said_to_be_unread(monkeypatch):
-    monkeypatch.setattr(playbook, "MAX_TOKENS", 1)
-    report = profile(ALICE)
-    assert balances(report).keys() == {DUSD}
-    assert any("busiest 1 " in note for note in report.unknown)
+def test_it_opens_with_what_the_address_is():
+    assert profile(DEUR).conclusion.startswith(f"{DEUR} is an upgradeable ERC-20 token")
+
+
+def test_since_shows_what_changed_and_only_that():
+    report = profile(ALICE, since=12)
+    assert "from 1400 DUSD (at block 12) to 1250 DUSD, by -150 DUSD" in report.conclusion
+    assert "DEUR (at block" not in report.conclusion
+    assert f"did not answer then: 5000000 units of token {FAKE_DUSD}" in report.conclusion
+    assert scanned(report) == (13, 16)
+    assert "Nothing that was read differs" in profile(UNUSED, since=3).conclusion
+
+
+def test_since_shows_a_contract_that_has_appeared():
+    assert "to an upgradeable ERC-20 token" in profile(DEUR, since=1).conclusion
 
 
 def test_on_a_node_a_holders_balances_are_what_cast_reads(anvil, story):
@@ -169,6 +180,6 @@ def test_on_a_node_a_uniswap_pair_is_a_pool(anvil):
     a, b = anvil.token("A", "A", 6), anvil.token("B", "B", 18)
     pair, _ = anvil.v2_pool(a, 4000 * 10**6, b, 2 * 10**18)
     report = profile(pair, rpc=anvil.url)
-    reserves = [line for line in lines(report, "get_pool_reserves") if line.unit]
+    reserves = [line for line in lines(report, "get_pool_reserves") if "reserve" in line.name]
     assert {line.value for line in reserves} == {"4000", "2"}
     assert all(line.shown in report.conclusion for line in reserves)

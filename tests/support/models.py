@@ -8,9 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 from blockcite.agent.ask import ask
-from blockcite.agent.loop import Caps
+from blockcite.agent.loop import AGENT_TOOLS, Caps
 from blockcite.agent.models.conversation import Reply, ToolCall
-from blockcite.agent.submit_answer import SUBMIT_ANSWER
 from blockcite.local.demo_addresses import CHAIN_ID, DUSD
 from blockcite.tools import READ_TOOLS
 from tests.support.desk import within
@@ -73,7 +72,7 @@ def run_agent(model, question="What is there?", caps=None, earlier=None, tools=(
         return await ask(model, workspace.gate, task, question, caps or Caps(), earlier)
 
     where = {} if "rpc" in settings else {"chain": "demo"}
-    return within(work, [*READ_TOOLS, SUBMIT_ANSWER, *tools], **where | settings)
+    return within(work, [*READ_TOOLS, *AGENT_TOOLS, *tools], **where | settings)
 
 
 def openai_reply(*calls, **message):

@@ -6,6 +6,7 @@ from blockcite.agent.loop import Caps, Loop, Run
 from blockcite.agent.models.conversation import Conversation, Model
 from blockcite.agent.prompt import RULES, setting, user_prompt
 from blockcite.evm.chains import Chain
+from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
 from blockcite.language import language_of
 from blockcite.report.schema import Report
@@ -34,6 +35,11 @@ async def ask(
     """The model is told of the chains that the task has pinned, or else of all that it may read."""
     if not question.strip() or len(question) > MAX_QUESTION:
         raise UsageError(f"a question must have between 1 and {MAX_QUESTION} characters")
+    if len(task.pins) == 1:
+        try:
+            check_prefixes(question, next(iter(task.pins.values())).chain)
+        except ValueError as error:
+            raise UsageError(f"an address in the question {error}") from None
     task.question = question
     # Facts are worded once, so a follow-up keeps the language that its facts have.
     task.language = earlier.language if earlier else language_of(question)

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from blockcite.agent.models.conversation import Conversation, Model, ModelError, Reply, Turn
+from blockcite.agent.router import route, show_tools
 from blockcite.agent.submit_answer import SUBMIT_ANSWER
 from blockcite.evm.task import ChainTask
 from blockcite.report.build import Answer, build_report
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate, Result, Status, Tool
 
+AGENT_TOOLS = (show_tools, SUBMIT_ANSWER)
+"""What the loop needs registered, beside the tools that read."""
 _MAX_CALLS_PER_STEP = 100
 _MAX_REPEATS = 3
 
@@ -50,7 +53,7 @@ class Loop:
             stopped = task.say("The model ran out of time.")
         except ModelError as error:
             failure, stopped = error, task.say("The model failed: {why}.", why=error)
-        results = [result for result in task.results if result.tool != SUBMIT_ANSWER.name]
+        results = [r for r in task.results if r.tool not in {t.name for t in AGENT_TOOLS}]
         notes = [*notes, stopped] if stopped else notes
         answer = self._submitted or Answer(self._plain_text)
         report, answered = build_report(task, self._model.name, answer, results, notes)
@@ -76,7 +79,11 @@ class Loop:
         return self._task.say("The model ran out of steps.")
 
     def _tools(self, step: int) -> list[Tool]:
-        return [SUBMIT_ANSWER] if self._must_finish(step) else list(self._gate.tools.values())
+        return (
+            [SUBMIT_ANSWER]
+            if self._must_finish(step)
+            else route(self._task, self._gate.tools.values())
+        )
 
     def _must_finish(self, step: int) -> bool:
         return (

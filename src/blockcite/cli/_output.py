@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from blockcite.runtime import Result, ToolError
@@ -37,11 +38,17 @@ def print_json(value: Any) -> None:
 
 
 def deliver(report: "Report", args: Namespace) -> None:
+    from blockcite.report.table import report_csv
     from blockcite.report.text import report_text
 
     if args.out:  # first, so that a closed pipe cannot lose the report
         args.out.write_text(report.to_json(), encoding="utf-8")
-    if args.json:
+    table = getattr(args, "csv", None)
+    if table and table != "-":
+        Path(table).write_text(report_csv(report), encoding="utf-8-sig")  # as Excel wants it
+    if table == "-":
+        print(report_csv(report), end="")
+    elif args.json:
         print(report.to_json(), end="")
     else:
         print(report_text(report, bold=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))

@@ -33,9 +33,8 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.agent.ask import StaleReport, ask
-    from blockcite.agent.loop import Caps
+    from blockcite.agent.loop import AGENT_TOOLS, Caps
     from blockcite.agent.models import open_model
-    from blockcite.agent.submit_answer import SUBMIT_ANSWER
     from blockcite.cli._output import deliver, show_call, tell
     from blockcite.report.schema import load_report
     from blockcite.report.text import verdict_text
@@ -44,7 +43,7 @@ async def run(args: Namespace) -> int:
     if args.earlier and args.block is not None:
         raise UsageError("--continue keeps the report's block, so --block cannot go with it")
     earlier = args.earlier and load_report(args.earlier)
-    async with open_workspace(args, [SUBMIT_ANSWER]) as workspace:
+    async with open_workspace(args, AGENT_TOOLS) as workspace:
         settings, limits = workspace.settings, workspace.settings.limits
         if not settings.model:
             raise UsageError(_NO_MODEL)

@@ -13,18 +13,20 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from blockcite.agent.playbook import profile
     from blockcite.cli._output import deliver, tell
-    from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, POOL
+    from blockcite.evm.pasted import Target
+    from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEUR, POOL, SWAP_TX
     from blockcite.report.text import verdict_text
     from blockcite.report.verify import verify
 
     show = tell if args.json else print
-    tell("Profiling two holders and a pool on the demo chain. No model is used.")
+    tell("Profiling a holder, a proxy, a pool and a swap on the demo chain. No model is used.")
     async with open_workspace(args) as workspace:
         gate = workspace.gate
-        report = await profile(gate, workspace.task("demo"), CHAIN_ID, [ALICE, BOB, POOL], None)
+        targets = [ALICE, DEUR, POOL, Target("transaction", SWAP_TX)]
+        report = await profile(gate, workspace.task("demo"), CHAIN_ID, targets, None)
         deliver(report, args)
         verdict = await verify(report, gate, workspace.task("demo"))
     show("")
     show(f"Reading every line again: {verdict_text(verdict, every_line=False)}")
-    show(f"Try it yourself: blockcite profile {ALICE} --chain demo")
+    show(f"Try it yourself: blockcite profile {BOB} --chain demo")
     return verdict.exit_code

@@ -8,7 +8,15 @@ from blockcite.evm.reader import Pin
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
 from blockcite.language import Language, say
-from blockcite.report.check import PLACEHOLDER, Context, fill, problems, sound_sentences, tidy
+from blockcite.report.check import (
+    PLACEHOLDER,
+    Context,
+    fill,
+    problems,
+    sound_sentences,
+    split_sentences,
+    tidy,
+)
 from blockcite.report.schema import Call, Evidence, PinnedBlock, Report
 from blockcite.runtime import Result, Status, Task
 
@@ -93,6 +101,14 @@ def placeholders(
             text = say(language, "{shown} (on {chain})", shown=text, chain=pin.chain)
         shown[line.id] = text
     return shown
+
+
+def conclusion_lines(report: Report) -> list[str]:
+    """A sentence each. They are split in the template, where no stranger's text can end one."""
+    context = Context(report.question, {line.id: line for line in report.evidence})
+    shown = placeholders(context.cited, report.pins, report.language)
+    lines = [fill(s, context, shown, report.language) for s in split_sentences(report.template)]
+    return lines if "".join(lines) == report.conclusion else [report.conclusion]
 
 
 def _pinned(pin: Pin) -> PinnedBlock:

@@ -40,7 +40,7 @@ _UNIT_AFTER = re.compile(
 _JOINED = re.compile(r"\}\s*\{")
 # Between two numbers these make a third. Between names, as in a pool's pair, they do not.
 _GLUED = re.compile(r"\{(f[0-9]+)\}(?:[/:'’·⋅⁄∕]| ?(?:[点點]|point|分之) ?)(?=\{(f[0-9]+)\})")
-_WORDY_KINDS = ("text", "address", "boolean")
+_WORDY_KINDS = ("text", "description", "address", "boolean")
 
 
 @dataclass(frozen=True)
@@ -168,9 +168,13 @@ def fill(text: str, context: Context, shown: Mapping[str, str], language: Langua
     return "".join([*parts, text[position:]])
 
 
+def split_sentences(text: str) -> list[str]:
+    return re.findall(r".+?(?:[.!?](?: |$)|[。！？]|$)", text)
+
+
 def sound_sentences(text: str, context: Context) -> tuple[str, int]:
     """What is left of a text without its faulty sentences, and how many those were."""
-    sentences = re.findall(r".+?(?:[.!?](?: |$)|[。！？]|$)", text)
+    sentences = split_sentences(text)
     kept = [sentence for sentence in sentences if not problems(sentence.strip(), context)]
     rest = "".join(kept).strip()
     return ("", len(sentences)) if problems(rest, context) else (rest, len(sentences) - len(kept))

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from blockcite.language import say
+from blockcite.report.build import conclusion_lines
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.verify import Outcome, Verdict
 from blockcite.runtime.untrusted import escape
@@ -20,7 +21,8 @@ def report_text(report: Report, bold: bool = False) -> str:
         return f"\x1b[1m{text}\x1b[0m" if bold else text
 
     language = report.language
-    lines = [heading(say(language, "Conclusion")), f"  {escape(report.conclusion)}"]
+    lines = [heading(say(language, "Conclusion"))]
+    lines += [f"  {escape(line.strip())}" for line in conclusion_lines(report)]
     if report.evidence:
         lines += ["", heading(say(language, "Evidence"))]
     width = max((len(line.id) for line in report.evidence), default=0)

@@ -164,11 +164,15 @@ def _compare(task: ChainTask, line: Evidence, result: Result, pin_replaced: bool
     if covered and line.covered and covered["only_tokens"] and not line.covered.only_tokens:
         return finding(Outcome.UNCHECKED, "the endpoint scans named tokens only")
     fact = next((fact for fact in result.facts if fact.name == line.name), None)
+    # A tool says `unread` where this source lacks something that the report's source may have had.
+    unread = place.get("unread")
+    if fact is None and unread:
+        return finding(Outcome.UNCHECKED, unread)
     if fact is None:
         return finding(Outcome.DIFFERS, "the call gives no such fact", line.value, "nothing")
     fresh = Evidence.of(task.facts.adopt(replace(fact, id=line.id)))
     for field in _COMPARED:
-        if getattr(line, field) != getattr(fresh, field):
+        if getattr(line, field) != getattr(fresh, field) and not (unread and field == "covered"):
             return finding(
                 Outcome.DIFFERS, f"its {field} differs", getattr(line, field), getattr(fresh, field)
             )

@@ -21,10 +21,7 @@ from blockcite.runtime import Tool
 
 _FORMAT = """\
 You research EVM blockchains. Reply with one JSON object: {"tool": NAME, "arguments": {...}}. \
-Read only what the question needs, one call at a time, then call submit_answer.
-
-Tools:
-"""
+Read only what the question needs, one call at a time, then call submit_answer."""
 
 
 @dataclass
@@ -34,7 +31,8 @@ class ConstrainedModel:
     takes_json_schema: bool = True
 
     async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
-        names = Nicknames()
+        # A small model would only browse. The router still brings each group round in turn.
+        tools, names = [tool for tool in tools if tool.group != "router"], Nicknames()
         messages = _messages(conversation, tools, names)
         schema, parse = step_schema(conversation, tools, names), partial(_parse, names)
         body = {"messages": messages, "temperature": 0, "max_tokens": 200}
@@ -64,8 +62,8 @@ def _messages(conversation: Conversation, tools: Sequence[Tool], names: Nickname
     """What every question shares comes first, so that the server's prompt cache can serve it."""
     listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in tools)
     question = names.shorten(conversation.prompt)
-    opening = f"{names.shorten(conversation.setting)}\nQuestion: {question}"
-    messages = [{"role": "system", "content": _FORMAT + listing}, *EXAMPLES]
+    opening = f"Tools:\n{listing}\n{names.shorten(conversation.setting)}\nQuestion: {question}"
+    messages = [{"role": "system", "content": _FORMAT}, *EXAMPLES]
     messages.append({"role": "user", "content": opening})
     for turn in conversation.turns:
         said = [f"Result: {names.shorten(result)}" for result, _ in turn.results] + [turn.note]

@@ -12,7 +12,7 @@ from blockcite.runtime import Tool
 
 _MOST_LISTED = 100
 # Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
-_WORDS = r'[^0-9{}"\\\n]'
+_WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
 
 Schema = dict[str, Any]
 
@@ -55,9 +55,14 @@ def _narrowings(conversation: Conversation, names: Nicknames) -> dict[str, Schem
     task = conversation.task
     addresses = [short for short, long in names.long.items() if len(long) == 42]
     numbers = re.findall(r"(?<![0-9A-Za-z])[0-9]+(?![0-9A-Za-z])", task.question)
+    numbers += [f.value for f in task.facts.values() if f.origin and f.name == "block"]
     cursors = [r.data.get("next_cursor") for r in task.results if isinstance(r.data, dict)]
     listed: dict[str, list[Any]] = {
-        **dict.fromkeys(("address", "holder", "token", "pool"), addresses),
+        **dict.fromkeys(("address", "holder", "token"), addresses),
+        "pool": list(names.long),
+        "tx_hash": [short for short in names.long if short not in addresses],
+        "name": [*re.findall(r"[\w.-]+\.eth", task.question, re.A), *addresses],
+        "get_price.token": [*addresses, "native"],
         "list_recent_transfers.token": [*addresses, "any"],
         "chain_id": [int(chain) for chain in re.findall(r"chain_id (\d+)", conversation.setting)],
         **{name: ["latest", *numbers] for name in ("block", "to_block")},
@@ -72,13 +77,13 @@ def _narrowings(conversation: Conversation, names: Nicknames) -> dict[str, Schem
     narrowed["expression"] = {"type": "string", "pattern": f"^{operand} [<>+*/-] {operand}$"}
     if not operands or len(operands + numbers) < 2:
         narrowed["expression"] = {"enum": []}
-    narrowed["conclusion"] = {"type": "string", "pattern": _conclusion(list(task.facts), addresses)}
-    return narrowed
+    pattern = _conclusion(_WORDS[task.language], list(task.facts), list(names.long))
+    return narrowed | {"conclusion": {"type": "string", "pattern": pattern}}
 
 
-def _conclusion(facts: list[str], addresses: list[str]) -> str:
+def _conclusion(word: str, facts: list[str], names: list[str]) -> str:
     """Words with no digit, and once anything was read, at least one pointer to it."""
-    named = f"{_WORDS}*(({'|'.join(addresses)}){_WORDS}+)*" if addresses else f"{_WORDS}*"
+    named = f"{word}*(({'|'.join(names)}){word}+)*" if names else f"{word}*"
     if not facts:
-        return f"^{_WORDS}{named}$"
-    return rf"^{named}(\{{({'|'.join(facts)})\}}{_WORDS}{named})+$"
+        return f"^{word}{named}$"
+    return rf"^{named}(\{{({'|'.join(facts)})\}}{word}{named})+$"
