@@ -108,7 +108,7 @@ def load_settings(**flags: Any) -> Settings:
     ):
         _check_url(url)
     folder = path.parent.absolute() if path else Path()
-    lists = tuple(folder / os.path.expanduser(file) for file in settings.token_lists)
+    lists = tuple(folder / file for file in settings.token_lists)
     return settings.model_copy(update={"token_lists": lists})
 
 

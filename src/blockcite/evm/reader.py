@@ -84,7 +84,7 @@ class Reader:
         return self._source.scan(filters, first, self.block.number, self.pin.block)
 
     def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> Awaitable[T]:
-        """Share one read among all who ask for it. A failed read is forgotten, and can be retried."""
+        """Share one read among all who ask for it. A failed read is forgotten, for a retry."""
         if key not in self.pin.reads:
             endpoints: set[str] = set()
             started = asyncio.create_task(_witnessed(read, endpoints))

@@ -2,6 +2,8 @@
 
 from blockcite.tools.calculate import calculate
 from blockcite.tools.explain_transaction import explain_transaction
+from blockcite.tools.find_block import find_block
+from blockcite.tools.find_token import find_token
 from blockcite.tools.get_erc20_balance import get_erc20_balance
 from blockcite.tools.get_holdings import get_holdings
 from blockcite.tools.get_native_balance import get_native_balance
@@ -24,6 +26,8 @@ READ_TOOLS = (
     get_price,
     resolve_name,
     explain_transaction,
+    find_block,
+    find_token,
     calculate,
     inspect_address,
 )

@@ -1,0 +1,108 @@
+"""Times as people write them. Nothing here reads the machine's clock, zone or locale."""
+
+import re
+import unicodedata
+from calendar import monthrange
+from datetime import UTC, datetime, timedelta, timezone
+from typing import NamedTuple
+
+_MAX_LENGTH = 80
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    spelling: number
+    for number, name in enumerate(_MONTHS.split(), 1)
+    for spelling in (name, name[:3])
+} | {"sept": 9}
+
+
+class Ago(NamedTuple):
+    """A span before the pinned block. Months are calendar months."""
+
+    months: int
+    seconds: int
+
+
+_UNITS = {
+    name: span
+    for names, span in {
+        "second 秒 秒钟": Ago(0, 1),
+        "minute 分钟": Ago(0, 60),
+        "hour 小时": Ago(0, 3600),
+        "day 天 日": Ago(0, 86_400),
+        "week 周 星期": Ago(0, 7 * 86_400),
+        "month 月": Ago(1, 0),
+        "year 年": Ago(12, 0),
+    }.items()
+    for name in names.split()
+}
+_COUNTS = {"a": 1, "an": 1, "one": 1, "两": 2} | {
+    c: n for n, c in enumerate("一二三四五六七八九十", 1)
+}
+_AGO = re.compile(
+    rf"([0-9]+|{'|'.join(_COUNTS)}) ?个?({'|'.join(_UNITS)})s?"
+    r" ?(?:ago|before(?: the)? pin|[之以]?前)"
+)
+_YEAR, _DAY, _NAME = r"(?P<y>[0-9]{4})", r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?P<m>[a-z]+)\.?"
+_DATES = [
+    rf"{_YEAR} ?[-/.年] ?(?P<m>[0-9]{{1,2}}) ?[-/.月] ?{_DAY}(?: ?[日号])?",
+    rf"{_DAY}[ -](?:of )?{_NAME},?[ -]{_YEAR}",
+    rf"{_NAME}[ -]{_DAY},?[ -]{_YEAR}",
+    rf"{_DAY}[-/.](?P<either>[0-9]{{1,2}})[-/.]{_YEAR}",
+]
+_TIME = (
+    r"(?:(?:t|,? (?:at )?|(?<=[日号]))(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
+    r"(?::(?P<second>[0-9]{2})(?:\.[0-9]+)?)? ?(?P<half>[ap]m)?"
+    r" ?(?:z|\+?utc|gmt)? ?(?:(?P<sign>[+-])(?P<zh>[0-9]{1,2})(?::?(?P<zm>[0-5][0-9]))?)?| utc)?"
+)
+_FORMS = 'must be like "2026-03-01", "2026-03-01T08:00+08:00", "1 March 2026" or "30 days ago"'
+
+
+def parse_when(text: str) -> datetime | Ago:
+    """UTC unless an offset is given. A date alone is the start of its day."""
+    if len(text) > _MAX_LENGTH:
+        raise ValueError(_FORMS)
+    text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if found := _AGO.fullmatch(text):
+        count, unit = _COUNTS.get(found[1]) or int(found[1]), _UNITS[found[2]]
+        ago = Ago(count * unit.months, count * unit.seconds)
+        if ago.months > 1200 or ago.seconds > 36_525 * 86_400:
+            raise ValueError("goes back more than a hundred years")
+        return ago
+    for date in _DATES:
+        if found := re.fullmatch(date + _TIME, text):
+            return _moment({name: part for name, part in found.groupdict().items() if part})
+    raise ValueError(f"{_FORMS}; write a time zone as an offset")
+
+
+def resolve(when: datetime | Ago, pinned: int) -> datetime:
+    if isinstance(when, datetime):
+        return when
+    now = datetime.fromtimestamp(pinned, UTC)
+    year, month = divmod(now.year * 12 + now.month - 1 - when.months, 12)
+    day = min(now.day, monthrange(year, month + 1)[1])
+    return now.replace(year, month + 1, day) - timedelta(seconds=when.seconds)
+
+
+def _moment(parts: dict[str, str]) -> datetime:
+    year, day, hour, minute, second, zone_hours, zone_minutes = (
+        int(parts.get(name, 0)) for name in ("y", "d", "hour", "minute", "second", "zh", "zm")
+    )
+    if "either" in parts:
+        month, day = sorted((day, int(parts["either"])))
+        if 0 < month < day <= 12:
+            raise ValueError(
+                "is ambiguous, as the day or the month may come first; "
+                f"write {year}-{month:02}-{day:02} or {year}-{day:02}-{month:02}"
+            )
+    else:
+        month = int(parts["m"]) if parts["m"].isdigit() else _MONTH_NUMBERS.get(parts["m"], 0)
+    if "half" in parts:
+        if not 1 <= hour <= 12:
+            raise ValueError("has am or pm with an hour that is not 1 to 12")
+        hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
+    offset = timedelta(hours=zone_hours, minutes=zone_minutes)
+    try:
+        zone = timezone(-offset if parts.get("sign") == "-" else offset)
+        return datetime(year, month, day, hour, minute, second, tzinfo=zone).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("is no date and time that the calendar has") from None

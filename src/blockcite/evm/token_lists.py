@@ -1,0 +1,80 @@
+"""The operator's files in the Token Lists format. They suggest tokens, and vouch for none."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from blockcite.evm.values import Address
+from blockcite.runtime import Status, ToolError
+from blockcite.runtime.tool import describe_errors
+
+MAX_BYTES = 10_000_000
+
+
+class _Token(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    chain_id: int = Field(alias="chainId")
+    address: str
+    """Not parsed here, as lists hold other chains' kinds of address too."""
+    symbol: str
+    name: str
+    decimals: int = Field(ge=0, le=255)
+
+
+class _TokenList(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    tokens: list[_Token] = Field(fail_fast=True)
+
+
+class Listing(NamedTuple):
+    closeness: int
+    address: Address
+    file: str
+    symbol: str
+    name: str
+    decimals: int
+
+
+def closeness(query: str, symbol: str, name: str) -> int:
+    """3 for the symbol, 2 for the name, 1 for a part of either, and 0 for no match."""
+    query, symbol, name = (" ".join(text.casefold().split()) for text in (query, symbol, name))
+    return 3 if query == symbol else 2 if query == name else int(query in symbol or query in name)
+
+
+def search(path: Path, chain_id: int, query: str) -> list[Listing]:
+    found = []
+    for index, token in enumerate(_load(path).tokens):
+        if token.chain_id == chain_id and (close := closeness(query, token.symbol, token.name)):
+            try:
+                address = Address.parse(token.address.strip())
+            except ValueError as error:
+                raise _unusable(path, f"is faulty: tokens.{index}.address {error}") from None
+            found.append(
+                Listing(close, address, path.name, token.symbol, token.name, token.decimals)
+            )
+    return found
+
+
+def _load(path: Path) -> _TokenList:
+    try:
+        if not path.is_file():
+            raise _unusable(path, "is missing, or is not a file")
+        if path.stat().st_size > MAX_BYTES:
+            raise _unusable(path, f"is larger than {MAX_BYTES // 10**6} MB")
+        return _TokenList.model_validate_json(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise _unusable(path, f"cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise _unusable(path, "is not UTF-8 text; save it as UTF-8") from None
+    except ValidationError as error:
+        why = f"is not in the Token Lists format: {describe_errors(error)}"
+        raise _unusable(path, why) from None
+
+
+def _unusable(path: Path, why: str) -> ToolError:
+    """Only the file's name is given, because errors are repeated in reports."""
+    advice = "Do not retry. The operator must fix the file, or token_lists in blockcite.toml."
+    return ToolError(Status.UNAVAILABLE, "token_list", f"token list {path.name} {why}", advice)
