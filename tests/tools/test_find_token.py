@@ -24,7 +24,7 @@ def find(query, **settings):
     return call("find_token", {"chain_id": CHAIN_ID, "query": query}, chain="demo", **settings)
 
 
-@pytest.mark.parametrize("query", ["DUSD", " $dusd ", "demo  dollar"])
+@pytest.mark.parametrize("query", ["DUSD", " $dusd ", "demo  dollar", "\uff24USD"])
 def test_the_trusted_list_is_searched_by_symbol_and_name(query):
     (found,) = find(query).data["candidates"]
     assert (found["address"], found["listed_as"], found["decimals"]) == (DUSD, "DUSD", 6)

@@ -1,5 +1,6 @@
 """The operator's files in the Token Lists format. They suggest tokens, and vouch for none."""
 
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,8 +41,12 @@ class Listing(NamedTuple):
 
 def closeness(query: str, symbol: str, name: str) -> int:
     """3 for the symbol, 2 for the name, 1 for a part of either, and 0 for no match."""
-    query, symbol, name = (" ".join(text.casefold().split()) for text in (query, symbol, name))
+    query, symbol, name = map(_folded, (query, symbol, name))
     return 3 if query == symbol else 2 if query == name else int(query in symbol or query in name)
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def search(path: Path, chain_id: int, query: str) -> list[Listing]:
