@@ -15,9 +15,11 @@ HOLDERS = [str(Address.of(keccak(n.to_bytes(2))[:20])) for n in range(500)]
 
 def ours(url, token):
     async def work(workspace):
+        task = workspace.task("benchmark", max_calls=500)
+        await workspace.pin_main_chain(task)
         fixed = {"chain_id": LOCAL, "token": token, "block": "latest"}
         calls = [("get_erc20_balance", fixed | {"holder": holder}) for holder in HOLDERS]
-        return await workspace.gate.call_all(workspace.task("benchmark", max_calls=500), calls)
+        return await workspace.gate.call_all(task, calls)
 
     Address.of.cache_clear()  # a real caller's addresses are new to it
     return [int(result.data["raw_amount"]) for result in within(work, rpc=url)]

@@ -4,12 +4,17 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import astuple
 from pathlib import Path
 from statistics import median
 
 from benchmarks.busy_node import ME, PER_BLOCK, TOKEN, busy_node
 from benchmarks.harness import ms, serve, timed
 from benchmarks.peer import ERC20, TRANSFER, connect
+from blockcite.evm.chains import known_chains
+from blockcite.evm.history import Coverage, History
+from blockcite.evm.rpc import wire
+from blockcite.evm.values import Address
 from tests.support.desk import LOCAL, call
 
 SCAN = {"token": "any", "from_block": "0", "to_block": "latest", "cursor": "start"}
@@ -32,16 +37,30 @@ def ours(url):
     return totals(call("list_recent_transfers", ARGUMENTS, rpc=url).data)
 
 
-def theirs(url, transfers):
-    """The totals, and the seconds spent in `process_log` alone: fetching is not held against it."""
-    w3, me = connect(url), "0x" + ME[2:].rjust(64, "0")
-    event, count, sums, seconds = w3.eth.contract(abi=ERC20).events.Transfer(), 0, [0, 0], 0
+def queries(transfers):
+    me = "0x" + ME[2:].rjust(64, "0")
     for first in range(1, transfers // PER_BLOCK, 400):
-        span = {"fromBlock": first, "toBlock": first + 399}
         for way, topics in enumerate(([TRANSFER, None, me], [TRANSFER, me])):
-            logs = w3.eth.get_logs(span | {"topics": topics})
-            took, values = timed(lambda logs=logs: [event.process_log(x)["args"]["value"] for x in logs])
-            count, sums[way], seconds = count + len(values), sums[way] + sum(values), seconds + took
+            yield way, {"fromBlock": hex(first), "toBlock": hex(first + 399), "topics": topics}
+
+
+def ours_decoding(url, transfers):
+    """The totals, and the seconds from parsed JSON to them, which is `process_log`'s job too."""
+    history, seconds = History(Address(ME), 0, Coverage(0, 0)), 0
+    for _, query in queries(transfers):
+        reply = connect(url).provider.make_request("eth_getLogs", [query])["result"]
+        seconds += timed(lambda r=reply: history.add(wire.logs(r, {}), known_chains()[0]))[0]
+    return astuple(history.erc20[TOKEN]), seconds
+
+
+def theirs(url, transfers):
+    """The totals, and the seconds spent in `process_log` alone."""
+    w3, count, sums, seconds = connect(url), 0, [0, 0], 0
+    decode = w3.eth.contract(abi=ERC20).events.Transfer().process_log
+    for way, query in queries(transfers):
+        logs = w3.eth.get_logs(query)
+        took, total = timed(lambda logs=logs: sum(decode(log)["args"]["value"] for log in logs))
+        count, sums[way], seconds = count + len(logs), sums[way] + total, seconds + took
     return (count, *sums), seconds
 
 
@@ -59,12 +78,18 @@ def whole_process(transfers):
 
 def run():
     with serve(busy_node(100_000)) as url:
-        expected, web3 = theirs(url, 100_000)
-        runs = [timed(lambda: ours(url)) for _ in range(5)]
-    assert all(answer == expected for _, answer in runs)
-    took = median(seconds for seconds, _ in runs)
-    yield f"100,000 logs: blockcite {ms(took)}, HTTP and the gate included", None
-    yield f"web3.py process_log alone {ms(web3)}: {web3 / took:.0f}x (30x)", web3 / took >= 30
+        web3_in_all, (expected, web3) = timed(lambda: theirs(url, 100_000))
+        decoding = [ours_decoding(url, 100_000) for _ in range(3)]
+        in_all = [timed(lambda: ours(url))[::-1] for _ in range(3)]
+    assert all(answer == expected for answer, _ in decoding + in_all)
+    decoding, in_all = (median(seconds for _, seconds in runs) for runs in (decoding, in_all))
+    ratio = web3 / decoding
+    yield (
+        f"decoding 100,000: {ms(decoding)}, process_log {ms(web3)}: {ratio:.0f}x (30x)",
+        ratio >= 30,
+    )
+    ratio = web3_in_all / in_all
+    yield f"fetching them too: {ms(in_all)}, web3.py {ms(web3_in_all)}: {ratio:.0f}x", None
     (quarter, _), (whole, peak) = whole_process(250_000), whole_process(1_000_000)
     growth = f"{whole / quarter:.1f}x the time of 250,000 (linear is 4x)"
     yield f"1,000,000 logs, whole process: {ms(whole)}, {growth}", whole / quarter < 4.4

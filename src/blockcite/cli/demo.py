@@ -22,7 +22,7 @@ async def run(args: Namespace) -> int:
     tell("Profiling a holder, a proxy, a pool and a swap on the demo chain. No model is used.")
     async with open_workspace(args) as workspace:
         gate = workspace.gate
-        targets = [ALICE, DEUR, POOL, Target("transaction", SWAP_TX)]
+        targets = (ALICE, DEUR, POOL, Target("transaction", SWAP_TX))
         report = await profile(gate, workspace.task("demo"), CHAIN_ID, targets, None)
         deliver(report, args)
         verdict = await verify(report, gate, workspace.task("demo"))

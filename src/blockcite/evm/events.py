@@ -41,8 +41,9 @@ def decode_event(log: Log, chain: Chain) -> Event | None:
     shape = (topics[0], len(topics), len(data)) if topics else None
     if shape == (TRANSFER, 3, 32):
         native = log.address in (SYSTEM_EMITTER, chain.native_alias)
-        amount = int.from_bytes(data)
-        return Event("native" if native else "erc20", topics[1][12:], topics[2][12:], amount, log)
+        kind, amount = "native" if native else "erc20", int.from_bytes(data)
+        # The usual case skips the constructor, which would double this function's time.
+        return tuple.__new__(Event, (kind, topics[1][12:], topics[2][12:], amount, log))
     if shape == (TRANSFER, 4, 0):
         return Event("erc721", topics[1][12:], topics[2][12:], int.from_bytes(topics[3]), log)
     if shape == (TRANSFER, 1, 96):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from blockcite.evm.bulk import collector_paused
 from blockcite.evm.chains import Chain
 from blockcite.evm.events import APPROVAL, DEPOSIT, TRANSFER, WITHDRAWAL, Event, decode_event
 from blockcite.evm.reader import Reader
@@ -50,6 +51,7 @@ class History:
     def complete(self) -> bool:
         return self.covered.from_block == self.first and self.covered.only_tokens is None
 
+    @collector_paused()
     def add(self, logs: list[Log], chain: Chain) -> None:
         me = self.address.raw
         for log in logs:

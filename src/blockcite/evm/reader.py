@@ -47,10 +47,10 @@ class Reader:
 
     def call(
         self, to: Address, signature: str, *args: Address | int | bytes
-    ) -> Awaitable[abi.Reply]:
+    ) -> asyncio.Future[abi.Reply]:
         return self.call_raw(to, abi.encode_call(signature, *args))
 
-    def call_raw(self, to: Address, data: bytes) -> Awaitable[abi.Reply]:
+    def call_raw(self, to: Address, data: bytes) -> asyncio.Future[abi.Reply]:
         return self._state(self._source.call, to, data)
 
     async def header(self, number: int) -> Block:
@@ -83,7 +83,7 @@ class Reader:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""
         return self._source.scan(filters, first, self.block.number, self.pin.block)
 
-    def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> Awaitable[T]:
+    def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
         """Share one read among all who ask for it. A failed read is forgotten, for a retry."""
         if key not in self.pin.reads:
             endpoints: set[str] = set()
@@ -95,7 +95,7 @@ class Reader:
         # Shielded, so that one caller's time-out does not cancel the read for the others.
         return asyncio.shield(shared)
 
-    def _state(self, read: Callable[..., Awaitable[T]], *args: Hashable) -> Awaitable[T]:
+    def _state(self, read: Callable[..., Awaitable[T]], *args: Hashable) -> asyncio.Future[T]:
         return self.once((read.__name__, self.block, *args), lambda: read(*args, self.block))
 
     def _forget_if_failed(self, key: Key, done: "asyncio.Task[Any]") -> None:

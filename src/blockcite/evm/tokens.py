@@ -58,10 +58,11 @@ async def read_balance(
     reader: Reader, token: Address, holder: Address
 ) -> tuple[int | None, int | None]:
     """The raw balance and the decimals. The balance is None if this is no ERC-20 token."""
-    reply, decimals = await asyncio.gather(
-        reader.call(token, "balanceOf(address)", holder), read_decimals(reader, token)
-    )
-    raw = abi.uint(reply)
+    asked = reader.call(token, "balanceOf(address)", holder)  # under way from here
+    try:
+        decimals, raw = await read_decimals(reader, token), abi.uint(await asked)
+    finally:
+        asked.cancel()
     if raw is not None and decimals is None and await only_looks_fungible(reader, token):
         return None, None
     if raw == 1 and await _always_true(reader, token):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from sha3 import keccak_256
@@ -27,6 +28,7 @@ class Address(str):
     __slots__ = ()
 
     @staticmethod
+    @lru_cache(maxsize=64)
     def parse(text: str) -> "Address":
         if not _HEX_ADDRESS.fullmatch(text):
             raise ValueError("must be an address, 0x and 40 hex digits; a symbol is not enough")
@@ -113,14 +115,16 @@ class LogFilter:
     topics: tuple[tuple[bytes, ...], ...]
 
     def matches(self, log: Log) -> bool:
-        topics, place = log.topics, 0
-        if len(topics) < len(self.topics):
+        return self.matches_all([log])
+
+    def matches_all(self, logs: list[Log]) -> bool:
+        """Column by column, which is several times quicker than log by log."""
+        topics = [log.topics for log in logs]
+        if logs and min(map(len, topics)) < len(self.topics):
             return False
-        for choices in self.topics:  # `zip` with a keyword would triple the time
-            if choices and topics[place] not in choices:
-                return False
-            place += 1  # noqa: SIM113
-        return not self.addresses or log.address in self.addresses
+        columns = [(map(itemgetter(i), topics), choices) for i, choices in enumerate(self.topics)]
+        emitters = not self.addresses or {log.address for log in logs} <= set(self.addresses)
+        return emitters and all(set(found) <= set(choices) for found, choices in columns if choices)
 
 
 class Chunk(NamedTuple):

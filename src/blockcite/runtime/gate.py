@@ -1,12 +1,10 @@
 """The one door to every tool: check, run, bound, record."""
 
 import asyncio
-import inspect
 import json
 import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
@@ -129,7 +127,7 @@ class Gate:
 
 async def _run(tool: Tool, task: Task, arguments: dict[str, Any]) -> Output[Any]:
     leading = [task] if tool.takes_task else []
-    if inspect.iscoroutinefunction(tool.function):
+    if tool.is_async:
         returned = await tool.function(*leading, **arguments)
     else:
         returned = await asyncio.to_thread(tool.function, *leading, **arguments)
@@ -184,6 +182,6 @@ def _enter(task: Task, result: Result) -> Result:
     """Number a result's facts, and add it to the task."""
     if result.facts:
         origin = Origin(result.tool, result.arguments, result.provenance or {})
-        result = replace(result, facts=[task.facts.issue(fact, origin) for fact in result.facts])
+        result.facts = [task.facts.issue(fact, origin) for fact in result.facts]
     task.results.append(result)
     return result

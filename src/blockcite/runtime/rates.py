@@ -7,6 +7,7 @@ from pathlib import Path
 from blockcite.runtime.database import open_database
 
 _MIGRATIONS = ["CREATE TABLE buckets (key TEXT PRIMARY KEY, full_at REAL NOT NULL) WITHOUT ROWID"]
+_RUN_SECONDS = 0.1
 # A token bucket, kept as the time at which it is full again: one statement checks and spends.
 _SPEND = """
     INSERT INTO buckets VALUES (:key, :now + :cost)
@@ -27,19 +28,44 @@ class Rate:
             raise ValueError("a rate needs at least one call and a positive period")
 
 
+@dataclass(slots=True)
+class _Run:
+    ends: float
+    paid: int = 0
+    made: int = 0
+
+
 class RateLimiter:
     def __init__(self, path: Path) -> None:
         self._db = open_database(path, _MIGRATIONS)
         self._db.execute("PRAGMA synchronous = OFF")  # a power cut outlasts any bucket
+        self._runs: dict[str, _Run] = {}
 
     def spend(self, key: str, rate: Rate) -> float:
         """Spend one call and return 0, or return the seconds until one is free."""
-        now, cost = time.time(), rate.seconds / rate.calls
+        now = time.time()
+        run = self._runs.get(key)
+        if run is None or now > run.ends:
+            run = self._runs[key] = _Run(now + _RUN_SECONDS)
+        if run.made == run.paid:
+            # A run of calls pays ahead, to spare the database. What it leaves unused is lost,
+            # so the limit can be stricter than stated, and never looser.
+            ahead = min(run.paid, rate.calls // 100)
+            paid = next((n for n in (ahead, 1) if n and self._pay(key, rate, n, now)), 0)
+            if not paid:
+                return self._wait(key, rate, now)
+            run.paid += paid
+        run.made += 1
+        return 0
+
+    def _pay(self, key: str, rate: Rate, calls: int, now: float) -> bool:
+        cost = calls * rate.seconds / rate.calls
         values = {"key": key, "now": now, "cost": cost, "seconds": rate.seconds}
-        if self._db.execute(_SPEND, values).rowcount:
-            return 0
+        return bool(self._db.execute(_SPEND, values).rowcount)
+
+    def _wait(self, key: str, rate: Rate, now: float) -> float:
         (full_at,) = self._db.execute("SELECT full_at FROM buckets WHERE key = ?", [key]).fetchone()
-        return max(round(float(full_at + cost - rate.seconds - now), 2), 0.01)
+        return max(round(float(full_at + rate.seconds / rate.calls - rate.seconds - now), 2), 0.01)
 
     def close(self) -> None:
         self._db.close()

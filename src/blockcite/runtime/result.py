@@ -51,7 +51,7 @@ class ToolError(Exception):
         return error
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Output(Generic[Data]):
     """A tool's answer. The first fact is its main value."""
 
@@ -65,7 +65,7 @@ class Output(Generic[Data]):
     """The keys of `data` that a model needs beside the facts. With no facts it sees them all."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
     tool: str
     arguments: Any

@@ -49,11 +49,11 @@ async def profile(
     await plan.read(found, first)
     sentences, evidence = [], []
     for subject in found:
-        said, cited = (describe if isinstance(subject, Findings) else describe_transaction)(
-            task, subject
-        )
-        if since is not None and isinstance(subject, Findings):
-            said += await changes_since(plan, subject, since)
+        if isinstance(subject, Findings):
+            said, cited = describe(task, subject)
+            said += [] if since is None else await changes_since(plan, subject, since)
+        else:
+            said, cited = describe_transaction(task, subject)
         sentences += said
         evidence += [fact.id for fact in cited]
     results = [result for result in task.results if not plan.was_only_a_try(result)]

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from blockcite.evm.bloom import may_hold
+from blockcite.evm.bulk import collector_paused
 from blockcite.evm.events import TRANSFER
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind
@@ -40,11 +41,7 @@ class LogReader:
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
-        by_place: dict[tuple[int, int], Log] = {}
-        for logs in lists.result():
-            for log in logs:
-                if by_place.setdefault(log[:2], log) != log:
-                    raise Fault(Kind.GARBLED)
+        by_place = _by_place(lists.result())
         assert isinstance(outcomes[2], list)
         if any(log[:2] not in by_place for log in outcomes[2]):
             raise Fault(Kind.BEHIND)
@@ -120,9 +117,8 @@ class LogReader:
                 raise
             reply = await self._endpoint.request("eth_getLogs", query)
         logs = wire.logs(reply, hashes)
-        for log in logs:
-            if not (first <= log.block <= last and wanted.matches(log)):
-                raise Fault(Kind.GARBLED)
+        if not (wanted.matches_all(logs) and all(first <= n <= last for n in {x[0] for x in logs})):
+            raise Fault(Kind.GARBLED)
         return logs
 
     async def oldest_served(self, first: int, last: int) -> int:
@@ -171,6 +167,17 @@ class LogReader:
             if isinstance(header, Fault) and header.kind in _NO_VERDICT:
                 raise header
         return [h.number for h in headers if isinstance(h, Block) and may_hold(h, _ANY_TRANSFER)]
+
+
+@collector_paused()
+def _by_place(lists: Sequence[list[Log]]) -> dict[tuple[int, int], Log]:
+    """A log may be repeated, but two different logs cannot share a place."""
+    by_place: dict[tuple[int, int], Log] = {}
+    for logs in lists:
+        for log in logs:
+            if (first := by_place.setdefault(log[:2], log)) is not log and first != log:
+                raise Fault(Kind.GARBLED)
+    return by_place
 
 
 def _looks_like_cap(count: int) -> bool:

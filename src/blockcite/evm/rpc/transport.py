@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import pydantic_core
 
+from blockcite.evm.bulk import collector_paused
 from blockcite.evm.rpc.faults import Fault, Kind
 
 
@@ -59,7 +60,8 @@ class Transport:
         except httpx2.HTTPError:
             raise Fault(Kind.BUSY) from None
         try:
-            parsed = pydantic_core.from_json(body, cache_strings="keys")
+            with collector_paused():
+                parsed = pydantic_core.from_json(body, cache_strings="keys")
         except ValueError:
             parsed = body[:300].decode(errors="replace")
         return HttpReply(response.status_code, response.headers.get("retry-after", ""), parsed)

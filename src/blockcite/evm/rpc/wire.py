@@ -2,15 +2,19 @@
 
 import re
 from binascii import unhexlify
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
+from blockcite.evm.bulk import collector_paused
 from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.transactions import BLOB, OP_DEPOSIT, Transaction
 from blockcite.evm.values import Address, Block, Log, LogFilter
 
 _QUANTITY = re.compile(r"0x[0-9a-fA-F]{1,64}")
 _HASH = re.compile(r"0x[0-9a-f]{64}")
+_HASHES = re.compile(r"(?:0x[0-9a-f]{64})*+")
 _HEX = re.compile(r"0x[0-9a-fA-F]*")
 
 
@@ -47,38 +51,42 @@ def _emitter(value: str) -> Address:
     return Address.of(data(value))
 
 
+@collector_paused()
 def logs(value: Any, block_hashes: dict[int, str]) -> list[Log]:
     """The logs that still stand. All logs of one block must agree with `block_hashes` on it."""
     if not isinstance(value, list):
         raise Fault(Kind.GARBLED)
-    parsed, block, number = [], None, 0
     try:
-        for item in value:  # a million times in a long scan, so it calls no Python function
-            if item.get("removed"):
-                continue
-            if block != (block := (item["blockNumber"], item["blockHash"])):
-                number, block_hash = int(block[0], 16), block[1].lower()
-                if block_hashes.setdefault(number, block_hash) != block_hash:
-                    raise Fault(Kind.BEHIND)
-            tx_hash, topics = item["transactionHash"], []
-            for topic in item["topics"]:
-                if len(topic) != 66:
-                    raise Fault(Kind.GARBLED)
-                topics.append(unhexlify(topic[2:]))
-            if len(tx_hash) != 66:
-                raise Fault(Kind.GARBLED)
-            fields = (
-                number,
-                int(item["logIndex"], 16),
-                "0x" + unhexlify(tx_hash[2:]).hex(),
-                _emitter(item["address"]),
-                tuple(topics),
-                unhexlify(item["data"][2:]),
-            )
-            parsed.append(tuple.__new__(Log, fields))
+        return _by_column([item for item in value if not item.get("removed")], block_hashes)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise Fault(Kind.GARBLED) from None
-    return parsed
+
+
+def _by_column(items: list[Any], block_hashes: dict[int, str]) -> list[Log]:
+    """Each field for all logs at once: the loops run in C, and what repeats is parsed once."""
+
+    def column(*keys: str) -> list[Any]:
+        return list(map(itemgetter(*keys), items))
+
+    blocks, numbers = column("blockNumber", "blockHash"), {}
+    for block in set(blocks):
+        numbers[block], block_hash = int(block[0], 16), block[1].lower()
+        if block_hashes.setdefault(numbers[block], block_hash) != block_hash:
+            raise Fault(Kind.BEHIND)
+    topic_lists, tx_hashes = column("topics"), list(map(str.lower, column("transactionHash")))
+    topics = {topic: unhexlify(topic[2:]) for topic in set(chain.from_iterable(topic_lists))}
+    if set(map(len, chain(topics, tx_hashes))) - {66} or not _HASHES.fullmatch("".join(tx_hashes)):
+        raise Fault(Kind.GARBLED)
+    rows = zip(
+        map(numbers.__getitem__, blocks),
+        map(int, column("logIndex"), repeat(16)),
+        tx_hashes,
+        map(_emitter, column("address")),
+        map(tuple, map(map, repeat(topics.__getitem__), topic_lists)),
+        [unhexlify(body[2:]) for body in column("data")],
+        strict=True,
+    )
+    return list(map(partial(tuple.__new__, Log), rows))
 
 
 def transaction(sent: Any, receipt: Any) -> Transaction:
