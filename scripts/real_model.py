@@ -67,9 +67,11 @@ def read_with_cast(node, line, values):
             return in_units(token, reserves[int(name[-1])])
         case "list_recent_transfers", [measure, *rest]:
             return from_logs(node, line, measure, rest, in_units)
+        case "get_holdings", ["balance", token]:
+            return in_units(token, get(token, "balanceOf(address)(uint)", arguments["address"])[0])
         case "calculate", _:
             return calculated(arguments["expression"], values)
-    raise NotImplementedError(f"no cast command is written for {line['tool']} {name}")
+    return f"(no cast command is written for {line['tool']} {name})"
 
 
 def from_logs(node, line, measure, rest, in_units):

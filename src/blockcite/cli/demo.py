@@ -19,14 +19,14 @@ async def run(args: Namespace) -> int:
     from blockcite.report.verify import verify
 
     show = tell if args.json else print
-    tell("Profiling a holder, a proxy, a pool and a swap on the demo chain. No model is used.")
+    tell("Profiling two holders, a proxy and a swap on the demo chain. No model is used.")
     async with open_workspace(args) as workspace:
         gate = workspace.gate
-        targets = (ALICE, DEUR, POOL, Target("transaction", SWAP_TX))
+        targets = (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
         report = await profile(gate, workspace.task("demo"), CHAIN_ID, targets, None)
         deliver(report, args)
         verdict = await verify(report, gate, workspace.task("demo"))
     show("")
     show(f"Reading every line again: {verdict_text(verdict, every_line=False)}")
-    show(f"Try it yourself: blockcite profile {BOB} --chain demo")
+    show(f"Try it yourself: blockcite profile {POOL} --chain demo")
     return verdict.exit_code

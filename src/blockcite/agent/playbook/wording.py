@@ -15,13 +15,18 @@ def point(fact: Fact) -> str:
 
 def describe(task: Task, found: Findings) -> Said:
     sentences = [*_what_it_is(task, found), *_what_it_holds(task, found)]
-    totals = [f for f in found.facts("list_recent_transfers") if not f.name.startswith("transfer:")]
-    if totals:
+    for count in found.facts("list_recent_transfers", "count"):
         sentences.append(
-            task.say("Its token transfers in the blocks scanned: {count}.", count=point(totals[0]))
+            task.say("Its token transfers in the blocks scanned: {count}.", count=point(count))
         )
-    whole = ("resolve_name", "inspect_address", "get_pool_reserves", "get_price")
-    cited = [fact for tool in whole for fact in found.facts(tool)] + totals
+    whole = (
+        "resolve_name",
+        "inspect_address",
+        "get_pool_reserves",
+        "get_price",
+        "list_recent_transfers",
+    )
+    cited = [fact for tool in whole for fact in found.facts(tool)]
     cited += found.facts("get_erc20_balance") + found.facts("get_holdings", "approval:")
     names = found.facts("get_holdings", "name:")
     return sentences, cited + [name for name in names if name.text and name.text.flags]
@@ -67,12 +72,23 @@ def _what_it_holds(task: Task, found: Findings) -> Iterator[str]:
 
 
 def describe_transaction(task: Task, result: Result) -> Said:
-    """Code has worded each claim already, so the conclusion repeats those that sum it up."""
-    main = [*result.facts[:1], *(fact for fact in result.facts if fact.name.startswith("net:"))]
-    stop = "。" if task.language == "zh" else "."
-    return [fact.wording.replace("{value}", point(fact)) + stop for fact in main], list(
-        result.facts
-    )
+    if result.error:
+        return [], []
+    by_name, tx = {fact.name: point(fact) for fact in result.facts}, result.arguments["tx_hash"]
+    sentences = []
+    if "status" in by_name:
+        sentences.append(task.say("Transaction {tx} {status}.", tx=tx, status=by_name["status"]))
+    sentences.append(task.say("{sender} sent it, for a fee of {fee}.", **by_name))
+    for row in result.data["net"]:
+        names = {
+            "who": row["address"],
+            "amount": by_name[f"net:{row['address']}:{row['token'] or 'native'}"],
+        }
+        if row["change"]["raw_amount"].startswith("-"):
+            sentences.append(task.say("On balance, {who} gave {amount}.", **names))
+        else:
+            sentences.append(task.say("On balance, {who} got {amount}.", **names))
+    return sentences, list(result.facts)
 
 
 def _listed(task: Task, items: Iterable[str]) -> str:
