@@ -28,6 +28,8 @@ def entries(content):
         f"\ufeffAddress,Label\r\n{ALICE},Alice\r\n,\r\n{BOB},Bob\r\n",
         f'My wallets\n\nlabel;ADDRESS;sum\n"A; b";{ALICE};1,5\nBob;{BOB};2\nTotal;;3,5\n',
         f"Holders of {DUSD}\nwallet\ttoken\n{ALICE}\t{DUSD}\n{BOB}\t{DUSD}\n",
+        f"label,address\nA\tb,{ALICE}\nBob,{BOB}\n",
+        f"label,address\nA &amp; b,{ALICE}\nBob,{BOB}\n",
         f"address\n{ALICE}\naddress\n{BOB}\n",
         f"名称,地址\n甲,{ALICE}\n乙,{BOB}\n".encode("gbk"),
     ],

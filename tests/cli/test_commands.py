@@ -94,7 +94,7 @@ def test_profile_and_verify_on_a_node_exit_by_what_they_found(run, anvil):
         ([], "COMMAND"),
         (["ask", "Who?", "--chain", "demo"], "blockcite profile"),
         (["profile", ALICE], "--chain demo"),
-        (["profile", "alice.eth", "--chain", "demo"], "must be an address"),
+        (["profile", "alice.eth", "--chain", "demo"], "demo has no ENS; give the address"),
         (["profile", ALICE, "--chain", "demo", "--block", "0x1"], "in decimal"),
         (["profile", ALICE, "--chain", "demo", "--from-block", 17], "after the pinned block, 16"),
         (["profile", ALICE, "--chain", "demo", "--block", 8, "--from-block", 9], "--from-block 9"),

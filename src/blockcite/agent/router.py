@@ -28,8 +28,8 @@ _CUES = {
     r"|转|收到|发送|发出|历史|[上本]个?[月周]|昨天|天前|最近|日期|\d[年月日]",
     "tokens": r"supply|decimals|symbol|\bname|which token|(is|about) (the |this )?token|find"
     r"|address of|发行|供应|总量|流通|精度|小数|符号|名称|哪个代币",
-    "identity": r"what(.s| is| kind).{0,12}(0x|address)|contract|\bprox|owner|admin|control|\bsafe"
-    r"|multisig|upgrad|pause|\bmint|vault|\beoa|delegat|empty|unused"
+    "identity": r"what(.s| is| kind).{0,12}(0x\w++|address)(?!['’]s)|contract|\bprox|owner|admin"
+    r"|control|\bsafe|multisig|upgrad|pause|\bmint|vault|\beoa|delegat|empty|unused"
     r"|是什么|合约|代理|所有者|管理员|控制|多签|升级|暂停|增发|空",
     "holdings": r"holdings|portfolio|assets|money|tokens|nft|approv|allowance|empty|what does"
     r"|资产|多少钱|哪些|授权|持仓|空",

@@ -48,9 +48,7 @@ def _rows(path: Path) -> list[Row]:
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path} is larger than a list may be, {MAX_BYTES // 10**6} MB")
     text = content.decode("utf-8-sig", errors="replace")  # only labels can be other than ASCII
-    entries = "".join(line for line in text.splitlines() if _MEANT.search(line))
-    unquoted = re.sub(r'"[^"]*"', "", entries)
-    separator = next((mark for mark in "\t;|" if mark in unquoted), ",")
+    separator = _separator(text)
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
@@ -60,6 +58,13 @@ def _rows(path: Path) -> list[Row]:
         if any("\n" in cell and _MEANT.search(cell.partition("\n")[2]) for cell in cells):
             raise UsageError(f"{path}, before line {line}: a quotation mark is not closed")
     return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("# ")]
+
+
+def _separator(text: str) -> str:
+    """The mark on the most lines, since one label may hold any. A tie goes to the rarer in text."""
+    lines = [re.sub(r'"[^"]*"', "", line) for line in text.splitlines() if _MEANT.search(line)]
+    counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
 
 
 def _columns(path: Path, heading: list[str], body: list[Row]) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from blockcite.agent.playbook.changes import changes_since
 from blockcite.agent.playbook.reading import Findings, Plan
 from blockcite.agent.playbook.wording import describe, describe_transaction
+from blockcite.evm.chains import Chain
 from blockcite.evm.clock import block_at
 from blockcite.evm.pasted import Target
 from blockcite.evm.reader import Reader
@@ -39,6 +40,7 @@ async def profile(
     task.question = task.say("What is {addresses}?", addresses=", ".join(t.value for t in wanted))
     task.max_calls = len(wanted) * _CALLS_PER_TARGET
     reader = await task.reader(chain_id)
+    _check_names(reader.chain, wanted)
     _check_start(reader, "--from-block", from_block)
     _check_start(reader, "--since", since)
     if from_block is None and since is not None:
@@ -58,6 +60,14 @@ async def profile(
         evidence += [fact.id for fact in cited]
     results = [result for result in task.results if not plan.was_only_a_try(result)]
     return build_report(task, "playbook", Answer(" ".join(sentences), evidence), results, [])[0]
+
+
+def _check_names(chain: Chain, targets: Sequence[Target]) -> None:
+    for kind, value in targets:
+        if kind == "name" and not chain.ens_resolver:
+            raise UsageError(
+                f"{value} is an ENS name, and {chain.name} has no ENS; give the address"
+            )
 
 
 def _check_start(reader: Reader, flag: str, number: int | None) -> None:
