@@ -83,7 +83,12 @@ def test_the_playbooks_chinese_sentences_pass_the_answer_check():
     chinese = within(lambda workspace: work(workspace, "zh"), chain="demo")
     assert say("zh", "Sentences that failed the answer check were dropped.") not in chinese.unknown
     assert chinese.template.count("。") == english.template.count(".")
-    assert [line.value for line in chinese.evidence] == [line.value for line in english.evidence]
+    for ours, theirs in zip(chinese.evidence, english.evidence, strict=True):
+        assert (ours.name, ours.subject) == (theirs.name, theirs.subject)
+        if ours.name == "summary":  # the one value here that is a phrase
+            assert (language_of(ours.value), language_of(theirs.value)) == ("zh", "en")
+        else:
+            assert ours.value == theirs.value
     texts = [*chinese.unknown, *(line.claim for line in chinese.evidence)]
     assert {language_of(text) for text in texts} == {"zh"}
     assert verifies(chinese)

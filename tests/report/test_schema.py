@@ -62,7 +62,7 @@ def test_a_huge_file_is_refused(load):
         ({"value": 1250.0}, "0.value"),
         ({"block": -1}, "0.block"),
         ({"block_hash": "0x12"}, "0.block_hash"),
-        ({"arguments": {"holder": [[]]}}, "0.arguments"),
+        ({"arguments": ["holder"]}, "0.arguments"),
         ({"covered": {"from_block": 0, "to_block": 1, "only_tokens": ["USDC"]}}, "0.covered"),
     ],
 )

@@ -86,6 +86,7 @@ def test_a_mainnet_blocks_logs_decode_as_in_web3():
         "erc20": decoder("Transfer", three, 2),
         "erc721": decoder("Transfer", three, 3),
         "approval": decoder("Approval", three, 2),
+        "operator": decoder("ApprovalForAll", ["address", "address", "bool"], 2),
         "wrap": decoder("Deposit", three[1:], 1),
         "unwrap": decoder("Withdrawal", three[1:], 1),
     }

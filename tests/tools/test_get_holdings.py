@@ -102,7 +102,6 @@ def test_nfts_are_counted_by_collection(anvil, contract):
     for token_id in (4242, 7):
         anvil.send(collection, MINT, holder, token_id)
     data = holdings(anvil, holder).data
-    assert (data["tokens"], data["nfts"]) == (
-        [],
-        [{"collection": collection, "count": "2", "name": None}],
-    )
+    name = {"untrusted_text": "Pictures", "flags": []}
+    assert data["tokens"] == []
+    assert data["nfts"] == [{"collection": collection, "count": "2", "name": name}]

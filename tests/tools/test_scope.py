@@ -13,14 +13,16 @@ each_chain_tool = pytest.mark.parametrize("tool", CHAIN_TOOLS, ids=lambda tool: 
 
 
 def arguments_for(tool, chain_id):
-    usual = {"chain_id": chain_id, "cursor": "start"}
+    usual = {"chain_id": chain_id, "cursor": "start", "tx_hash": "0x" + "ab" * 32}
+    usual |= {"when": "2 days ago", "query": "USDC"}
     return {p: usual.get(p, "latest" if "block" in p else HOLDER) for p in tool.parameters}
 
 
 @each_chain_tool
 def test_a_failed_read_is_unavailable_and_has_no_data(tool):
+    listed = {"feeds": {HOLDER: {"address": HOLDER, "heartbeat": 60}}}  # or no price is read
     with closed_port() as url:
-        result = call(tool.name, arguments_for(tool, LOCAL), rpc=url)
+        result = call(tool.name, arguments_for(tool, LOCAL), rpc=url, chains={"local": listed})
     assert (result.status, result.data, list(result.facts)) == ("unavailable", None, [])
 
 

@@ -1,0 +1,71 @@
+"""`profile` where a chain has ENS and price feeds, on stand-ins for both."""
+
+import pytest
+
+from blockcite.agent.playbook import profile
+from blockcite.evm.pasted import parse_pasted
+from blockcite.evm.values import Address
+from tests.markets.test_names import Ens
+from tests.support.anvil import compiled
+from tests.support.desk import within
+
+ALICE = Address.parse("0x" + "56" * 20)
+
+
+@pytest.fixture(scope="module")
+def chain(anvil):
+    """Alice has a name and a token. The token's feed is fresh, and the coin's is stale."""
+    ens, gold = Ens(anvil), anvil.token("Gold", "G", 6)
+    ens.point("alice.eth", ALICE)
+    ens.claim(ALICE, b"alice.eth")
+    anvil.send(gold, "mint(address,uint256)", ALICE, 2_500_000)
+    now, feeds = int(anvil.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16), {}
+    for asset, updated in ((gold, now), ("native", now - 5000)):
+        feed = anvil.deploy(compiled("markets")["Feed"])
+        anvil.send(feed, "set(int256,uint256)", 150_000_000, updated)
+        feeds[asset] = {"address": feed, "heartbeat": 1000}
+    return {"ens_resolver": ens.address, "feeds": feeds, "tokens": {"GOLD": gold}}
+
+
+@pytest.fixture
+def profiled(market, chain):
+    def profiled(*pasted):
+        async def work(workspace):
+            task = workspace.task("profile")
+            main = await workspace.pin_main_chain(task)
+            targets = [parse_pasted(text, main) for text in pasted]
+            return await profile(workspace.gate, task, main.id, targets, None)
+
+        market.chain = chain
+        report = within(work, **market.settings)
+        assert not [note for note in report.unknown if "answer check" in note]
+        assert market.verify(report).exit_code == 0
+        return report
+
+    return profiled
+
+
+def test_a_name_is_profiled_as_its_address(profiled):
+    report = profiled(" Alice.ETH ")
+    assert report.conclusion.startswith(f"{ALICE} is ")
+    assert "2.5 GOLD" in report.conclusion
+    assert f"ENS name alice.eth resolves to {ALICE}" in [line.claim for line in report.evidence]
+
+
+def test_an_address_gets_its_name_and_having_none_is_no_failure(anvil, profiled):
+    assert 'Its ENS name is "alice.eth"' in profiled(ALICE).conclusion
+    nameless = profiled(anvil.accounts[3])
+    assert "ENS" not in nameless.conclusion
+    assert not [note for note in nameless.unknown if "resolve_name" in note]
+
+
+def test_a_name_that_does_not_resolve_is_named_and_hides_no_other(profiled):
+    report = profiled("nobody7.eth", "alice.eth")
+    assert "2.5 GOLD" in report.conclusion
+    assert [note for note in report.unknown if "nobody7.eth" in note]
+
+
+def test_a_fresh_price_is_cited_and_a_stale_one_is_unknown(profiled):
+    report = profiled(ALICE)
+    assert [line.shown for line in report.evidence if line.name == "price"] == ["1.5 USD / GOLD"]
+    assert [note for note in report.unknown if "no price" in note]

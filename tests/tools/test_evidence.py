@@ -1,0 +1,47 @@
+"""Every fact of every chain tool passes `verify`, and fails it once its value is changed."""
+
+import pytest
+
+from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DEUR, DUSD, POOL, SWAP_TX
+from blockcite.tools import READ_TOOLS
+from tests.support.evidence import report_of, verdict_on
+
+ARGUMENTS = {
+    "chain_id": CHAIN_ID,
+    "address": ALICE,
+    "holder": ALICE,
+    "token": DUSD,
+    "pool": POOL,
+    "tx_hash": SWAP_TX,
+    "when": "30 days ago",
+    "query": "demo",
+    "block": "latest",
+    "from_block": 0,
+    "to_block": "latest",
+    "cursor": "start",
+}
+RICHER = {"inspect_address": {"address": DEUR}, "list_recent_transfers": {"token": "any"}}
+# The demo chain has no ENS and no feeds: tests/markets verifies these, and a calculation.
+ELSEWHERE = {"resolve_name", "get_price", "calculate"}
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize(
+    "tool", [tool for tool in READ_TOOLS if tool.name not in ELSEWHERE], ids=lambda tool: tool.name
+)
+def test_a_tools_evidence_verifies_until_it_is_edited(tool, language):
+    arguments = {name: ARGUMENTS[name] for name in tool.parameters} | RICHER.get(tool.name, {})
+    report = report_of(tool.name, arguments, language, chain="demo")
+    assert verdict_on(report, chain="demo").exit_code == 0
+    last = report.evidence.pop()
+    report.evidence.append(last.model_copy(update={"value": last.value + "1"}))
+    assert verdict_on(report, chain="demo").exit_code == 1
+
+
+@pytest.mark.parametrize("name", ["chain_id", "address", "block"])
+@pytest.mark.parametrize("value", [[[]], {"a": None}, None, 1.5], ids=str)
+def test_an_argument_of_the_wrong_shape_never_verifies(name, value):
+    arguments = {"chain_id": CHAIN_ID, "address": ALICE, "block": "latest"}
+    report = report_of("get_native_balance", arguments, chain="demo")
+    report.evidence[0].arguments[name] = value
+    assert verdict_on(report, chain="demo").exit_code != 0
