@@ -25,6 +25,7 @@ class Workspace:
     ) -> None:
         self.settings, self.home = settings, home or state_folder()
         table = settings.chain_table() | {DEMO_CHAIN.name: DEMO_CHAIN}
+        self.known = {chain.id: chain for chain in table.values()}
         self.chain = None if settings.chain is None else _named(table, settings.chain)
         """The chain that the operator named, if any."""
         self._own_rpc = {
@@ -111,6 +112,6 @@ def _named(table: dict[str, Chain], name: str | int) -> Chain:
     if "://" in str(name):  # not repeated: it may hold a key
         raise UsageError("--chain takes a chain's name; give an endpoint's URL with --rpc")
     raise UsageError(
-        f"no chain is called {name}. Known: {', '.join(table)}. "
+        f"no chain is called {name!r}. Known: {', '.join(table)}. "
         "Add another under [chains.NAME] in blockcite.toml"
     )

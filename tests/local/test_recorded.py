@@ -74,7 +74,7 @@ def recorded():
     for number, block in enumerate(rlp.decode(length_prefix(len(blocks), 0xC0) + blocks), 1):
         block_class = chain.get_vm_class_for_block_number(number).get_block_class()
         chain.import_block(block_class.deserialize(block), perform_validation=False)
-    return LocalChain(db, chain_id)
+    return LocalChain(db.wrapped_db.kv_store, chain_id)
 
 
 def cases(*methods):

@@ -10,7 +10,8 @@ from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
 from blockcite.language import language_of
 from blockcite.report.schema import Report
-from blockcite.report.verify import Outcome, Verdict, verify
+from blockcite.report.verdict import Outcome, Verdict
+from blockcite.report.verify import verify
 from blockcite.runtime import Gate
 from blockcite.runtime.errors import UsageError
 

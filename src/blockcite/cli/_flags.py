@@ -35,6 +35,7 @@ def add_chain_flags(parser: ArgumentParser, block: bool = True) -> None:
 def add_report_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--out", metavar="FILE", type=Path, help="save the JSON report")
+    parser.add_argument("--prove", action="store_true", help="add proofs, for `verify --offline`")
 
 
 def add_model_flags(parser: ArgumentParser) -> None:

@@ -6,10 +6,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from blockcite.runtime import Result, ToolError
+from blockcite.runtime import Gate, Result, ToolError
 from blockcite.runtime.untrusted import escape, to_safe_json
 
 if TYPE_CHECKING:
+    from blockcite.evm.task import ChainTask
     from blockcite.report.schema import Report
 
 
@@ -37,7 +38,16 @@ def print_json(value: Any) -> None:
     print(to_safe_json(value, indent=2))
 
 
-def deliver(report: "Report", args: Namespace) -> None:
+async def with_proofs(report: "Report", gate: Gate, task: "ChainTask", args: Namespace) -> "Report":
+    if not args.prove:
+        return report
+    from blockcite.report.prove import prove
+
+    tell("Collecting proofs")
+    return await prove(report, gate, task)
+
+
+def deliver(report: "Report", args: Namespace, brief: bool = False) -> None:
     from blockcite.report.table import report_csv
     from blockcite.report.text import report_text
 
@@ -51,6 +61,7 @@ def deliver(report: "Report", args: Namespace) -> None:
     elif args.json:
         print(report.to_json(), end="")
     else:
-        print(report_text(report, bold=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+        print(report_text(report, sys.stdout.isatty() and not os.environ.get("NO_COLOR"), brief))
     if args.out:
-        tell(f"Saved. Check it with: blockcite verify {args.out}")
+        offline = " --offline" if report.proofs else ""
+        tell(f"Saved. Check it with: blockcite verify {args.out}{offline}")

@@ -35,7 +35,7 @@ async def run(args: Namespace) -> int:
     from blockcite.agent.ask import StaleReport, ask
     from blockcite.agent.loop import AGENT_TOOLS, Caps
     from blockcite.agent.models import open_model
-    from blockcite.cli._output import deliver, show_call, tell
+    from blockcite.cli._output import deliver, show_call, tell, with_proofs
     from blockcite.report.schema import load_report
     from blockcite.report.text import verdict_text
     from blockcite.runtime.errors import UsageError
@@ -61,7 +61,8 @@ async def run(args: Namespace) -> int:
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code
-    deliver(outcome.report, args)
+        report = await with_proofs(outcome.report, workspace.gate, task, args)
+    deliver(report, args)
     if error := outcome.model_error:
         tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
         return 3

@@ -1,6 +1,7 @@
 """Run the whole flow on an embedded chain: no network, key or model is needed."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from blockcite.cli._flags import add_report_flags, open_workspace
 
@@ -15,18 +16,32 @@ async def run(args: Namespace) -> int:
     from blockcite.cli._output import deliver, tell
     from blockcite.evm.pasted import Target
     from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEUR, POOL, SWAP_TX
+    from blockcite.report.offline import verify_offline
+    from blockcite.report.prove import prove
+    from blockcite.report.schema import Report
     from blockcite.report.text import verdict_text
     from blockcite.report.verify import verify
 
-    show = tell if args.json else print
+    def show(text: str) -> None:
+        for line in text.split("\n"):
+            (tell if args.json else print)(line)
+
     tell("Profiling two holders, a proxy and a swap on the demo chain. No model is used.")
     async with open_workspace(args) as workspace:
-        gate = workspace.gate
+        gate, task, known = workspace.gate, workspace.task("demo"), workspace.known
         targets = (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
-        report = await profile(gate, workspace.task("demo"), CHAIN_ID, targets, None)
-        deliver(report, args)
-        verdict = await verify(report, gate, workspace.task("demo"))
-    show("")
-    show(f"Reading every line again: {verdict_text(verdict, every_line=False)}")
-    show(f"Try it yourself: blockcite profile {POOL} --chain demo")
-    return verdict.exit_code
+        report = await prove(await profile(gate, task, CHAIN_ID, targets, None), gate, task)
+        deliver(report, args, brief=True)
+        online = await verify(report, gate, workspace.task("demo"))
+        show(f"\nReading every line again: {verdict_text(online, every_line=False)}")
+        offline = await verify_offline(report, gate, workspace.task("demo"), known)
+        show(f"\nWith only the report's proofs: {verdict_text(offline, every_line=False)}")
+
+        line = next(line for line in report.evidence if line.tool == "get_erc20_balance")
+        text = report.to_json().replace(line.shown, f"9{line.shown}")
+        text = text.replace(f'"value": "{line.value}"', f'"value": "9{line.value}"')
+        forged = Report.model_validate_json(text)
+        caught = await verify_offline(forged, gate, workspace.task("demo"), known)
+    show(f"\nA forged copy:\n{verdict_text(replace(caught, notes=()), every_line=False)}")
+    show(f"\nTry it yourself: blockcite profile {POOL} --chain demo")
+    return online.exit_code or offline.exit_code or int(caught.exit_code != 1)

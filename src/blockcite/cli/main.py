@@ -52,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     from blockcite.cli._output import tell, tell_error
     from blockcite.runtime import Status, ToolError
-    from blockcite.runtime.errors import UsageError
+    from blockcite.runtime.errors import Contradiction, UsageError
 
     try:
         code: int = asyncio.run(args.run(args))
@@ -66,8 +66,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ToolError as error:
         tell_error(error)
         return 3 if error.status is Status.UNAVAILABLE else 2
+    except Contradiction as error:
+        tell(f"blockcite: {error}. No report was written; use another endpoint.")
+        return 1
     except (UsageError, OSError) as error:
-        tell(f"blockcite: {error}")
+        name = getattr(error, "filename", None)
+        tell(f"blockcite: {name}: {os.strerror(error.args[0])}" if name else f"blockcite: {error}")
         return 2
     except sqlite3.Error as error:
         tell(f"blockcite: the state folder cannot be used: {error}. BLOCKCITE_HOME moves it.")

@@ -32,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.agent.playbook import profile
-    from blockcite.cli._output import deliver, show_call, tell
+    from blockcite.cli._output import deliver, show_call, tell, with_proofs
     from blockcite.evm.pasted import parse_pasted
     from blockcite.runtime.errors import UsageError
 
@@ -49,6 +49,7 @@ async def run(args: Namespace) -> int:
             except ValueError as error:
                 raise UsageError(f"{place}: {text[:100]} {error}".removeprefix(": ")) from None
         report = await profile(workspace.gate, task, chain.id, targets, args.from_block, args.since)
+        report = await with_proofs(report, workspace.gate, task, args)
     deliver(report, args)
     return 0 if report.evidence else 3
 

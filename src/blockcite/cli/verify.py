@@ -1,13 +1,31 @@
-"""Read a saved report's evidence again, and check its claims and its conclusion."""
+"""Read a saved report's evidence again, or check its proofs, and then its conclusion."""
 
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from blockcite.cli._flags import add_chain_flags, open_workspace
 
 
+def block_hash(text: str) -> str:
+    if not re.fullmatch(r"(0x)?[0-9a-f]{64}", digits := text.strip().lower()):
+        raise ArgumentTypeError("must be a block's hash, 0x and 64 hex digits")
+    return f"0x{digits[-64:]}"
+
+
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("report", metavar="REPORT", type=Path)
+    parser.add_argument(
+        "--offline", action="store_true", help="use only its proofs; --rpc then checks block hashes"
+    )
+    parser.add_argument(
+        "--trust-hash",
+        metavar="HASH",
+        type=block_hash,
+        action="append",
+        help="offline: a block hash that you have from elsewhere; it can be repeated",
+    )
+    parser.add_argument("--strict", action="store_true", help="offline: unproven history exits 3")
     add_chain_flags(parser, block=False)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
 
@@ -19,10 +37,24 @@ async def run(args: Namespace) -> int:
     from blockcite.report.schema import load_report
     from blockcite.report.text import verdict_text
     from blockcite.report.verify import verify
+    from blockcite.runtime.errors import UsageError
 
+    if (args.trust_hash or args.strict) and not args.offline:
+        raise UsageError("--trust-hash and --strict go with --offline")
     report = load_report(args.report)
     async with open_workspace(args) as workspace:
-        verdict = await verify(report, workspace.gate, workspace.task("verify", on_progress=tell))
+        gate, task = workspace.gate, workspace.task("verify", on_progress=tell)
+        if args.offline:
+            from blockcite.report.anchors import Anchors
+            from blockcite.report.offline import verify_offline
+
+            given = args.trust_hash or args.rpc
+            anchors = Anchors(args.trust_hash or (), online=bool(args.rpc)) if given else None
+            verdict = await verify_offline(
+                report, gate, task, workspace.known, anchors, args.strict
+            )
+        else:
+            verdict = await verify(report, gate, task)
     if args.json:
         print_json({"verified": verdict.exit_code == 0, **asdict(verdict)})
     else:

@@ -3,7 +3,7 @@
 import tomllib
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
@@ -57,6 +57,8 @@ class Chain(BaseModel):
     """The WETH9 contract. Unrelated contracts log the same Deposit and Withdrawal events."""
     native_alias: AddressField | None = None
     """A contract that shows the native coin as an ERC-20 token."""
+    evm: Literal["ethereum", "op", "arbitrum", "other"] = "ethereum"
+    """Whose rules it runs by, which limits what can be replayed from proofs."""
     uniswap_v2_factory: AddressField | None = None
     uniswap_v3_factory: AddressField | None = None
     uniswap_v4_manager: AddressField | None = None

@@ -17,7 +17,8 @@ def look_alikes(newest_first: Sequence[Event], me: bytes, fakes: Container[Addre
     Poison imitates what is already in the history, so of each family the original is the first
     that took part in a real transfer: one that moved something, of a token that is no fake.
     """
-    real_first = sorted(newest_first[::-1], key=lambda e: not e.amount or e.log.address in fakes)
+    oldest_first = newest_first[::-1]
+    real_first = sorted(oldest_first, key=lambda e: not e.amount or e.log.address in fakes)
     families: defaultdict[str, list[bytes]] = defaultdict(list)
     for party in dict.fromkeys([me, *(counterparty(event, me) for event in real_first)]):
         if party[:6] == bytes(6):

@@ -9,11 +9,13 @@ from blockcite.evm import abi
 from blockcite.evm.chains import Chain
 from blockcite.evm.source import ReadError, Source, answered_by
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, LogFilter, iso_time
+from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, iso_time
 from blockcite.runtime import Status, ToolError
 
 T = TypeVar("T")
 Key = tuple[Hashable, ...]
+
+_LOGS_KEPT = 1000
 
 
 @dataclass
@@ -23,6 +25,8 @@ class Pin:
     block: Block
     reads: dict[Key, tuple["asyncio.Task[Any]", set[str]]] = field(default_factory=dict)
     """Every read so far, finished or under way, and the endpoints that answered it."""
+    logs: dict[tuple[int, int], Log] = field(default_factory=dict)
+    """Of each scan, the newest logs and one from every other contract: enough to replay it."""
 
 
 class Reader:
@@ -79,9 +83,15 @@ class Reader:
             raise ReadError("orphaned_receipt", message, "Retry, or use another endpoint.")
         return tx
 
-    def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
+    async def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""
-        return self._source.scan(filters, first, self.block.number, self.pin.block)
+        room, emitters = _LOGS_KEPT, set[Address]()
+        async for chunk in self._source.scan(filters, first, self.block.number, self.pin.block):
+            one_each = {log.address: log for log in chunk.logs[room:]}
+            unseen = [log for emitter, log in one_each.items() if emitter not in emitters]
+            self.pin.logs |= {log[:2]: log for log in chunk.logs[:room] + unseen[:_LOGS_KEPT]}
+            room, emitters = max(room - len(chunk.logs), 0), emitters.union(one_each)
+            yield chunk
 
     def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
         """Share one read among all who ask for it. A failed read is forgotten, for a retry."""

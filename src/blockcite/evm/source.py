@@ -32,6 +32,13 @@ class ReadError(ToolError):
         )
 
 
+class Unprovable(ReadError):
+    """A proof cannot be made or replayed, which says nothing against the fact."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__("unprovable", why, "Verify it online.")
+
+
 class Source(ABC):
     """Each method gives the true answer at block `at`, or raises `ReadError`."""
 

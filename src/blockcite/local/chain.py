@@ -4,7 +4,9 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
 import rlp
-from eth.abc import AtomicDatabaseAPI, BlockHeaderAPI
+from eth.abc import BlockHeaderAPI
+from eth.db.atomic import AtomicDB
+from eth.db.backends.memory import MemoryDB
 from eth.db.chain import ChainDB
 from eth.exceptions import TransactionNotFound
 from eth.vm.forks.prague import PragueVM
@@ -46,9 +48,9 @@ _HEADER_FIELDS = {
 class LocalChain(StateSource):
     kind = "demo"
 
-    def __init__(self, db: AtomicDatabaseAPI, chain_id: int) -> None:
-        super().__init__(db, chain_id)
-        self._chain = ChainDB(db)
+    def __init__(self, records: dict[bytes, bytes], chain_id: int) -> None:
+        super().__init__(AtomicDB(MemoryDB(records)), chain_id)
+        self.records, self._chain = records, ChainDB(self.db)
 
     async def block(self, number: int | None) -> Block:
         header = self._header(number)

@@ -10,8 +10,6 @@ from importlib.resources import files
 from pathlib import Path
 
 import eth
-from eth.db.atomic import AtomicDB
-from eth.db.backends.memory import MemoryDB
 
 from blockcite.local.chain import LocalChain
 from blockcite.local.demo_addresses import CHAIN_ID
@@ -31,7 +29,7 @@ def open_demo_chain(cache_folder: Path) -> LocalChain:
         # The cache only saves time, so a full or read-only disk must not stop the demo.
         with suppress(OSError):
             _save(path, records)
-    return LocalChain(AtomicDB(MemoryDB(records)), CHAIN_ID)
+    return LocalChain(records, CHAIN_ID)
 
 
 def _recipe_hash() -> str:

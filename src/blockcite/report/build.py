@@ -133,6 +133,7 @@ def _unknowns(task: Task, result: Result) -> Sequence[str]:
     if result.status is Status.INVALID_ARGUMENT:
         return [task.say("A call to {tool} was refused as malformed.", tool=result.tool)]
     about = [v for v in result.arguments.values() if re.fullmatch(r"0x[0-9a-fA-F]{40,64}", str(v))]
+    about = about or ["…"]
     note = task.say(
         "{tool}({about}) gave {status}: {why}.",
         tool=result.tool,

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     JsonValue,
     ValidationError,
@@ -17,6 +15,7 @@ from pydantic import (
 from blockcite.evm.history import Coverage
 from blockcite.evm.values import Address
 from blockcite.language import Language
+from blockcite.report.proofs import BlockNumber, Hash, Part, Proofs
 from blockcite.runtime import Fact, Status
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.tool import describe_errors
@@ -26,15 +25,9 @@ MAX_BYTES = 50_000_000
 MAX_EVIDENCE = 20_000
 
 FactId = Annotated[str, Field(pattern=r"^f[1-9][0-9]{0,8}$")]
-BlockNumber = Annotated[int, Field(ge=0, lt=2**63)]
-Hash = Annotated[str, Field(pattern=r"^0x[0-9a-f]{64}$")]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
-
-
-class Evidence(_Part):
+class Evidence(Part):
     id: FactId
     claim: str
     value: str
@@ -54,6 +47,9 @@ class Evidence(_Part):
     partial: bool
     covered: Coverage | None
     """For a fact that rests on a log scan, what the scan saw."""
+    proof: Literal["proven", "unproven"] | None = None
+    """How `--prove` ended. A verifier works it out anew."""
+    unproven_because: str | None = None
 
     @field_validator("covered")
     @classmethod
@@ -79,13 +75,13 @@ class Evidence(_Part):
         )
 
 
-class Call(_Part):
+class Call(Part):
     tool: str
     arguments: Any
     status: Status
 
 
-class PinnedBlock(_Part):
+class PinnedBlock(Part):
     chain_id: int
     chain: str
     block: BlockNumber
@@ -95,7 +91,7 @@ class PinnedBlock(_Part):
     """The tokens that were on the trusted list, so that a longer list words no claim anew."""
 
 
-class Report(_Part):
+class Report(Part):
     format: Literal[1] = 1
     question: str
     language: Language
@@ -107,6 +103,7 @@ class Report(_Part):
     unknown: list[str]
     calls: list[Call]
     pins: list[PinnedBlock] = Field(max_length=32)
+    proofs: Proofs | None = None
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:

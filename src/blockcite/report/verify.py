@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Callable
+from dataclasses import replace
 
 from blockcite.evm.chains import Chain, known_chains
 from blockcite.evm.task import ChainTask
@@ -11,43 +11,20 @@ from blockcite.evm.values import iso_time
 from blockcite.report.build import placeholders
 from blockcite.report.check import PLACEHOLDER, Context, fill, problems, tidy
 from blockcite.report.schema import Evidence, PinnedBlock, Report
-from blockcite.runtime import Gate, Result, Status, ToolError
+from blockcite.report.verdict import Finding, Outcome, Verdict
+from blockcite.runtime import Fact, Gate, Result, Status, ToolError
 
 _COMPARED = ("value", "claim", "shown", "unit", "kind", "subject", "inputs", "partial", "covered")
 _REFUTING = {"block_after_pin", "no_contract", "wrong_kind", "not_found"}
 
 
-class Outcome(StrEnum):
-    HOLDS = "holds"
-    DIFFERS = "differs"
-    REORG = "reorg"
-    UNCHECKED = "unchecked"
+Allowance = Callable[[Evidence, Fact], Fact]
+"""Given a line and its fact as read anew, the fact to compare the line with."""
 
 
-@dataclass(frozen=True)
-class Finding:
-    id: str
-    """A fact's id, `pin` or `conclusion`."""
-    outcome: Outcome
-    claim: str
-    why: str = ""
-    reported: str | None = None
-    found: str | None = None
-
-
-@dataclass(frozen=True)
-class Verdict:
-    findings: list[Finding]
-
-    @property
-    def exit_code(self) -> int:
-        outcomes = {finding.outcome for finding in self.findings}
-        if outcomes & {Outcome.DIFFERS, Outcome.REORG}:
-            return 1
-        return 3 if Outcome.UNCHECKED in outcomes else 0
-
-
-async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
+async def verify(
+    report: Report, gate: Gate, task: ChainTask, allow: Allowance | None = None
+) -> Verdict:
     """Afterwards `task` has the report's pins, and its facts as read anew, under their old ids."""
     task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
     task.chains = _as_listed(task, report)
@@ -81,7 +58,7 @@ async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
         own = replace(scratch, coverage=line.covered)
         own.id = task.id
         result = await gate.call(own, line.tool, line.arguments)
-        return [_compare(scratch, x, result, pin.outcome is Outcome.REORG) for x in lines]
+        return [_compare(scratch, x, result, pin.outcome is Outcome.REORG, allow) for x in lines]
 
     found = {
         f.id: f for group in await asyncio.gather(*map(read_again, calls.values())) for f in group
@@ -89,9 +66,21 @@ async def verify(report: Report, gate: Gate, task: ChainTask) -> Verdict:
     for line in sorted(report.evidence, key=lambda line: int(line.id[1:])):
         if line.id not in found:
             found[line.id] = await _calculate_again(gate, scratch, line, found)
-    return Verdict(
-        [*pins, *(found[line.id] for line in report.evidence), _check_conclusion(report)]
-    )
+    lines = [_excused(found[line.id], line, report, task) for line in report.evidence]
+    return Verdict([*pins, *lines, _check_conclusion(report)])
+
+
+def _excused(finding: Finding, line: Evidence, report: Report, task: ChainTask) -> Finding:
+    """The report's trusted list may have been longer than ours, and so have named more units."""
+    pin = next((pin for pin in report.pins if pin.chain_id == line.chain_id), None)
+    chain, fresh = task.chains.get(line.chain_id or 0), task.facts.get(line.id)
+    if not (finding.outcome is Outcome.DIFFERS and pin and chain and fresh):
+        return finding
+    lacking = [t for t in pin.listed if t not in chain.symbols and t in (fresh.unit or "")]
+    if not lacking or fresh.value != line.value:
+        return finding
+    why = f"its unit comes from listing {lacking[0]} as trusted, and these settings do not"
+    return replace(finding, outcome=Outcome.UNCHECKED, why=why)
 
 
 def _as_listed(task: ChainTask, report: Report) -> dict[int, Chain]:
@@ -137,7 +126,13 @@ async def _calculate_again(
     return _compare(task, line, await gate.call(task, line.tool, line.arguments), False)
 
 
-def _compare(task: ChainTask, line: Evidence, result: Result, pin_replaced: bool) -> Finding:
+def _compare(
+    task: ChainTask,
+    line: Evidence,
+    result: Result,
+    pin_replaced: bool,
+    allow: Allowance | None = None,
+) -> Finding:
     # A canonical pin fixes every block beneath it, so only a replaced one can excuse a mismatch.
     mismatch = Outcome.REORG if pin_replaced else Outcome.DIFFERS
 
@@ -166,10 +161,13 @@ def _compare(task: ChainTask, line: Evidence, result: Result, pin_replaced: bool
     fact = next((fact for fact in result.facts if fact.name == line.name), None)
     # A tool says `unread` where this source lacks something that the report's source may have had.
     unread = place.get("unread")
+    if fact is None and place.get("source") == "proofs" and "covered" in place:
+        return finding(Outcome.UNCHECKED, "the report lacks the logs or proofs that lead to it")
     if fact is None and unread:
         return finding(Outcome.UNCHECKED, unread)
     if fact is None:
         return finding(Outcome.DIFFERS, "the call gives no such fact", line.value, "nothing")
+    fact = allow(line, fact) if allow else fact
     fresh = Evidence.of(task.facts.adopt(replace(fact, id=line.id)))
     for field in _COMPARED:
         if getattr(line, field) != getattr(fresh, field) and not (unread and field == "covered"):

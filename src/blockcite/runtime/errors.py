@@ -1,5 +1,9 @@
-"""A person's mistake, as distinct from a call's failure (`ToolError`) and from a bug."""
+"""Failures of a whole run, as distinct from a call's failure (`ToolError`) and from a bug."""
 
 
 class UsageError(ValueError):
     """A mistake in a flag, a setting or an input file. The message says how to mend it."""
+
+
+class Contradiction(Exception):
+    """A proof shows that what a source said is false."""

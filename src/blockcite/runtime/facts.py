@@ -44,6 +44,8 @@ class Fact:
     exact: Quantity | None = None
     """Set where `value` is rounded or `unit` is compound, so that sums built on it stay exact."""
     text: Untrusted | None = None
+    basis: tuple[str | int, ...] = ()
+    """What it rests on beside its source's present state, in terms that a verifier knows."""
     id: str = field(default="", compare=False)
     origin: Origin | None = field(default=None, compare=False)
 
@@ -62,7 +64,9 @@ class Fact:
         if self.text:
             flags = f" [{', '.join(self.text.flags)}]" if self.text.flags else ""
             return self.text.quoted() + flags
-        return self.display or (f"{self.value} {self.unit}" if self.unit else self.value)
+        if self.display:
+            return self.display.replace("{value}", self.value)
+        return f"{self.value} {self.unit}" if self.unit else self.value
 
     @property
     def claim(self) -> str:

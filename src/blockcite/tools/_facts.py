@@ -47,8 +47,9 @@ def label_fact(task: ChainTask, token: Address, field: str, label: Untrusted) ->
 
 def at_least(task: ChainTask, fact: Fact, first: int, last: int) -> Fact:
     """The same fact, as the lower bound that an incomplete scan gives."""
+    shown = replace(fact, value="{value}").shown
     display = task.say(
-        "at least {shown} in blocks {first} to {last}", shown=fact.shown, first=first, last=last
+        "at least {shown} in blocks {first} to {last}", shown=shown, first=first, last=last
     )
     return replace(fact, display=display, partial=True)
 

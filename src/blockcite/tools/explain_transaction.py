@@ -95,6 +95,10 @@ async def explain_transaction(
         )
         for fact in _payments(task, reader, tx) + activity_facts(task, reader, activity)
     ]
+    facts = [
+        replace(fact, basis=("fee" if fact.name.startswith("fee") else "transaction", tx.hash))
+        for fact in facts
+    ]
     return Output(
         data, facts, reader.provenance(), _gaps(task, tx) + activity_gaps(task, tx, activity)
     )

@@ -64,7 +64,9 @@ async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[F
     wording = task.say("The last block at or before {time} is {value}", time=time)
     if before_chain:
         wording = task.say("The chain began after {time}, so start at block {value}", time=time)
-    facts = [Fact(wording, str(number), name="block")]
+    facts = [
+        Fact(wording, str(number), name="block", basis=("blocks", *(b.number for b in blocks)))
+    ]
     facts += [_time_fact(task, block) for block in blocks if block.timestamp]
     headers = [Header(block.number, block.hash, iso_time(block.timestamp)) for block in blocks]
     return Output(FoundBlock(number, time, before_chain, headers), facts, reader.provenance())
@@ -72,4 +74,5 @@ async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[F
 
 def _time_fact(task: ChainTask, block: Block) -> Fact:
     wording = task.say("Block {block} was made at {value}", block=block.number)
-    return Fact(wording, iso_time(block.timestamp), kind="time", name=f"time:{block.number}")
+    name, basis = f"time:{block.number}", ("blocks", block.number)
+    return Fact(wording, iso_time(block.timestamp), kind="time", name=name, basis=basis)

@@ -122,7 +122,9 @@ async def list_recent_transfers(
         next_cursor=f"{page[-1].log.block}-{page[-1].log.position}" if rest[PAGE:] else None,
     )
     task.blocks_given |= {(chain_id, transfer.block) for transfer in data.transfers}
-    facts = _summary_facts(task, reader, history, data, only)
+    facts = [
+        replace(f, basis=("history",)) for f in _summary_facts(task, reader, history, data, only)
+    ]
     facts += [_transfer_fact(task, reader, address, transfer) for transfer in data.transfers]
     unknown = gaps(task, history) + _limits(task, history, data.count)
     unknown += [no_decimals(task, t) for t in emitters if decimals[t] is None]
@@ -213,7 +215,8 @@ def _transfer_fact(task: ChainTask, reader: Reader, address: Address, transfer: 
     )
     wording += f" [{', '.join(transfer.flags)}]" if transfer.flags else ""
     name = f"transfer:{transfer.block}-{transfer.log_index}"
-    return token_fact(task, reader, name, wording, address, transfer.token, transfer.amount)
+    fact = token_fact(task, reader, name, wording, address, transfer.token, transfer.amount)
+    return replace(fact, basis=("log", transfer.block, transfer.log_index))
 
 
 def _limits(task: ChainTask, history: History, count: int) -> list[str]:

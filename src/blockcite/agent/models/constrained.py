@@ -60,7 +60,8 @@ def _parse(names: Nicknames, body: Any) -> Reply:
 
 def _messages(conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> list[Any]:
     """What every question shares comes first, so that the server's prompt cache can serve it."""
-    listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in tools)
+    reads = [tool for tool in tools if tool.group != "core"]  # the examples teach the core
+    listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in reads)
     question = names.shorten(conversation.prompt)
     opening = f"Tools:\n{listing}\n{names.shorten(conversation.setting)}\nQuestion: {question}"
     messages = [{"role": "system", "content": _FORMAT}, *EXAMPLES]

@@ -20,7 +20,7 @@ Schema = dict[str, Any]
 def step_schema(conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> Schema:
     narrowed = _narrowings(conversation, names)
     made = [(call.name, call.arguments) for t in conversation.turns for call in t.reply.calls]
-    choices = []
+    choices: list[Schema] = []
     for tool in tools:
         properties = {
             name: narrowed.get(f"{tool.name}.{name}") or narrowed.get(name) or spec
@@ -35,7 +35,10 @@ def step_schema(conversation: Conversation, tools: Sequence[Tool], names: Nickna
             call = {"tool": {"const": tool.name}, "arguments": arguments}
             closed = {"required": list(call), "additionalProperties": False}
             choices.append({"type": "object", "properties": call, **closed})
-    return {"anyOf": choices}
+    # Left free to, it would answer before it has read anything.
+    reads = [c for c in choices if c["properties"]["tool"]["const"] != "submit_answer"]
+    is_first = names.long and not conversation.turns and not conversation.task.facts
+    return {"anyOf": reads if is_first and reads else choices}
 
 
 def _each(properties: dict[str, Schema]) -> Iterator[dict[str, Any]]:

@@ -22,6 +22,8 @@ READ_METHODS = frozenset(
         "eth_call",
         "eth_getLogs",
         "eth_getProof",
+        "eth_createAccessList",
+        "eth_getBlockReceipts",
         "eth_getTransactionByHash",
         "eth_getTransactionReceipt",
     }
@@ -104,6 +106,12 @@ class Endpoint:
             # One request alone fails too, so it is an outage and the batch is not to blame.
             for request in batch[first:]:
                 request.settle(fault)
+            return size, fault
+        if fault and fault.kind is Kind.METHOD:  # alone too, so it is the method and not the batch
+            for request in batch[first:]:
+                if request.ask[0] == batch[0].ask[0]:
+                    request.settle(fault)
+            await self._send_all([r for r in batch[first:] if not r.future.done()])
             return size, fault
         await self._send_all(batch[first:], size)
         # Without the word "batch", only a refusal that vanished at a smaller size shows a limit.

@@ -1,0 +1,105 @@
+"""A transaction and its receipt, read out of a block's two tries and nothing else."""
+
+from collections.abc import MutableMapping, Sequence
+from typing import Any
+
+import rlp
+from eth_keys.datatypes import Signature
+from trie.hexary import HexaryTrie
+
+from blockcite.evm.encoding import TRANSACTIONS, untyped
+from blockcite.evm.source import Unprovable
+from blockcite.evm.transactions import OP_DEPOSIT, Transaction
+from blockcite.evm.values import Address, Block, Log, keccak
+
+Nodes = MutableMapping[bytes, bytes]
+
+
+def add_body(nodes: Nodes, at: Block, sent: Sequence[bytes], receipts: Sequence[bytes]) -> None:
+    for items, root in ((sent, "transactionsRoot"), (receipts, "receiptsRoot")):
+        trie = HexaryTrie(nodes)
+        with trie.squash_changes() as batch:
+            for index, item in enumerate(items):
+                batch[rlp.encode(index)] = item
+        if "0x" + trie.root_hash.hex() != at.header.get(root):
+            raise Unprovable(
+                f"what the endpoint gave of block {at.number} does not make its {root}"
+            )
+
+
+def places_in(nodes: Nodes, at: Block) -> dict[str, tuple[int, int]]:
+    """By hash, each transaction's index and the position of its first log."""
+    places: dict[str, tuple[int, int]] = {}
+    index = logs = 0
+    while raw := _item(nodes, at, "transactionsRoot", index):
+        places["0x" + keccak(raw).hex()] = index, logs
+        logs += len(untyped(_item(nodes, at, "receiptsRoot", index))[1][3])
+        index += 1
+    return places
+
+
+def included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction:
+    """Its `fees` hold only `execution`: the tries say nothing of blobs' or L1's prices."""
+    try:
+        return _included(nodes, at, index, first_log)
+    except Exception:  # a stranger chose these bytes, and three libraries parse them
+        raise Unprovable(f"there is no valid proof that it is in block {at.number}") from None
+
+
+def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction:
+    raw = _item(nodes, at, "transactionsRoot", index)
+    kind, values = untyped(raw)
+    tx, tx_hash = dict(zip(TRANSACTIONS[kind], values, strict=True)), "0x" + keccak(raw).hex()
+    status, gas, _, logs, *deposit = untyped(_item(nodes, at, "receiptsRoot", index))[1]
+    gas_before = untyped(_item(nodes, at, "receiptsRoot", index - 1))[1][1] if index else b""
+    gas_used = int.from_bytes(gas) - int.from_bytes(gas_before)
+    sender = Address.of(tx["from"] if kind == OP_DEPOSIT else _signer(kind, values))
+    succeeded = {b"": False, b"\x01": True}.get(status)
+    created = None
+    if not tx["to"] and succeeded is not False:
+        nonce = deposit[0] if kind == OP_DEPOSIT else tx["nonce"]
+        created = Address.of(keccak(rlp.encode([sender.raw, nonce]))[12:])
+    return Transaction(
+        hash=tx_hash,
+        block=at.number,
+        block_hash=at.hash,
+        type=kind,
+        sender=sender,
+        to=Address.of(tx["to"]) if tx["to"] else None,
+        created=created,
+        value=int.from_bytes(tx["value"]),
+        minted=int.from_bytes(tx.get("mint", b"")),
+        selector=tx["input"][:4] if tx["to"] and len(tx["input"]) >= 4 else None,
+        succeeded=succeeded,
+        gas_used=gas_used,
+        fees={"execution": gas_used * _gas_price(tx, at)},
+        has_operator_fee=False,
+        logs=tuple(
+            Log(at.number, position, tx_hash, Address.of(emitter), tuple(topics), data)
+            for position, (emitter, topics, data) in enumerate(logs, first_log)
+        ),
+    )
+
+
+def _item(nodes: Nodes, at: Block, root: str, index: int) -> bytes:
+    item: bytes = HexaryTrie(nodes, bytes.fromhex(at.header[root][2:])).get(rlp.encode(index))
+    return item
+
+
+def _gas_price(tx: dict[str, bytes], at: Block) -> int:
+    if "maxFeePerGas" not in tx:
+        return int.from_bytes(tx.get("gasPrice", b""))
+    offered = int(at.header["baseFeePerGas"], 16) + int.from_bytes(tx["maxPriorityFeePerGas"])
+    return min(offered, int.from_bytes(tx["maxFeePerGas"]))
+
+
+def _signer(kind: int, values: list[Any]) -> bytes:
+    signed, (v, r, s) = values[:-3], map(int.from_bytes, values[-3:])
+    if kind:
+        message = bytes([kind]) + rlp.encode(signed)
+    elif v >= 35:  # EIP-155
+        message, v = rlp.encode([*signed, (v - 35) // 2, 0, 0]), (v - 35) % 2
+    else:
+        message, v = rlp.encode(signed), v - 27
+    key = Signature(vrs=(v, r, s)).recover_public_key_from_msg_hash(keccak(message))
+    return key.to_canonical_address()

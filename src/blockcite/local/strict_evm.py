@@ -1,0 +1,101 @@
+"""py-evm, made to stop wherever it might answer differently from the chain's own nodes.
+
+To the EVM, an opcode or precompile from a later fork is an ordinary failure, which a caller may
+even catch. Here it ends the replay as "cannot prove".
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from eth.abc import ComputationAPI, MessageAPI, StateAPI, TransactionContextAPI
+from eth.db.account import AccountDB
+from eth.vm import opcode_values as op
+from eth.vm.forks.prague.computation import PragueComputation
+from eth.vm.interrupt import EVMMissingData
+from eth_typing import Address as RawAddress
+
+from blockcite.evm.source import ReadError, Unprovable
+from blockcite.evm.values import Address
+from blockcite.local.state import ReadingState
+
+_INVALID = 0xFE
+# Nodes disagree on these in a call that pays no gas.
+_PRICES = {op.GASPRICE, op.BASEFEE, op.BLOBBASEFEE}
+# Arbitrum answers these for the chain beneath it.
+_BLOCK_FIELDS = {op.BLOCKHASH, op.COINBASE, op.NUMBER, op.PREVRANDAO, op.GASLIMIT}
+# In Python the curve precompiles take minutes on a call's gas. Forks and chains add higher ones.
+_REFUSED_PRECOMPILES = range(0x06, 0x200)
+
+
+class Missing(ReadError):
+    """The proofs do not reach some state. It says which, so that a collector can fetch it."""
+
+    def __init__(self, address: Address, slot: int | None) -> None:
+        what = address if slot is None else f"slot {slot:#x} of {address}"
+        super().__init__("state_missing", f"there is no valid proof of {what}", "Verify it online.")
+        self.address, self.slot = address, slot
+
+
+@contextmanager
+def _naming(address: RawAddress, slot: int | None = None) -> Iterator[None]:
+    try:
+        yield
+    except EVMMissingData:
+        raise Missing(Address.of(address), slot) from None
+
+
+class _Accounts(AccountDB):
+    def _get_encoded_account(self, address: RawAddress, from_journal: bool = True) -> bytes:
+        with _naming(address):
+            return super()._get_encoded_account(address, from_journal)
+
+    def get_code(self, address: RawAddress) -> bytes:
+        with _naming(address):
+            return super().get_code(address)
+
+    def get_storage(self, address: RawAddress, slot: int, from_journal: bool = True) -> int:
+        with _naming(address, slot):
+            return super().get_storage(address, slot, from_journal)
+
+
+def _opcodes(differing: set[int]) -> dict[int, Any]:
+    def refuse(code: int, why: str) -> Callable[..., None]:
+        def run(computation: ComputationAPI) -> None:
+            raise Unprovable(f"it runs opcode {code:#04x}, {why}")
+
+        return run
+
+    unknown = {code: refuse(code, "which is newer than this EVM") for code in range(256)}
+    del unknown[_INVALID]
+    unsafe = {code: refuse(code, "whose answer differs between nodes") for code in differing}
+    return unknown | PragueComputation.opcodes | unsafe
+
+
+class _Computation(PragueComputation):
+    opcodes = _opcodes(_PRICES)
+
+    @classmethod
+    def apply_message(
+        cls,
+        state: StateAPI,
+        message: MessageAPI,
+        transaction_context: TransactionContextAPI,
+        parent_computation: ComputationAPI | None = None,
+    ) -> ComputationAPI:
+        if (target := int.from_bytes(message.code_address)) in _REFUSED_PRECOMPILES:
+            raise Unprovable(f"it calls precompile {target:#x}, which this EVM does not replay")
+        return super().apply_message(state, message, transaction_context, parent_computation)
+
+
+class _ArbitrumComputation(_Computation):
+    opcodes = _opcodes(_PRICES | _BLOCK_FIELDS)
+
+
+class StrictState(ReadingState):
+    account_db_class = _Accounts
+    computation_class = _Computation
+
+
+class ArbitrumState(StrictState):
+    computation_class = _ArbitrumComputation
