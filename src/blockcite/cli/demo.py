@@ -2,8 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from blockcite.cli._flags import add_report_flags, open_workspace
+
+if TYPE_CHECKING:
+    from blockcite.report.schema import Report
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,7 +22,6 @@ async def run(args: Namespace) -> int:
     from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEUR, POOL, SWAP_TX
     from blockcite.report.offline import verify_offline
     from blockcite.report.prove import prove
-    from blockcite.report.schema import Report
     from blockcite.report.text import verdict_text
     from blockcite.report.verify import verify
 
@@ -37,11 +40,18 @@ async def run(args: Namespace) -> int:
         offline = await verify_offline(report, gate, workspace.task("demo"), known)
         show(f"\nWith only the report's proofs: {verdict_text(offline, every_line=False)}")
 
-        line = next(line for line in report.evidence if line.tool == "get_erc20_balance")
-        text = report.to_json().replace(line.shown, f"9{line.shown}")
-        text = text.replace(f'"value": "{line.value}"', f'"value": "9{line.value}"')
-        forged = Report.model_validate_json(text)
-        caught = await verify_offline(forged, gate, workspace.task("demo"), known)
+        caught = await verify_offline(_forged(report), gate, workspace.task("demo"), known)
     show(f"\nA forged copy:\n{verdict_text(replace(caught, notes=()), every_line=False)}")
     show(f"\nTry it yourself: blockcite profile {POOL} --chain demo")
     return online.exit_code or offline.exit_code or int(caught.exit_code != 1)
+
+
+def _forged(report: "Report") -> "Report":
+    """A copy with the real proofs, cut down to one balance that has grown a digit."""
+    line = next(line for line in report.evidence if line.tool == "get_erc20_balance")
+    grown = {
+        key: getattr(line, key).replace(line.shown, f"9{line.shown}") for key in ("claim", "shown")
+    }
+    line = line.model_copy(update=grown | {"value": f"9{line.value}"})
+    told = {"template": f"{{{line.id}}}", "conclusion": line.shown}
+    return report.model_copy(update=told | {"evidence": [line]})

@@ -1,6 +1,7 @@
 """The command line's entry: parse, run one command, and turn what goes wrong into an exit code."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -47,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows could not take Chinese
 
+    gc.set_threshold(50_000)  # at the default, imports alone set off hundreds of collections
+
     import asyncio
     import sqlite3
 
@@ -57,6 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         code: int = asyncio.run(args.run(args))
         sys.stdout.flush()
+        gc.freeze()  # spares the interpreter one last walk over every object as it exits
         return code
     except KeyboardInterrupt:
         return 130

@@ -15,10 +15,11 @@ from eth_typing import BlockNumber, Hash32
 from blockcite.evm.rpc import wire
 from blockcite.evm.source import ReadError
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, keccak
+from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
 from blockcite.local.state import StateSource
 from blockcite.runtime import Status, ToolError
 
+_ANSWERS_KEPT = 10_000
 # py-evm's name for each header field, and JSON-RPC's. Older forks lack the last ones.
 _HEADER_FIELDS = {
     "parent_hash": "parentHash",
@@ -51,6 +52,15 @@ class LocalChain(StateSource):
     def __init__(self, records: dict[bytes, bytes], chain_id: int) -> None:
         super().__init__(AtomicDB(MemoryDB(records)), chain_id)
         self.records, self._chain = records, ChainDB(self.db)
+        self._answers: dict[tuple[Address, bytes, Block], bytes | Reverted] = {}
+
+    async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        """A block's state never changes, and py-evm is slow."""
+        if (to, data, at) not in self._answers:
+            if len(self._answers) >= _ANSWERS_KEPT:
+                self._answers.clear()
+            self._answers[to, data, at] = await super().call(to, data, at)
+        return self._answers[to, data, at]
 
     async def block(self, number: int | None) -> Block:
         header = self._header(number)
