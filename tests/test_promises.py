@@ -37,7 +37,7 @@ def test_2_no_tool_can_have_a_default():
         """Guesses."""
 
     with pytest.raises(TypeError, match="default"):
-        tool()(guess)
+        tool(effect="read")(guess)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictInt, ValidationError
 
 from blockcite.evm.chains import Chain, Urls, known_chains
+from blockcite.role_settings import RoleSettings
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import TextMode
@@ -22,6 +23,7 @@ _ENVIRONMENT = {
     "BLOCKCITE_MODEL": "model",
     "BLOCKCITE_BASE_URL": "base_url",
     "BLOCKCITE_TOOL_MODE": "tool_mode",
+    "BLOCKCITE_ROLE": "role",
     "BLOCKCITE_TEXT": "text",
 }
 
@@ -55,6 +57,14 @@ class Settings(_Table):
     token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
     limits: LimitSettings = LimitSettings()
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
+    role: str | None = None
+    roles: dict[str, RoleSettings] = {}
+    _folder: Path = PrivateAttr(default_factory=Path)
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start: beside the settings file."""
+        return self._folder
 
     def chain_table(self) -> dict[str, Chain]:
         """The known chains, with the settings' own laid over them."""
@@ -109,6 +119,7 @@ def load_settings(**flags: Any) -> Settings:
         _check_url(url)
     folder = path.parent.absolute() if path else Path()
     lists = tuple(folder / file for file in settings.token_lists)
+    settings._folder = folder
     return settings.model_copy(update={"token_lists": lists})
 
 

@@ -3,25 +3,40 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Pin
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.source import RpcSource
-from blockcite.evm.rpc.transport import Limits
+from blockcite.evm.rpc.transport import Limits, secrets_in
 from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import DEMO_CHAIN
-from blockcite.runtime import Gate, Tool
+from blockcite.role_settings import RoleSettings
+from blockcite.runtime import Gate, Role, Tool
 from blockcite.runtime.errors import UsageError
-from blockcite.settings import Settings, find_chain, state_folder
+from blockcite.settings import FILE_NAME, Settings, find_chain, state_folder
 from blockcite.tools import READ_TOOLS
+
+if TYPE_CHECKING:
+    from blockcite.agent.loop import Caps
+    from blockcite.agent.models.conversation import Model
+
+_NO_MODEL = (
+    "no model is set. Give --model openai:NAME or anthropic:NAME, with its key in OPENAI_API_KEY "
+    "or ANTHROPIC_API_KEY, or with --base-url for a local server; BLOCKCITE_MODEL and "
+    "blockcite.toml set it for good. `blockcite profile ADDRESS` needs no model"
+)
 
 
 class Workspace:
     def __init__(
-        self, settings: Settings, tools: Sequence[Tool] = READ_TOOLS, home: Path | None = None
+        self,
+        settings: Settings,
+        tools: Sequence[Tool] = READ_TOOLS,
+        home: Path | None = None,
+        role: Role | None = None,
     ) -> None:
         self.settings, self.home = settings, home or state_folder()
         table = settings.chain_table() | {DEMO_CHAIN.name: DEMO_CHAIN}
@@ -46,17 +61,48 @@ class Workspace:
             scan_requests=limits.scan_requests,
             scan_seconds=limits.scan_seconds,
         )
-        self.gate = Gate(tools, self.home)
+        self._tools = tools
+        self.role = role or self.role_named(settings.role)
+        self.role.check_names(tools)
+        urls = (*settings.rpc, *(url for c in self.chains.values() for url in c.rpc))
+        self.gate = Gate(tools, self.home, [secret for url in urls for secret in secrets_in(url)])
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
+
+    def role_named(self, name: str | None) -> Role:
+        """With no name, the default role, which has only the tools that read."""
+        roles = self.settings.roles
+        if name and name not in roles:
+            raise UsageError(
+                f"no role is called {name}. {FILE_NAME} has: {', '.join(roles) or 'none'}"
+            )
+        table = roles.get(name or "default", RoleSettings())
+        return table.resolved(name or "default", self._tools, self.known, self.settings.folder)
+
+    def model(self) -> "Model":
+        from blockcite.agent.models import open_model
+
+        settings = self.settings
+        if not settings.model:
+            raise UsageError(_NO_MODEL)
+        return open_model(
+            settings.model, settings.base_url, settings.tool_mode, settings.extra_body
+        )
+
+    def caps(self) -> "Caps":
+        from blockcite.agent.loop import Caps
+
+        limits = self.settings.limits
+        return Caps(limits.steps, limits.tokens, limits.seconds)
 
     def task(self, agent: str, block: int | None = None, **fields: Any) -> ChainTask:
         """A new task. With `block`, that is what it pins."""
         fields.setdefault("text_mode", self.settings.text)
         fields.setdefault("token_lists", self.settings.token_lists)
         fields.setdefault("max_calls", self.settings.limits.calls)
+        allowed = fields.setdefault("role", self.role).allow.get("chain_id", self.chains)
         return ChainTask(
             agent=agent,
-            chains=self.chains,
+            chains={chain_id: c for chain_id, c in self.chains.items() if chain_id in allowed},
             connect=self.connect,
             pin_at={} if block is None else dict.fromkeys(self.chains, block),
             **fields,

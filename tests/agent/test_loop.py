@@ -16,7 +16,7 @@ HOLDS = submit("It holds {f1}.")
 NO_ANSWER = "There is no checked answer. The evidence lists what was read."
 
 
-@tool()
+@tool(effect="read")
 async def fail(status: Status):
     """Fails as told."""
     raise ToolError(status, "told", "it was told to", "Go on.")

@@ -16,7 +16,7 @@ async def no_vault(task, arguments):
         raise ToolError(Status.DENIED, "scope", "not that room", "Stop.")
 
 
-@tool(scope=no_vault)
+@tool(effect="read", scope=no_vault)
 def seats(room: str):
     """Counts seats."""
     special = {"zero": 0, "none": Output([], empty=True), "huge": "x" * 1_000_001}
@@ -29,7 +29,7 @@ def seats(room: str):
     return Output({"seats": 12}, [Fact(f"{room} seats {{value}}", "12", "people")])
 
 
-@tool()
+@tool(effect="read")
 async def hang():
     """Never ends."""
     await asyncio.Event().wait()

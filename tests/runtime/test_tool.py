@@ -16,7 +16,7 @@ class Room(BaseModel):
     seats: int
 
 
-@tool()
+@tool(effect="read")
 def book(
     task: Task,
     schema: Annotated[str, Field(description="a plan")],
@@ -82,7 +82,7 @@ def test_a_declaration_that_breaks_the_contract_is_refused():
         (undescribed, "docstring"),
     ]:
         with pytest.raises(TypeError, match=why):
-            tool()(function).definition()
+            tool(effect="read")(function).definition()
 
 
 @pytest.mark.parametrize(

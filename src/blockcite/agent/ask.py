@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from blockcite.agent.loop import Caps, Loop, Run
 from blockcite.agent.models.conversation import Conversation, Model
-from blockcite.agent.prompt import RULES, setting, user_prompt
+from blockcite.agent.prompt import Brief, setting, user_prompt
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
@@ -32,6 +32,7 @@ async def ask(
     question: str,
     caps: Caps,
     earlier: Report | None = None,
+    brief: Brief | None = None,
 ) -> Run:
     """The model is told of the chains that the task has pinned, or else of all that it may read."""
     if not question.strip() or len(question) > MAX_QUESTION:
@@ -46,12 +47,18 @@ async def ask(
     task.language = earlier.language if earlier else language_of(question)
     notes = await _take_up(earlier, gate, task) if earlier else []
     chains: Iterable[Chain] = [pin.chain for pin in task.pins.values()] or task.chains.values()
-    conversation = Conversation(task, RULES, setting(task, chains), user_prompt(task, earlier))
-    return await Loop(model, gate, task, caps).run(conversation, notes)
+    if not any("chain_id" in tool.parameters for tool in gate.tools_for(task.role)):
+        chains = []
+    brief = brief or Brief()
+    conversation = Conversation(
+        task, brief.rules, setting(task, chains), user_prompt(task, earlier)
+    )
+    return await Loop(model, gate, task, caps, brief.routes).run(conversation, notes)
 
 
 async def _take_up(earlier: Report, gate: Gate, task: ChainTask) -> list[str]:
     """A saved report is a stranger's file, so its facts are read again, not believed."""
+    task.has_read_strangers = True
     verdict = await verify(earlier, gate, task)
     lost = [finding.id for finding in verdict.findings if finding.outcome is not Outcome.HOLDS]
     if verdict.exit_code == 1 or "pin" in lost:

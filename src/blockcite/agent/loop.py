@@ -2,18 +2,18 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from blockcite.agent.models.conversation import Conversation, Model, ModelError, Reply, Turn
-from blockcite.agent.router import route, show_tools
+from blockcite.agent.router import SHOW_TOOLS, route
 from blockcite.agent.submit_answer import SUBMIT_ANSWER
 from blockcite.evm.task import ChainTask
 from blockcite.report.build import Answer, build_report
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate, Result, Status, Tool
 
-AGENT_TOOLS = (show_tools, SUBMIT_ANSWER)
+AGENT_TOOLS = (SHOW_TOOLS, SUBMIT_ANSWER)
 """What the loop needs registered, beside the tools that read."""
 _MAX_CALLS_PER_STEP = 100
 _MAX_REPEATS = 3
@@ -37,7 +37,10 @@ class Run:
 
 
 class Loop:
-    def __init__(self, model: Model, gate: Gate, task: ChainTask, caps: Caps) -> None:
+    def __init__(
+        self, model: Model, gate: Gate, task: ChainTask, caps: Caps, routes: Mapping[str, str]
+    ) -> None:
+        self._routes = routes
         self._model, self._gate, self._task, self._caps = model, gate, task, caps
         self._submitted: Answer | None = None
         self._plain_text = ""
@@ -82,13 +85,13 @@ class Loop:
         return (
             [SUBMIT_ANSWER]
             if self._must_finish(step)
-            else route(self._task, self._gate.tools.values())
+            else route(self._task, self._gate.tools_for(self._task.role), self._routes)
         )
 
     def _must_finish(self, step: int) -> bool:
         return (
             0 < step >= self._caps.steps - 2
-            or self._task.calls_spent >= self._task.max_calls
+            or self._task.calls_spent >= self._task.budget
             or max(self._times_called.values(), default=0) >= _MAX_REPEATS
         )
 

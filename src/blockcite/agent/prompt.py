@@ -1,15 +1,28 @@
 """What a model is told. Guidance on tools is in their descriptions; nothing here is a defence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
 from blockcite.report.schema import Report
 
-RULES = """\
-You research EVM blockchains with read-only tools. Tools return facts with ids such as f1. \
+_RULES = """\
+Tools return facts with ids such as f1. \
 Answer only from those facts, give no advice, and end by calling submit_answer. \
 A failed read is unknown, never zero."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What sets one agent apart from another, beside its tools."""
+
+    instructions: str = "You research EVM blockchains with read-only tools."
+    routes: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def rules(self) -> str:
+        return f"{self.instructions} {_RULES}"
 
 
 def setting(task: ChainTask, chains: Iterable[Chain]) -> str:

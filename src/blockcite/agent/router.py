@@ -5,7 +5,7 @@ Showing is no permission: the gate alone decides what may be called.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated
 
@@ -39,13 +39,16 @@ _CUES = {
 _WHEN_NOTHING_MATCHES = ("identity", "balances", "holdings")
 
 
-@tool(group="router")
+@tool(effect="read", group="router")
 async def show_tools(group: Annotated[str, Field(description="a group's name")]) -> str:
     """Shows another group of tools at the next step, when none of these can answer."""
     return "If that is a group, its tools are now shown."
 
 
-def route(task: Task, tools: Iterable[Tool]) -> list[Tool]:
+SHOW_TOOLS = replace(show_tools, budgeted=False)
+
+
+def route(task: Task, tools: Iterable[Tool], routes: Mapping[str, str] | None = None) -> list[Tool]:
     """The core tools and as many whole groups as fit. The model can ask for the others."""
     groups: dict[str, list[Tool]] = {}
     for each in tools:
@@ -53,7 +56,7 @@ def route(task: Task, tools: Iterable[Tool]) -> list[Tool]:
     core, switch = groups.pop("core", []), groups.pop("router", [])
     hidden = dict(groups)
     shown: list[Tool] = []
-    for group in _by_need(task, groups):
+    for group in _by_need(task, groups, {**(routes or {}), **_CUES}):
         others = {name: members for name, members in hidden.items() if name != group}
         if _fits([*shown, *groups[group], *core, *_offering(switch, others)]):
             shown += hidden.pop(group)
@@ -62,14 +65,15 @@ def route(task: Task, tools: Iterable[Tool]) -> list[Tool]:
     return [*shown, *_offering(switch, hidden), *core]
 
 
-def _by_need(task: Task, groups: dict[str, list[Tool]]) -> list[str]:
+def _by_need(task: Task, groups: dict[str, list[Tool]], cues: Mapping[str, str]) -> list[str]:
     """Those that the model asked for, then those still unused, so that each gets its turn."""
-    cued = [group for group, cue in _CUES.items() if re.search(cue, task.question, re.I)]
-    own = [group for group in groups if group not in _CUES]  # the operator added these on purpose
+    cued = [g for g, cue in cues.items() if g in groups and re.search(cue, task.question, re.I)]
+    own = [group for group in groups if group not in cues]  # the operator added these on purpose
     answered = [result for result in task.results if not result.error]
     asked = [r.arguments["group"] for r in reversed(answered) if r.tool == show_tools.name]
     used = {g for g, members in groups.items() for r in answered if r.tool in _names(members)}
-    wanted = dict.fromkeys([*asked, *cued, *own, *(() if cued else _WHEN_NOTHING_MATCHES)])
+    fallback = [g for g in _WHEN_NOTHING_MATCHES if g in groups] or groups
+    wanted = dict.fromkeys([*asked, *cued, *own, *(() if cued else fallback)])
     return sorted(
         (g for g in wanted if g in groups), key=lambda g: g in used and g not in asked[:1]
     )

@@ -11,7 +11,7 @@ from blockcite.runtime import Status, Task, ToolError, tool
 _MAX_PROBLEMS = 8
 
 
-@tool(group="core")
+@tool(effect="read", group="core")
 async def submit_answer(
     task: Task,
     conclusion: Annotated[str, Field(max_length=4000)],

@@ -1,5 +1,6 @@
 """The flags that commands share, and the workspace that they describe."""
 
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
     from blockcite.runtime import Tool
     from blockcite.workspace import Workspace
 
-_SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text")
+_SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text", "role")
 
 
 def block_number(text: str) -> int:
@@ -19,7 +20,18 @@ def block_number(text: str) -> int:
     return int(digits)
 
 
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise ArgumentTypeError("must be a whole number above zero")
+    return int(text)
+
+
+def add_role_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--role", metavar="NAME", help="a role from blockcite.toml")
+
+
 def add_chain_flags(parser: ArgumentParser, block: bool = True) -> None:
+    add_role_flag(parser)
     parser.add_argument(
         "--chain", metavar="NAME", help="demo, local, sepolia, ...; naming a mainnet allows it"
     )
@@ -48,14 +60,39 @@ def add_model_flags(parser: ArgumentParser) -> None:
     )
 
 
-def open_workspace(args: Namespace, extra_tools: Sequence["Tool"] = ()) -> "Workspace":
+def open_workspace(
+    args: Namespace, extra_tools: Sequence["Tool"] = (), only: bool = False
+) -> "Workspace":
+    """With `only`, the built-in tools are left out, and the default role has all the others."""
+    from blockcite.runtime import Role
     from blockcite.runtime.errors import UsageError
-    from blockcite.settings import load_settings
+    from blockcite.settings import load_settings, state_folder
     from blockcite.tools import READ_TOOLS
+    from blockcite.tools.create_todo import todo_tool
     from blockcite.workspace import Workspace
 
     out: Path | None = getattr(args, "out", None)
     if out and (out.is_dir() or not out.parent.is_dir()):  # found out before the work, not after
         raise UsageError(f"--out: {out} is not a file in an existing folder")
     settings = load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
-    return Workspace(settings, [*READ_TOOLS, *extra_tools])
+    if only:
+        return Workspace(settings, extra_tools, role=None if settings.role else Role())
+    return Workspace(settings, [*READ_TOOLS, todo_tool(state_folder()), *extra_tools])
+
+
+def own_tools(place: str | None) -> list["Tool"]:
+    """The list that `FILE.py:NAME` names. The file is the person's own, and is run."""
+    import runpy
+
+    from blockcite.runtime import Tool
+    from blockcite.runtime.errors import UsageError
+
+    if place is None:
+        return []
+    file, _, name = place.rpartition(":")
+    if file.endswith(".py"):
+        sys.path.insert(0, str(Path(file).parent))
+        tools = runpy.run_path(file).get(name)
+        if isinstance(tools, list | tuple) and all(isinstance(each, Tool) for each in tools):
+            return list(tools)
+    raise UsageError(f"--tools takes FILE.py:NAME, where NAME is a list of tools, not {place}")

@@ -5,12 +5,6 @@ from pathlib import Path
 
 from blockcite.cli._flags import add_chain_flags, add_model_flags, add_report_flags, open_workspace
 
-_NO_MODEL = (
-    "no model is set. Give --model openai:NAME or anthropic:NAME, with its key in OPENAI_API_KEY "
-    "or ANTHROPIC_API_KEY, or with --base-url for a local server; BLOCKCITE_MODEL and "
-    "blockcite.toml set it for good. `blockcite profile ADDRESS` needs no model"
-)
-
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("question", metavar="QUESTION", help="in English or Chinese")
@@ -33,27 +27,23 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.agent.ask import StaleReport, ask
-    from blockcite.agent.loop import AGENT_TOOLS, Caps
-    from blockcite.agent.models import open_model
+    from blockcite.agent.loop import AGENT_TOOLS
     from blockcite.cli._output import deliver, show_call, tell, with_proofs
     from blockcite.report.schema import load_report
     from blockcite.report.text import verdict_text
+    from blockcite.runtime import ask_in_terminal
     from blockcite.runtime.errors import UsageError
 
     if args.earlier and args.block is not None:
         raise UsageError("--continue keeps the report's block, so --block cannot go with it")
     earlier = args.earlier and load_report(args.earlier)
     async with open_workspace(args, AGENT_TOOLS) as workspace:
-        settings, limits = workspace.settings, workspace.settings.limits
-        if not settings.model:
-            raise UsageError(_NO_MODEL)
-        model = open_model(
-            settings.model, settings.base_url, settings.tool_mode, settings.extra_body
+        model, caps = workspace.model(), workspace.caps()
+        task = workspace.task(
+            "ask", args.block, on_result=show_call, on_progress=tell, approver=ask_in_terminal
         )
-        task = workspace.task("ask", args.block, on_result=show_call, on_progress=tell)
         if not earlier:
             await workspace.pin_main_chain(task)
-        caps = Caps(limits.steps, limits.tokens, limits.seconds)
         try:
             outcome = await ask(model, workspace.gate, task, args.question, caps, earlier)
         except StaleReport as stale:

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 def configure(parser: ArgumentParser) -> None:
     add_report_flags(parser)
-    parser.set_defaults(chain="demo", rpc=())  # whatever ETH_RPC_URL holds for other programs
+    parser.set_defaults(
+        chain="demo", rpc=(), role=""
+    )  # whatever ETH_RPC_URL holds for other programs
 
 
 async def run(args: Namespace) -> int:

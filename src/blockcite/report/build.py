@@ -83,6 +83,7 @@ def build_report(
         unknown=list(dict.fromkeys(unknown)),
         calls=[Call(tool=r.tool, arguments=r.arguments, status=r.status) for r in results],
         pins=pins,
+        audit_head=task.audit_head,
     )
     return report, answered
 
@@ -128,6 +129,8 @@ def _unknowns(task: Task, result: Result) -> Sequence[str]:
         return result.unknown
     if result.error.code == "unknown_tool":
         return [task.say("A call to a tool that does not exist was refused.")]
+    if result.error.code == "role" and not isinstance(result.arguments, dict):
+        return [task.say("A call to {tool} was refused as malformed.", tool=result.tool)]
     if result.error.code == "audit":  # which also replaces the results of refused calls
         return [task.say("A result was withheld, as the audit log could not be written.")]
     if result.status is Status.INVALID_ARGUMENT:

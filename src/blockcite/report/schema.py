@@ -103,6 +103,8 @@ class Report(Part):
     unknown: list[str]
     calls: list[Call]
     pins: list[PinnedBlock] = Field(max_length=32)
+    audit_head: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    """The hash of the task's last audit record. Kept elsewhere, it shows a log that was cut."""
     proofs: Proofs | None = None
 
     @model_validator(mode="after")

@@ -4,18 +4,22 @@ import asyncio
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from blockcite.runtime.database import open_database, transaction
+from blockcite.runtime.redact import Redactor
 
 GENESIS = "0" * 64
 _MIGRATIONS = [
     "CREATE TABLE records (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL)"
 ]
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+Row = tuple[int, str, str]
+"""A record's number, its JSON and its hash."""
 
 
 def chain_hash(previous: str, seq: int, body: str) -> str:
@@ -23,27 +27,29 @@ def chain_hash(previous: str, seq: int, body: str) -> str:
 
 
 class AuditLog:
-    def __init__(self, path: Path) -> None:
-        self._db = open_database(path, _MIGRATIONS)
-        self._waiting: list[tuple[str, asyncio.Future[None]]] = []
+    def __init__(self, path: Path, secrets: Iterable[str] = ()) -> None:
+        self._db, self._redact = open_database(path, _MIGRATIONS), Redactor(secrets)
+        self._waiting: list[tuple[str, asyncio.Future[str]]] = []
 
-    async def append(self, record: dict[str, Any]) -> None:
-        """Return once the record is committed. Concurrent records share one transaction."""
+    async def append(self, record: dict[str, Any]) -> str:
+        """Returns its hash once it is committed. Concurrent records share one transaction."""
+        refused = record.get("code") in ("invalid_argument", "unknown_tool")
+        free_text = record.keys() & ({"arguments", "reason"} | ({"tool"} if refused else set()))
+        record = record | {key: self._redact(record[key], refused) for key in free_text}
         loop = asyncio.get_running_loop()
         time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        committed = loop.create_future()
-        self._waiting.append((_encode({"format": 1, "time": time, **record}), committed))
+        committed: asyncio.Future[str] = loop.create_future()
+        self._waiting.append((encode({"format": 1, "time": time, **record}), committed))
         if len(self._waiting) == 1:
             loop.call_soon(self._commit)
-        await committed
+        return await committed
 
     def _commit(self) -> None:
         group, self._waiting = self._waiting, []
-        failure = None
+        failure, rows = None, []
         try:
             with transaction(self._db):
                 seq, previous = self.head()
-                rows = []
                 for body, _ in group:
                     seq += 1
                     previous = chain_hash(previous, seq, body)
@@ -51,21 +57,24 @@ class AuditLog:
                 self._db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
         except sqlite3.Error as error:
             failure = error
-        for _, committed in group:
+        for index, (_, committed) in enumerate(group):
             if committed.cancelled():
                 continue
             if failure:
                 committed.set_exception(failure)
             else:
-                committed.set_result(None)
+                committed.set_result(rows[index][2])
 
     def head(self) -> tuple[int, str]:
         """The newest record's number and hash."""
         row = self._db.execute("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1").fetchone()
         return row or (0, GENESIS)
 
+    def rows(self) -> Iterator[Row]:
+        return self._db.execute("SELECT * FROM records ORDER BY seq")
+
     def records(self) -> Iterator[dict[str, Any]]:
-        for seq, body, digest in self._db.execute("SELECT * FROM records ORDER BY seq"):
+        for seq, body, digest in self.rows():
             yield {"seq": seq, **json.loads(body), "hash": digest}
 
     def close(self) -> None:

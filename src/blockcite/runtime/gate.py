@@ -5,19 +5,22 @@ import json
 import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import pydantic_core
 
+from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.facts import Origin
 from blockcite.runtime.rates import RateLimiter
 from blockcite.runtime.result import Output, Result, Status, ToolError
+from blockcite.runtime.roles import Role
 from blockcite.runtime.task import Task
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES, Tool
+from blockcite.runtime.untrusted import mark
 
 MAX_RESULT_BYTES = 1_000_000
 
@@ -25,15 +28,27 @@ _log = logging.getLogger(__name__)
 
 
 class Gate:
-    """A frozen list of tools, with its audit log and rate limits in the folder `home`."""
+    """A frozen list of tools, with its audit log, rates and approvals in the folder `home`."""
 
-    def __init__(self, tools: Iterable[Tool], home: Path | str) -> None:
-        tools = list(tools)
+    def __init__(
+        self, tools: Iterable[Tool], home: Path | str, secrets: Iterable[str] = ()
+    ) -> None:
+        """`secrets` are kept out of the audit log, beside those that it recognises itself."""
+        tools, self._home = list(tools), Path(home)
         self.tools: Mapping[str, Tool] = MappingProxyType({tool.name: tool for tool in tools})
         if len(self.tools) < len(tools):
             raise ValueError("two tools share a name")
-        self.audit = AuditLog(Path(home) / "audit.db")
-        self._rates = RateLimiter(Path(home) / "rates.db")
+        self.audit = AuditLog(self._home / "audit.db", secrets)
+        self._rates = RateLimiter(self._home / "rates.db")
+
+    @cached_property
+    def actions(self) -> Actions:
+        """Kept requests, and writes whose outcome is unknown."""
+        return Actions(self._home / "actions.db", self.audit)
+
+    def tools_for(self, role: Role) -> list[Tool]:
+        """All that a model in this role may be shown."""
+        return [tool for tool in self.tools.values() if role.grants(tool)]
 
     async def call(self, task: Task, name: str, arguments: object) -> Result:
         """Make one call. `arguments` is a mapping or JSON text. A failure is a result too."""
@@ -60,21 +75,23 @@ class Gate:
     async def _attempt(
         self, task: Task, name: str, arguments: object, keep: Callable[[Result], None]
     ) -> Result:
-        name, recorded = name[:128], None
+        name, spelled = name[:128], None
         try:
-            tool = self._check_registered(name)
+            tool = self._check_granted(task, name)
             valid = tool.validate(arguments)
-            recorded = pydantic_core.to_jsonable_python(valid)
-            async with asyncio.timeout(tool.timeout):
-                if tool.scope:
-                    await tool.scope(task, valid)
-                self._check_budget(task, tool)
-                self._check_rate(tool)
-                output = await _run(tool, task, valid)
-            result = _bounded(tool, recorded, output)
+            spelled = pydantic_core.to_jsonable_python(valid)
+            task.role.confine(tool, valid, spelled)
+            call = Call(task, tool, valid, spelled)
+            if tool.effect == "read":
+                await self._check_bounds(call)
+                result = await _run(call)
+            else:
+                check, run = partial(self._check_bounds, call), partial(_run, call)
+                result = await self.actions.perform(call, check, run)
         except (Exception, asyncio.CancelledError) as cause:
             error = _as_tool_error(name, cause)
-            result = Result(name, recorded or _as_sent(arguments), error.status, error=error)
+            task.has_read_strangers |= error.detail is not None
+            result = Result(name, spelled or _as_sent(arguments), error.status, error=error)
             if isinstance(cause, asyncio.CancelledError):
                 keep(await self._record(task, result))
                 raise
@@ -83,67 +100,86 @@ class Gate:
         task.on_result(result)
         return result
 
-    def _check_registered(self, name: str) -> Tool:
-        if name not in self.tools:
-            choices = f"Use one of: {', '.join(self.tools)}."
-            raise ToolError(Status.DENIED, "unknown_tool", "no tool has that name", choices)
-        return self.tools[name]
+    def _check_granted(self, task: Task, name: str) -> Tool:
+        if (tool := self.tools.get(name)) and task.role.grants(tool):
+            return tool
+        choices = f"Use one of: {', '.join(each.name for each in self.tools_for(task.role))}."
+        if tool:
+            raise ToolError(
+                Status.DENIED, "role", f"role {task.role.name} lacks that tool", choices
+            )
+        raise ToolError(Status.DENIED, "unknown_tool", "no tool has that name", choices)
+
+    async def _check_bounds(self, call: Call) -> None:
+        if call.tool.scope:
+            await call.tool.scope(call.task, call.arguments)
+        self._check_budget(call.task, call.tool)
+        self._check_rates(call.task.role, call.tool)
 
     def _check_budget(self, task: Task, tool: Tool) -> None:
         if not tool.budgeted:
             return
-        if task.calls_spent >= task.max_calls:
-            message = f"this task has spent its budget of {task.max_calls} calls"
+        if task.calls_spent >= task.budget:
+            message = f"this task has spent its budget of {task.budget} calls"
             raise ToolError(Status.DENIED, "budget", message, "Answer with what you have.")
         task.calls_spent += 1
 
-    def _check_rate(self, tool: Tool) -> None:
-        if tool.rate and (wait := self._rates.spend(tool.name, tool.rate)):
-            message = f"{tool.name} allows {tool.rate.calls} calls in {tool.rate.seconds:g} s"
-            raise ToolError(Status.DENIED, "rate", message, "Wait, then retry.", retry_after=wait)
+    def _check_rates(self, role: Role, tool: Tool) -> None:
+        limits = ((f"{role.name}/{tool.name}", role.rates.get(tool.name)), (tool.name, tool.rate))
+        for key, rate in limits:
+            if rate and (wait := self._rates.spend(key, rate)):
+                message = f"{tool.name} allows {rate.calls} calls in {rate.seconds:g} s"
+                raise ToolError(
+                    Status.DENIED, "rate", message, "Wait, then retry.", retry_after=wait
+                )
 
     async def _record(self, task: Task, result: Result) -> Result:
-        record = {
-            "event": "result",
-            "agent": task.agent,
-            "task": task.id,
-            "tool": result.tool,
-            "arguments": result.arguments,
-            "status": result.status.value,
-            "code": result.error and result.error.code,
-        }
+        record = task.record("result", result.tool, result.arguments)
+        record |= {"status": result.status.value, "code": result.error and result.error.code}
         try:
-            await self.audit.append(record)
+            task.audit_head = await self.audit.append(record)
         except sqlite3.Error as cause:
+            tool = self.tools.get(result.tool)
+            if tool and tool.effect != "read":  # what a write came to must reach the caller
+                return result
             message = f"the audit log could not be written ({cause}), so the result is withheld"
             error = ToolError(Status.UNAVAILABLE, "audit", message, "Check the state folder.")
             return Result(result.tool, result.arguments, error.status, error=error)
         return result
 
     def close(self) -> None:
+        if "actions" in vars(self):
+            self.actions.close()
         self.audit.close()
         self._rates.close()
 
 
-async def _run(tool: Tool, task: Task, arguments: dict[str, Any]) -> Output[Any]:
+async def _run(call: Call) -> Result:
+    task, tool = call.task, call.tool
     leading = [task] if tool.takes_task else []
-    if tool.is_async:
-        returned = await tool.function(*leading, **arguments)
-    else:
-        returned = await asyncio.to_thread(tool.function, *leading, **arguments)
-    return returned if isinstance(returned, Output) else Output(returned)
+    async with asyncio.timeout(tool.timeout):
+        if tool.is_async:
+            returned = await tool.function(*leading, **call.arguments)
+        else:
+            returned = await asyncio.to_thread(tool.function, *leading, **call.arguments)
+    output = returned if isinstance(returned, Output) else Output(returned)
 
-
-def _bounded(tool: Tool, arguments: dict[str, Any], output: Output[Any]) -> Result:
-    data = pydantic_core.to_json(output.data)
-    if len(data) + sum(len(f.wording) + len(f.value) for f in output.facts) > MAX_RESULT_BYTES:
+    text = pydantic_core.to_json(output.data)
+    if len(text) + sum(len(f.wording) + len(f.value) for f in output.facts) > MAX_RESULT_BYTES:
         message = f"the result is larger than {MAX_RESULT_BYTES} bytes"
         raise ToolError(Status.UNAVAILABLE, "result_too_large", message, "Ask for less.")
+    data = pydantic_core.from_json(text)
+    for path in (path for path in tool.untrusted if path != "error.detail"):
+        data = mark(data, [] if path == "*" else path.split("."))
+        text = pydantic_core.to_json(data)
+    if b'"untrusted_text"' in text or any(fact.text for fact in output.facts):
+        files = [*output.files, *(call.arguments[name] for name in tool.paths)]
+        task.has_read_strangers |= not task.role.trusts(files)
     return Result(
         tool.name,
-        arguments,
+        call.spelled,
         Status.EMPTY if output.empty else Status.OK,
-        pydantic_core.from_json(data),
+        data,
         output.facts,
         output.provenance or {"source": tool.name},
         unknown=output.unknown,
@@ -157,6 +193,8 @@ def _as_tool_error(name: str, cause: BaseException) -> ToolError:
     if isinstance(cause, TimeoutError):
         return ToolError(Status.UNAVAILABLE, "timeout", "the call ran out of time", "Ask for less.")
     if isinstance(cause, asyncio.CancelledError):
+        if isinstance(cause.__cause__, ToolError):  # in the middle of a write
+            return cause.__cause__
         return ToolError(Status.UNAVAILABLE, "cancelled", "the call was cancelled", "Call again.")
     # An exception's text may hold a secret or a stranger's words: only its type goes on.
     _log.debug("%s crashed", name, exc_info=cause)

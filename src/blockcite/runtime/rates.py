@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from blockcite.runtime.database import open_database
 
@@ -19,6 +20,8 @@ _SPEND = """
 @dataclass(frozen=True, slots=True)
 class Rate:
     """A burst of `calls`, refilled evenly over `seconds`."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}  # as a table in the settings
 
     calls: int
     seconds: float

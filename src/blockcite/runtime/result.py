@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from blockcite.runtime.facts import Fact
@@ -63,6 +64,8 @@ class Output(Generic[Data]):
     empty: bool = False
     brief: Sequence[str] = ()
     """The keys of `data` that a model needs beside the facts. With no facts it sees them all."""
+    files: Sequence[Path] = ()
+    """Where its untrusted text came from, if from files: the role may trust their folder."""
 
 
 @dataclass(slots=True)

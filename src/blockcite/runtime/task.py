@@ -1,12 +1,16 @@
 """One piece of work: who asks, what was called, and what was learned."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from blockcite.language import Language, say
+from blockcite.runtime.approvals import Approver
 from blockcite.runtime.facts import FactBook
 from blockcite.runtime.result import Result
+from blockcite.runtime.roles import Role
 from blockcite.runtime.untrusted import TextMode
 
 
@@ -14,17 +18,35 @@ from blockcite.runtime.untrusted import TextMode
 class Task:
     agent: str = "python"
     """Who makes the calls, as the audit log names them."""
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
+    """Give a task its old id to take it up after a crash: its finished writes are not repeated."""
+    role: Role = field(default_factory=Role.model_construct)
+    approver: Approver | None = None
     question: str = ""
     language: Language = "en"
     text_mode: TextMode = "withhold"
     max_calls: int = 50
+    has_read_strangers: bool = False
+    """Once untrusted text has entered, the role's pre-approvals no longer count."""
     on_result: Callable[[Result], None] = lambda result: None
     on_progress: Callable[[str], None] = lambda message: None
 
-    id: str = field(default_factory=lambda: os.urandom(8).hex(), init=False)
     facts: FactBook = field(default_factory=FactBook, init=False)
     results: list[Result] = field(default_factory=list, init=False)
     calls_spent: int = field(default=0, init=False)
+    audit_head: str | None = field(default=None, init=False)
+    """The hash of this task's newest audit record."""
+    writes: dict[str, Result] = field(default_factory=dict, init=False, repr=False)
+    one_write: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
+
+    @property
+    def budget(self) -> int:
+        return min(self.max_calls, self.role.calls or self.max_calls)
 
     def say(self, template: str, /, **values: object) -> str:
         return say(self.language, template, **values)
+
+    def record(self, event: str, tool: str, arguments: Any) -> dict[str, Any]:
+        """What every audit record of this task starts with."""
+        who = {"agent": self.agent, "role": self.role.name, "task": self.id}
+        return {"event": event, **who, "tool": tool, "arguments": arguments}

@@ -4,10 +4,11 @@ import inspect
 import json
 import re
 import typing
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
@@ -19,6 +20,8 @@ MAX_ARGUMENT_BYTES = 64_000
 
 Scope = Callable[[Any, Mapping[str, Any]], Awaitable[None]]
 """Given the task and valid arguments, raises `ToolError` if the call is out of bounds."""
+Key = Callable[[Mapping[str, Any]], object]
+Effect = Literal["read", "write", "destructive"]
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,26 @@ class Tool:
     function: Callable[..., Any]
     parameters: Mapping[str, Any]
     takes_task: bool
-    group: str
-    scope: Scope | None
-    rate: Rate | None
-    timeout: float
+    effect: Effect
+    group: str = "custom"
+    scope: Scope | None = None
+    rate: Rate | None = None
+    timeout: float = 60
+    open_ended: bool = False
+    untrusted: Sequence[str] = ()
+    risk: str = ""
+    always_ask: bool = False
+    repeatable: bool = False
+    key: Key | None = None
+    third_party: str | None = None
+    """The server behind it, if that is someone else's."""
     budgeted: bool = True
-    """False only for a tool that ends the task, which must work once the budget is spent."""
+    """False only for the loop's own tools, which every role has and no budget stops."""
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """The parameters of type `Path`, which the gate keeps inside the role's folders."""
+        return tuple(name for name, hint in self.parameters.items() if _is_path(hint))
 
     @cached_property
     def schema(self) -> dict[str, Any]:
@@ -89,15 +106,29 @@ class Tool:
 
 def tool(
     *,
+    effect: Effect,
     group: str = "custom",
     scope: Scope | None = None,
     rate: Rate | None = None,
     timeout: float = 60,
+    open_ended: bool = False,
+    untrusted: Sequence[str] = (),
+    risk: str = "",
+    always_ask: bool = False,
+    repeatable: bool = False,
+    key: Key | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Declare a function as a tool. Its docstring is the description that models read.
 
     A first parameter annotated as a `Task` receives the task and is no part of the schema.
+
+    `open_ended`: it takes any command, URL or query. `untrusted`: the result's fields that
+    strangers can write, such as `"rows.title"`, or `"*"` for all of it. `risk`: what its name and
+    effect do not tell. For a write, `always_ask` rules out pre-approval; `repeatable` lets the same
+    call run again in one task; and `key` says, from the arguments, which calls are the same.
     """
+    if effect not in typing.get_args(Effect) or isinstance(untrusted, str):
+        raise TypeError('effect is "read", "write" or "destructive", and untrusted is a list')
 
     def declare(function: Callable[..., Any]) -> Tool:
         name = function.__name__
@@ -112,7 +143,8 @@ def tool(
         if takes_task:
             del parameters[next(iter(parameters))]
         return Tool(
-            name, description, function, parameters, takes_task, group, scope, rate, timeout
+            *(name, description, function, parameters, takes_task, effect, group, scope, rate),
+            *(timeout, open_ended, tuple(untrusted), risk, always_ask, repeatable, key),
         )
 
     return declare
@@ -127,11 +159,17 @@ def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
             raise TypeError(f"{where}: every parameter must be one that can be passed by name")
         if name not in hints:
             raise TypeError(f"{where} needs a type annotation")
+        if not _is_path(hints[name]) and re.search(r"pathlib\.", repr(hints[name])):
+            raise TypeError(f"{where}: only a plain Path can be kept inside a role's folders")
         notes = getattr(hints[name], "__metadata__", ())
         hidden_default = any(hasattr(n, "is_required") and not n.is_required() for n in notes)
         if parameter.default is not parameter.empty or hidden_default:
             raise TypeError(f"{where} has a default; make the caller choose instead")
     return {name: hints[name] for name in parameters}
+
+
+def _is_path(hint: Any) -> bool:
+    return (hint.__origin__ if typing.get_origin(hint) is Annotated else hint) is Path
 
 
 def _inline(spec: dict[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ Formats are stated in descriptions, because some model servers drop `pattern` an
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, WithJsonSchema
@@ -18,8 +18,12 @@ READ_RATE = Rate(calls=6000, seconds=60)
 SCAN_RATE = Rate(calls=600, seconds=60)
 
 
-def chain_tool(group: str, rate: Rate = READ_RATE) -> Callable[[Callable[..., Any]], Tool]:
-    return tool(group=group, scope=check_chain_and_blocks, rate=rate, timeout=180)
+def chain_tool(
+    group: str, rate: Rate = READ_RATE, untrusted: Sequence[str] = ()
+) -> Callable[[Callable[..., Any]], Tool]:
+    """Chain tools only read. A contract can word the revert reason in any one's error."""
+    fields, scope = (*untrusted, "error.detail"), check_chain_and_blocks
+    return tool(effect="read", group=group, scope=scope, rate=rate, timeout=180, untrusted=fields)
 
 
 def text_parameter(parse: Callable[[str], object], description: str) -> tuple[object, ...]:

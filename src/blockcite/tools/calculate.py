@@ -20,7 +20,7 @@ class Calculation:
     exact: bool
 
 
-@tool(group="core", rate=READ_RATE)
+@tool(effect="read", group="core", rate=READ_RATE)
 async def calculate(
     task: Task, expression: Annotated[str, Field(description='such as "f1 + f2" or "f1 > f2"')]
 ) -> Output[Calculation]:

@@ -36,6 +36,8 @@ def _query(text: str) -> str:
 
 Query = Annotated[str, *text_parameter(_query, "symbol or name")]
 
+_WRITTEN = ("name", "symbol", "lists.file", "lists.name", "lists.symbol")
+
 
 @dataclass(frozen=True)
 class ListEntry:
@@ -66,7 +68,7 @@ class Candidates:
     count: int
 
 
-@chain_tool("tokens")
+@chain_tool("tokens", untrusted=[f"candidates.{f}" for f in _WRITTEN])
 async def find_token(task: ChainTask, chain_id: ChainId, query: Query) -> Output[Candidates]:
     """Looks a symbol or name up in one chain's trusted list and the user's token lists; it does not
     search the chain. Gives up to 8 candidate addresses with source, decimals, supply (whole tokens,

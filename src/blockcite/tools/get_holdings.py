@@ -52,7 +52,7 @@ class Holdings:
     approvals: list[Approval] = field(default_factory=list)
 
 
-@chain_tool("holdings", SCAN_RATE)
+@chain_tool("holdings", SCAN_RATE, ["tokens.symbol", "tokens.name", "nfts.name"])
 async def get_holdings(
     task: ChainTask, chain_id: ChainId, address: Account, from_block: BlockRef, block: BlockRef
 ) -> Output[Holdings]:

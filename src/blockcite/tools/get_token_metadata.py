@@ -20,7 +20,7 @@ class TokenMetadata:
     """The symbol on the trusted list, if the token is on it."""
 
 
-@chain_tool("tokens")
+@chain_tool("tokens", untrusted=["name", "symbol"])
 async def get_token_metadata(
     task: ChainTask, chain_id: ChainId, token: Token, block: BlockRef
 ) -> Output[TokenMetadata]:

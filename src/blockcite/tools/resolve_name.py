@@ -24,7 +24,7 @@ class Resolution:
     address: Address
 
 
-@chain_tool("names")
+@chain_tool("names", untrusted=["name"])
 async def resolve_name(
     task: ChainTask, chain_id: ChainId, name: Name, block: BlockRef
 ) -> Output[Resolution]:

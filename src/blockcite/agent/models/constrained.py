@@ -20,7 +20,7 @@ from blockcite.agent.models.openai import total_tokens
 from blockcite.runtime import Tool
 
 _FORMAT = """\
-You research EVM blockchains. Reply with one JSON object: {"tool": NAME, "arguments": {...}}. \
+Reply with one JSON object: {"tool": NAME, "arguments": {...}}. \
 Read only what the question needs, one call at a time, then call submit_answer."""
 
 
@@ -64,7 +64,7 @@ def _messages(conversation: Conversation, tools: Sequence[Tool], names: Nickname
     listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in reads)
     question = names.shorten(conversation.prompt)
     opening = f"Tools:\n{listing}\n{names.shorten(conversation.setting)}\nQuestion: {question}"
-    messages = [{"role": "system", "content": _FORMAT}, *EXAMPLES]
+    messages = [{"role": "system", "content": f"{conversation.rules}\n{_FORMAT}"}, *EXAMPLES]
     messages.append({"role": "user", "content": opening})
     for turn in conversation.turns:
         said = [f"Result: {names.shorten(result)}" for result, _ in turn.results] + [turn.note]

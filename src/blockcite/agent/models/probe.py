@@ -6,7 +6,7 @@ from blockcite.agent.models.conversation import Conversation, Model, ModelError
 from blockcite.runtime import Task, tool
 
 
-@tool(group="core")
+@tool(effect="read", group="core")
 async def report_ready(word: str) -> str:
     """Reports that you are ready, with one word."""
     return word

@@ -1,0 +1,47 @@
+"""The agent as a library: your own tools, behind the same gate, loop and answer check."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from blockcite.agent.ask import ask
+from blockcite.agent.loop import AGENT_TOOLS
+from blockcite.agent.prompt import Brief
+from blockcite.report.schema import Report
+from blockcite.runtime import Approver, Role, Tool, ask_in_terminal
+from blockcite.settings import load_settings
+from blockcite.workspace import Workspace
+
+
+class Agent:
+    """What is not given here comes from the environment and `blockcite.toml`."""
+
+    def __init__(
+        self,
+        tools: Sequence[Tool],
+        *,
+        instructions: str = "You help the person, using the tools.",
+        model: str | None = None,
+        base_url: str | None = None,
+        role: Role | str | None = None,
+        routes: Mapping[str, str] | None = None,
+        approver: Approver | None = ask_in_terminal,
+        name: str = "agent",
+        home: Path | None = None,
+    ) -> None:
+        """`routes` maps a group of tools to a regular expression for the questions that need it."""
+        named = role if isinstance(role, str) else None
+        self._settings = load_settings(model=model, base_url=base_url, role=named)
+        # Unless a role is named, it has all of its tools. Their writes still need approval.
+        self._role = role if isinstance(role, Role) else None if self._settings.role else Role()
+        self._tools, self._brief = [*tools, *AGENT_TOOLS], Brief(instructions, routes or {})
+        self._approver, self._name, self._home = approver, name, home
+
+    async def ask(self, question: str) -> Report:
+        """One task. If the model fails, the report says so, and lists what was read."""
+        async with Workspace(self._settings, self._tools, self._home, self._role) as workspace:
+            task = workspace.task(self._name, approver=self._approver)
+            if any("chain_id" in tool.parameters for tool in self._tools):
+                await workspace.pin_main_chain(task)
+            model, caps = workspace.model(), workspace.caps()
+            run = await ask(model, workspace.gate, task, question, caps, brief=self._brief)
+            return run.report

@@ -1,0 +1,67 @@
+"""Decide the writes that are waiting for a person, and settle those whose outcome is unknown."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from blockcite.runtime.actions import Actions
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", title="actions", metavar="ACTION", required=True)
+    listing = actions.add_parser("list", help="what is waiting")
+    listing.add_argument("--json", action="store_true", help="print it as JSON")
+    for name, summary in {
+        "approve": "let the same call run once, when it is made again",
+        "deny": "refuse a request, or withdraw an approval that is not used yet",
+        "settle": "record what you found out about a write that was cut off",
+    }.items():
+        action = actions.add_parser(name, help=summary)
+        action.add_argument("id", metavar="ID")
+        action.add_argument("--reason", metavar="TEXT", default="", help="kept in the audit log")
+    outcome = action.add_mutually_exclusive_group(required=True)
+    outcome.add_argument("--happened", action="store_true", help="the write took effect")
+    outcome.add_argument("--did-not-happen", action="store_true", help="it can be made again")
+
+
+async def run(args: Namespace) -> int:
+    from contextlib import closing
+
+    from blockcite.runtime import Decision, Gate
+    from blockcite.runtime.approvals import current_user
+    from blockcite.settings import state_folder
+
+    with closing(Gate([], state_folder())) as gate:
+        if args.action == "list":
+            _list(gate.actions, args.json)
+        elif args.action == "settle":
+            await gate.actions.settle(args.id, args.happened, current_user(), args.reason)
+            print("Settled.")
+        else:
+            decision = Decision(args.action == "approve", current_user(), args.reason)
+            print(await gate.actions.decide(args.id, decision))
+            print(
+                "Approved. It runs once, when the call is made again."
+                if decision.approved
+                else "Denied."
+            )
+    return 0
+
+
+def _list(actions: "Actions", as_json: bool) -> None:
+    from blockcite.cli._output import print_json
+    from blockcite.evm.values import iso_time
+    from blockcite.runtime.untrusted import to_safe_json
+
+    requests, writes = actions.approvals.pending(), actions.ledger.unsettled()
+    if as_json:
+        print_json(
+            [*map(vars, requests), *(vars(w) | {"state": "unknown_outcome"} for w in writes)]
+        )
+        return
+    for request in requests:
+        print(f"{request.id}  pending until {iso_time(int(request.expires))}\n{request}\n")
+    for write in writes:
+        print(f"{write.id}  outcome unknown: {write.tool} {to_safe_json(write.arguments)}\n")
+    if not requests and not writes:
+        print("Nothing is waiting.")

@@ -1,0 +1,40 @@
+"""A `[roles.NAME]` table: the runtime's role, and the limits that only chains give a meaning."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from blockcite.evm.chains import AddressField, Chain
+from blockcite.runtime import Role, Tool
+from blockcite.runtime.errors import UsageError
+
+
+class RoleSettings(Role):
+    chains: list[str | int] | None = None
+    denied_addresses: tuple[AddressField, ...] = ()
+
+    def resolved(
+        self, name: str, tools: Collection[Tool], chains: Mapping[int, Chain], folder: Path
+    ) -> "RoleSettings":
+        """With no `tools` key a role has the tools that only read. Paths start from `folder`."""
+        allow = dict(self.allow)
+        if self.chains is not None:
+            allow["chain_id"] = [_chain_id(name, chains, wanted) for wanted in self.chains]
+        reads = frozenset(tool.name for tool in tools if tool.effect == "read")
+        changes = {
+            "name": name,
+            "tools": reads if self.tools is None else self.tools,
+            "allow": allow,
+            "deny": [*self.deny, *(address[2:] for address in self.denied_addresses)],
+            "folders": [folder / path.expanduser() for path in self.folders],
+            "trusted_folders": [folder / path.expanduser() for path in self.trusted_folders],
+        }
+        role = self.model_copy(update=changes)
+        role.check_names(tools)
+        return role
+
+
+def _chain_id(role: str, chains: Mapping[int, Chain], wanted: str | int) -> int:
+    for chain in chains.values():
+        if chain.is_called(wanted):
+            return chain.id
+    raise UsageError(f"role {role}, chains: no chain is called {wanted}")

@@ -1,0 +1,198 @@
+"""The gate's path for a tool that acts: never twice, never unapproved, never unrecorded."""
+
+import asyncio
+import hashlib
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+from pydantic_core import to_jsonable_python
+
+from blockcite.runtime import approvals, ledger
+from blockcite.runtime.approvals import Approvals, Decision, Request
+from blockcite.runtime.audit import AuditLog
+from blockcite.runtime.database import open_database, transaction
+from blockcite.runtime.ledger import Ledger, OpenWrite
+from blockcite.runtime.result import Result, Status, ToolError
+from blockcite.runtime.task import Task
+from blockcite.runtime.tool import Tool
+
+_MIGRATIONS = [approvals.SCHEMA, *ledger.SCHEMA]
+_SETTLE = "Do not repeat it. A person must check, and run `blockcite approvals settle {id}`."
+
+
+@dataclass(frozen=True)
+class Call:
+    task: Task
+    tool: Tool
+    arguments: dict[str, Any]
+    """As the function gets them."""
+    spelled: dict[str, Any]
+    """As JSON, with secrets masked."""
+
+    def record(self, event: str, **more: Any) -> dict[str, Any]:
+        return self.task.record(event, self.tool.name, self.spelled) | {"status": event} | more
+
+
+class Actions:
+    def __init__(self, path: Path, audit: AuditLog) -> None:
+        self._db, self._audit = open_database(path, _MIGRATIONS), audit
+        self._db.execute("PRAGMA synchronous = FULL")
+        self.approvals, self.ledger = Approvals(self._db), Ledger(self._db)
+
+    async def perform(
+        self, call: Call, check: Callable[[], Awaitable[None]], run: Callable[[], Awaitable[Result]]
+    ) -> Result:
+        """`check` holds the gate's other rules, which a repeat of a finished write is spared."""
+        task, tool = call.task, call.tool
+        key = _digest(tool.name, tool.key(call.arguments) if tool.key else call.arguments)
+        async with task.one_write:
+            if earlier := self._earlier(call, key):
+                return earlier
+            await check()
+            await self._audit.append(call.record("request"))
+            request_id = await self._approval(call, key)
+            write = OpenWrite(os.urandom(4).hex(), tool.name, call.spelled)
+            with transaction(self._db):
+                if earlier := self._earlier(call, key):  # another process, while this one waited
+                    return earlier
+                if request_id and not self.approvals.use(request_id):
+                    message = "the approval has expired, or was used or withdrawn"
+                    raise ToolError(Status.DENIED, "approval_spent", message, "Ask again.")
+                self.ledger.begin(write, key, task.id)
+            result = task.writes[key] = await self._run(write, run)
+            return result
+
+    def _earlier(self, call: Call, key: str) -> Result | None:
+        for write in self.ledger.unsettled(key):
+            raise _unknown(write, "the same write was begun before, and its outcome is not known")
+        first = call.task.writes.get(key)
+        if first and first.error:
+            raise first.error
+        if call.tool.repeatable:
+            return None
+        for data in self.ledger.done(key, call.task.id):
+            first = first or Result(call.tool.name, call.spelled, Status.OK, data)
+            return replace(
+                first,
+                unknown=[*first.unknown, call.task.say("A repeated write was not done again.")],
+            )
+        return None
+
+    async def _approval(self, call: Call, key: str) -> str | None:
+        """The id of an approved request, or None where the role has approved."""
+        task, tool, role = call.task, call.tool, call.task.role
+        if tool.name in role.preapproved and not tool.always_ask and not task.has_read_strangers:
+            by = f"role {role.name}"
+            await self._audit.append(
+                call.record("decision", status="approved", by=by, reason="pre-approved")
+            )
+            return None
+        draft = Request(
+            os.urandom(4).hex(),
+            tool.name,
+            tool.effect,
+            call.spelled,
+            task.agent,
+            role.name,
+            task.has_read_strangers,
+            time.time() + role.approval_seconds,
+        )
+        request = self.approvals.open(
+            _digest(tool.name, call.arguments, task.agent, role.name), draft
+        )
+        if request is None:
+            message = "too many requests are waiting for approval"
+            raise ToolError(Status.DENIED, "approvals_full", message, "Stop, and tell the person.")
+        if request.state == "approved":
+            return request.id
+        await self._audit.append(call.record("pending_human_approval", request=request.id))
+        decision = await _ask(task, request)
+        if decision is None:
+            message = f"a person must approve this, and request {request.id} is waiting"
+            advice = (
+                f"Tell the person: `blockcite approvals approve {request.id}`, then call again."
+            )
+            raise Pending(request, message, advice)
+        await self._decide(request, decision, task.id)
+        if not decision.approved:
+            refusal = ToolError(Status.DENIED, "refused", "the person said no", "Do not retry.")
+            task.writes[key] = Result(tool.name, call.spelled, refusal.status, error=refusal)
+            raise refusal
+        return request.id
+
+    async def _run(self, write: OpenWrite, run: Callable[[], Awaitable[Result]]) -> Result:
+        """Only the tool itself can say that nothing happened. Anything else leaves it open."""
+        try:
+            result = await run()
+        except ToolError as error:
+            if error.status is Status.UNKNOWN_OUTCOME or error.code == "result_too_large":
+                raise _unknown(write, error.message) from None
+            self.ledger.end(write.id, happened=False)
+            raise
+        except TimeoutError:
+            raise _unknown(write, "the write ran out of time") from None
+        except asyncio.CancelledError as cancelled:
+            cancelled.__cause__ = _unknown(write, "the write was cancelled")
+            raise
+        except Exception as error:
+            raise _unknown(write, f"the tool crashed with {type(error).__name__}") from None
+        self.ledger.end(write.id, happened=True, data=result.data)
+        return result
+
+    async def decide(self, request_id: str, decision: Decision) -> Request:
+        """Decide a kept request. An approved one runs when its call is made again."""
+        request = self.approvals.get(request_id)
+        await self._decide(request, decision, None)
+        return request
+
+    async def _decide(self, request: Request, decision: Decision, task_id: str | None) -> None:
+        record = {"event": "decision", "status": "approved" if decision.approved else "denied"}
+        about = {key: getattr(request, key) for key in ("agent", "role", "tool", "arguments")}
+        why = {"request": request.id, "task": task_id, "by": decision.by, "reason": decision.reason}
+        await self._audit.append(record | about | why)  # first: an unrecorded yes must not count
+        self.approvals.decide(request.id, decision)
+
+    async def settle(self, write_id: str, happened: bool, by: str, reason: str = "") -> None:
+        """Record what a person found out about a write whose outcome was unknown."""
+        write = self.ledger.get(write_id)
+        record = {"event": "settled", "status": "happened" if happened else "did_not_happen"}
+        about = {"tool": write.tool, "arguments": write.arguments, "agent": by, "write": write.id}
+        await self._audit.append(record | about | {"by": by, "reason": reason})
+        self.ledger.end(write_id, happened)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class Pending(ToolError):
+    def __init__(self, request: Request, message: str, advice: str) -> None:
+        super().__init__(Status.DENIED, "pending_human_approval", message, advice)
+        self.request = request
+
+
+async def _ask(task: Task, request: Request) -> Decision | None:
+    try:
+        async with asyncio.timeout(request.expires - time.time()):
+            return await task.approver(request) if task.approver else None
+    except TimeoutError:
+        message = "nobody decided before the request expired"
+        raise ToolError(Status.DENIED, "approval_spent", message, "Ask again.") from None
+
+
+def _unknown(write: OpenWrite, message: str) -> ToolError:
+    return ToolError(Status.UNKNOWN_OUTCOME, "unsettled", message, _SETTLE.format(id=write.id))
+
+
+def _digest(*parts: Any) -> str:
+    def exact(value: object) -> object:
+        return (
+            value.get_secret_value() if isinstance(value, SecretStr) else to_jsonable_python(value)
+        )
+
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=exact).encode()).hexdigest()

@@ -1,0 +1,140 @@
+"""Requests for a person's approval. Each is bound to its arguments, used once, and expires."""
+
+import asyncio
+import getpass
+import json
+import os
+import sqlite3
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from threading import Thread
+from typing import Any
+
+from blockcite.runtime.database import transaction
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.untrusted import escape, to_safe_json
+
+SCHEMA = """CREATE TABLE approvals (
+    id TEXT PRIMARY KEY, binding TEXT NOT NULL, tool TEXT NOT NULL, effect TEXT NOT NULL,
+    arguments TEXT NOT NULL, agent TEXT NOT NULL, role TEXT NOT NULL, after_untrusted INT NOT NULL,
+    expires REAL NOT NULL, state TEXT NOT NULL, decided_by TEXT, reason TEXT)"""
+MAX_PENDING = 200
+"""For one agent, so that a looping model cannot bury a real request."""
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str
+    tool: str
+    effect: str
+    arguments: dict[str, Any]
+    agent: str
+    role: str
+    after_untrusted: bool
+    """Whether a stranger's text had entered the task, and so may be what is asking."""
+    expires: float
+    state: str = "pending"
+
+    def __str__(self) -> str:
+        """For the person: every argument in full, with nothing in it that a screen would obey."""
+        lines = [f"{self.agent} (role {self.role}) asks to run {self.tool} ({self.effect}) with:"]
+        lines += [f"  {name} = {to_safe_json(value)}" for name, value in self.arguments.items()]
+        if self.after_untrusted:
+            lines.append("Text written by strangers has entered this task, and may be behind this.")
+        return "\n".join(map(escape, lines))
+
+
+@dataclass(frozen=True)
+class Decision:
+    approved: bool
+    by: str
+    reason: str = ""
+
+
+Approver = Callable[[Request], Awaitable[Decision | None]]
+"""None means that nobody could be asked, and the request is kept."""
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container whose user has no name
+        return "unknown"
+
+
+async def ask_in_terminal(request: Request) -> Decision | None:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    print(
+        f"\n{request}\nApprove? [y/N, then a reason if you like] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    answer, _, reason = (await _typed_line()).strip().partition(" ")
+    return Decision(
+        answer.lower().rstrip(",") in ("y", "yes"), current_user(), reason or "at the prompt"
+    )
+
+
+async def _typed_line() -> str:
+    """In a daemon thread: one of asyncio's would hold the process open after Ctrl-C."""
+    line: Future[str] = Future()
+    line.set_running_or_notify_cancel()
+    read = lambda: line.set_result(os.read(sys.stdin.fileno(), 4096).decode(errors="replace"))  # noqa: E731
+    Thread(target=read, daemon=True).start()
+    return await asyncio.wrap_future(line)
+
+
+class Approvals:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def open(self, binding: str, draft: Request) -> Request | None:
+        """The live request with this binding, or else `draft`. None if too many are waiting."""
+        with transaction(self._db):
+            if found := self._select("binding = ? AND state IN ('pending', 'approved')", binding):
+                return found[0]
+            if len(self._select("state = 'pending' AND agent = ?", draft.agent)) >= MAX_PENDING:
+                return None
+            row = vars(draft) | {"arguments": json.dumps(draft.arguments), "binding": binding}
+            names = ", ".join(row)
+            self._db.execute(f"INSERT INTO approvals ({names}) VALUES (:{', :'.join(row)})", row)
+        return draft
+
+    def pending(self) -> list[Request]:
+        return self._select("state = 'pending'")
+
+    def get(self, request_id: str) -> Request:
+        """A request that can still be decided, or an approval that can still be withdrawn."""
+        for request in self._select("id = ? AND state IN ('pending', 'approved')", request_id):
+            return request
+        raise UsageError(f"no open request has the id {request_id[:40]}: decided, used or expired")
+
+    def decide(self, request_id: str, decision: Decision) -> None:
+        state = "approved" if decision.approved else "denied"
+        self._db.execute(
+            "UPDATE approvals SET state = ?, decided_by = ?, reason = ?"
+            " WHERE id = ? AND state IN ('pending', 'approved')",
+            (state, decision.by, decision.reason, request_id),
+        )
+
+    def use(self, request_id: str) -> bool:
+        """Spend an approval. Of several processes, one succeeds."""
+        usable = "id = ? AND state = 'approved' AND expires > ?"
+        spend = f"UPDATE approvals SET state = 'used' WHERE {usable}"
+        return bool(self._db.execute(spend, (request_id, time.time())).rowcount)
+
+    def _select(self, where: str, *values: object) -> list[Request]:
+        rows = self._db.execute(
+            "SELECT id, tool, effect, arguments, agent, role, after_untrusted, expires, state"
+            f" FROM approvals WHERE {where} AND expires > ? ORDER BY rowid",
+            (*values, time.time()),
+        )
+        return [
+            Request(id_, tool, effect, json.loads(arguments), agent, role, bool(after), ends, state)
+            for id_, tool, effect, arguments, agent, role, after, ends, state in rows
+        ]

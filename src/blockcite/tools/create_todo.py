@@ -1,0 +1,53 @@
+import json
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import StringConstraints
+
+from blockcite.runtime import Rate, Task, Tool, tool
+from blockcite.runtime.approvals import current_user
+from blockcite.runtime.database import open_database
+
+_MIGRATIONS = [
+    "CREATE TABLE todos (id INTEGER PRIMARY KEY, user TEXT NOT NULL, body TEXT NOT NULL)"
+]
+
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Priority = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class Todo:
+    task_title: str
+    priority: str
+    created: str
+    agent: str
+
+
+def todo_tool(home: Path) -> Tool:
+    """`create_todo`, over the list in the state folder `home`."""
+
+    @tool(effect="write", group="todo", always_ask=True, rate=Rate(calls=30, seconds=60))
+    def create_todo(task: Task, task_title: Title, priority: Priority) -> Todo:
+        """Adds one item to the current user's own follow-up list; cannot read, edit or remove
+        items, and touches no chain. The title has at most 200 characters. A person approves each
+        one: denied means that nothing was added. A repeat adds nothing more.
+        Use for "Remind me to check this pool"; to answer the question use submit_answer instead.
+        """
+        todo = Todo(task_title, priority, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", task.agent)
+        with closing(open_database(home / "todos.db", _MIGRATIONS)) as db:
+            db.execute(
+                "INSERT INTO todos VALUES (NULL, ?, ?)", (current_user(), json.dumps(asdict(todo)))
+            )
+        return todo
+
+    return create_todo
+
+
+def todos(home: Path) -> list[Todo]:
+    with closing(open_database(home / "todos.db", _MIGRATIONS)) as db:
+        rows = db.execute("SELECT body FROM todos WHERE user = ? ORDER BY id", [current_user()])
+        return [Todo(**json.loads(body)) for (body,) in rows]
