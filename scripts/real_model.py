@@ -65,6 +65,10 @@ def read_with_cast(node, line, values):
             token = get(arguments["pool"], f"token{name[-1]}()(address)")[0]
             reserves = get(arguments["pool"], "getReserves()(uint112,uint112,uint32)")
             return in_units(token, reserves[int(name[-1])])
+        case "get_pool_reserves", ["price0" | "price1"]:
+            sides = [line | {"name": f"reserve{side}"} for side in (name[-1], 1 - int(name[-1]))]
+            base, quote = (read_with_cast(node, side, values) for side in sides)
+            return quote / base
         case "list_recent_transfers", [measure, *rest]:
             return from_logs(node, line, measure, rest, in_units)
         case "get_holdings", ["balance", token]:

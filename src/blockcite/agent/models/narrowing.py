@@ -14,6 +14,14 @@ _MOST_LISTED = 100
 # Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
 _WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
 
+# Within a group, a small model takes the first tool that looks near enough.
+_ONLY_IF = {
+    "get_native_balance": r"(?<![a-z])eth|gas|coin|money|empty|以太|手续费|燃料|钱|空"
+    r"|^(?!.*(0x.*0x|token|代币|(?-i:[A-Z]{3})))",  # or no token is named
+    "find_block": r"ago\b|last |yesterday|date|days?\b|week|month|year|\d-\d|[年月日天周]",
+    "find_token": r"find|which token|address of|哪个|查找|^(?!.*0x)",
+}
+
 Schema = dict[str, Any]
 
 
@@ -21,7 +29,7 @@ def step_schema(conversation: Conversation, tools: Sequence[Tool], names: Nickna
     narrowed = _narrowings(conversation, names)
     made = [(call.name, call.arguments) for t in conversation.turns for call in t.reply.calls]
     choices: list[Schema] = []
-    for tool in tools:
+    for tool in (tool for tool in tools if _is_called_for(tool, conversation, names)):
         properties = {
             name: narrowed.get(f"{tool.name}.{name}") or narrowed.get(name) or spec
             for name, spec in tool.schema["properties"].items()
@@ -39,6 +47,11 @@ def step_schema(conversation: Conversation, tools: Sequence[Tool], names: Nickna
     reads = [c for c in choices if c["properties"]["tool"]["const"] != "submit_answer"]
     is_first = names.long and not conversation.turns and not conversation.task.facts
     return {"anyOf": reads if is_first and reads else choices}
+
+
+def _is_called_for(tool: Tool, conversation: Conversation, names: Nicknames) -> bool:
+    cue = _ONLY_IF.get(tool.name)
+    return not cue or bool(re.search(cue, names.shorten(conversation.task.question), re.I))
 
 
 def _each(properties: dict[str, Schema]) -> Iterator[dict[str, Any]]:
