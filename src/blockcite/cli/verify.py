@@ -41,6 +41,8 @@ async def run(args: Namespace) -> int:
 
     if (args.trust_hash or args.strict) and not args.offline:
         raise UsageError("--trust-hash and --strict go with --offline")
+    if args.offline:
+        args.rpc = args.rpc or ()  # not one from the environment or a file
     report = load_report(args.report)
     async with open_workspace(args) as workspace:
         gate, task = workspace.gate, workspace.task("verify", on_progress=tell)

@@ -1,9 +1,11 @@
 """From JSON-RPC objects back to the bytes that were hashed: headers, transactions and receipts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import rlp
+from rlp.codec import consume_length_prefix
 
 from blockcite.evm.transactions import BLOB, OP_DEPOSIT
 from blockcite.evm.values import Block, keccak
@@ -54,11 +56,15 @@ def _header_field(header: Mapping[str, str], name: str) -> int | bytes:
 
 def decode_header(raw: bytes) -> Block:
     """Raises `ValueError` for what is no header."""
-    try:
-        fields = rlp.decode(raw)
-    except (rlp.RLPException, RecursionError):
-        fields = []
-    if len(fields) not in _HEADER_LENGTHS or not all(isinstance(f, bytes) for f in fields):
+    fields: list[bytes] = []
+    # Field by field: `rlp.decode` takes minutes over a stranger's long or deep list.
+    with suppress(rlp.RLPException, IndexError):
+        start = consume_length_prefix(raw, 0)[3]
+        while start < len(raw) and len(fields) < len(HEADER):
+            _, _, length, start = consume_length_prefix(raw, start)
+            fields.append(raw[start : start + length])
+            start += length
+    if len(fields) not in _HEADER_LENGTHS or rlp.encode(fields) != raw:
         raise ValueError("not a header of a known layout")
     header = {
         name: hex(int.from_bytes(field)) if name in _HEADER_NUMBERS else "0x" + field.hex()

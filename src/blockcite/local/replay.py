@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from eth.db.atomic import AtomicDB
 from eth.db.backends.memory import MemoryDB
+from eth_typing import Address as RawAddress
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.encoding import decode_header
@@ -16,6 +17,8 @@ from blockcite.local.state import ReadingState, StateSource
 from blockcite.local.strict_evm import ArbitrumState, StrictState
 
 MAX_SECONDS = 60
+MAX_PREIMAGE = 150_000
+"""Bytes. It fits any code, and the largest transaction that nodes pass on, 128 KiB."""
 
 
 class Preimages(dict[bytes, bytes]):
@@ -24,11 +27,24 @@ class Preimages(dict[bytes, bytes]):
     def __init__(self, known: Iterable[tuple[bytes, bytes]] = ()) -> None:
         super().__init__(known)
         self.used: set[bytes] = set()
+        self._deadline: float | None = None
+
+    def distrust(self) -> None:
+        """From now on, bound what reading can cost: decoding RLP takes time, and no gas."""
+        self._deadline = time.monotonic() + MAX_SECONDS
+        for key in [key for key, item in self.items() if len(item) > MAX_PREIMAGE]:
+            del self[key]
+
+    def check_time(self) -> None:
+        """Before each read and each trie node. Between those, a call's gas is the bound."""
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            raise Unprovable(f"the replay's limit of {MAX_SECONDS} s is spent")
 
     def add(self, items: Iterable[bytes]) -> None:
         self.update((keccak(item), item) for item in items)
 
     def __getitem__(self, key: bytes) -> bytes:
+        self.check_time()
         item = super().__getitem__(key)
         self.used.add(key)
         return item
@@ -51,30 +67,35 @@ class Replay(StateSource):
         self.transactions: dict[str, Transaction] = {}
         self.diverging: set[str] = set()
         self.headers: dict[int, Block] = {}
-        for block_hash in headers:
+        for block_hash in dict.fromkeys(headers):
             with suppress(ValueError):
                 block = decode_header(preimages.get(bytes.fromhex(block_hash[2:]), b""))
                 self.headers.setdefault(block.number, block)
         self.served: set[object] = set()
         """The logs and transactions that were asked for."""
-        self._deadline = time.monotonic() + MAX_SECONDS
 
     async def block(self, number: int | None) -> Block:
-        self.check_time()
+        self.preimages.check_time()
         if number is None or number not in self.headers:
             raise Unprovable(f"there is no header of block {number} that hashes in a known layout")
         self.preimages.used.add(bytes.fromhex(self.headers[number].hash[2:]))
         return self.headers[number]
 
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
-        if self.chain.evm == "other" or call_id(to, data) in self.diverging:
+        if self.chain.evm == "other":
             raise Unprovable(f"the EVM of {self.chain.name} differs from this one")
+        if call_id(to, data) in self.diverging:
+            raise Unprovable(f"a call to {to} ended otherwise on the endpoint than on this EVM")
         return await super().call(to, data, at)
+
+    async def code_hash(self, address: Address, at: Block) -> bytes:
+        with self._state(at) as state:
+            return state.get_code_hash(RawAddress(address.raw))
 
     async def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block
     ) -> AsyncIterator[Chunk]:
-        self.check_time()
+        self.preimages.check_time()
         in_range = (log for log in self.logs.values() if first <= log.block <= last)
         logs = sorted((x for x in in_range if any(f.matches(x) for f in filters)), reverse=True)
         self.served.update(logs)
@@ -88,11 +109,6 @@ class Replay(StateSource):
 
     @contextmanager
     def _state(self, at: Block) -> Iterator[ReadingState]:
-        self.check_time()
+        self.preimages.check_time()
         with super()._state(at) as state:
             yield state
-
-    def check_time(self) -> None:
-        """Between reads. Within one, its gas is the bound."""
-        if time.monotonic() > self._deadline:
-            raise Unprovable(f"the replay's limit of {MAX_SECONDS} s is spent")

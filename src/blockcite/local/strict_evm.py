@@ -24,8 +24,9 @@ _INVALID = 0xFE
 _PRICES = {op.GASPRICE, op.BASEFEE, op.BLOBBASEFEE}
 # Arbitrum answers these for the chain beneath it.
 _BLOCK_FIELDS = {op.BLOCKHASH, op.COINBASE, op.NUMBER, op.PREVRANDAO, op.GASLIMIT}
-# In Python the curve precompiles take minutes on a call's gas. Forks and chains add higher ones.
-_REFUSED_PRECOMPILES = range(0x06, 0x200)
+# Osaka changed the price and limits of 0x05. In Python the curve precompiles take minutes on a
+# call's gas. Forks and chains add higher ones.
+_REFUSED_PRECOMPILES = range(0x05, 0x200)
 
 
 class Missing(ReadError):

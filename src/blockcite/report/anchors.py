@@ -34,16 +34,17 @@ async def check_anchors(
     anchors: Anchors | None,
 ) -> Checked:
     checked = Checked()
+    held = {block.hash for witness in witnesses.values() for block in witness.headers.values()}
+    has_stray = bool(anchors and set(anchors.hashes) - held)
     for chain_id, witness in witnesses.items():
-        roots = _roots(witness.headers, {number for chain, number in needed if chain == chain_id})
+        numbers = {number for chain, number in needed if chain == chain_id}
+        roots = _roots(witness.headers, numbers & witness.headers.keys())
         if not anchors:
             name = witness.chain.name
             checked.notes += [f"It rests on block {b.number} of {name}, {b.hash}" for b in roots]
             continue
-        is_pin = [root.number == max(b.number for b in roots) for root in roots]
-        checks = (
-            _check(witness, b, pin, task, anchors) for b, pin in zip(roots, is_pin, strict=True)
-        )
+        top = max(numbers)
+        checks = (_check(witness, b, b.number == top, has_stray, task, anchors) for b in roots)
         for beneath, finding in zip(roots.values(), await asyncio.gather(*checks), strict=True):
             checked.findings.append(finding)
             if finding.outcome is not Outcome.HOLDS:
@@ -71,15 +72,19 @@ def _is_parent(parent: Block, child: Block) -> bool:
 
 
 async def _check(
-    witness: Witness, block: Block, is_pin: bool, task: ChainTask, anchors: Anchors
+    witness: Witness, block: Block, is_pin: bool, has_stray: bool, task: ChainTask, anchors: Anchors
 ) -> Finding:
+    """`has_stray`: a trusted hash is of no block in the report, so it may be this one's."""
     claim = f"block {block.number} of {witness.chain.name} is {block.hash}"
     is_trusted = block.hash in anchors.hashes
-    if is_pin and anchors.hashes and not is_trusted:
+    if is_pin and has_stray and not is_trusted:
         return Finding("block", Outcome.DIFFERS, claim, "it is none of the hashes that you trust")
     if not anchors.online:
         if is_trusted:
             return Finding("block", Outcome.HOLDS, claim, "you trust this hash")
+        if is_pin or has_stray:
+            why = "it is none of the hashes that you trust; give --trust-hash for it too"
+            return Finding("block", Outcome.UNCHECKED, claim, why)
         why = "it is too far back to follow from the pin; give --trust-hash for it too"
         return Finding("block", Outcome.UNCHECKED, claim, why, tolerated=True)
     try:

@@ -10,7 +10,7 @@ from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.rpc import proofs
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
-from blockcite.evm.values import Address, Block, Reverted
+from blockcite.evm.values import Address, Block, Reverted, keccak
 from blockcite.local.chain import LocalChain
 from blockcite.local.inclusion import add_body, places_in
 from blockcite.local.replay import Preimages, Replay, call_id
@@ -36,6 +36,7 @@ class Collector:
         }
         self._headers: set[str] = set()
         self._places: dict[str, Place] = {}
+        self._bodies: set[int] = set()
         self._diverging: set[str] = set()
         self.obstacles: dict[str, str] = {}
         """Why `state` or `history` could not be fetched, where it could not."""
@@ -60,22 +61,38 @@ class Collector:
             *(self._trying("history", self._body(number)) for number in blocks),
             self._state(),
         )
+        wanted = self._wanted(bases)
+        self._check_presence(wanted)
         return ChainProofs(
             chain_id=pin.chain.id,
             headers=sorted(self._headers),
             logs=[*map(ClaimedLog.of, sorted(pin.logs.values(), reverse=True)[:MAX_LOGS])],
             transactions=[*map(ClaimedTransaction.of, sent)],
-            places={h: self._places[h] for h in sorted(self._wanted(bases) & set(self._places))},
+            places={h: self._places[h] for h in sorted(wanted.keys() & self._places.keys())},
             diverging=sorted(self._diverging),
         )
 
-    def _wanted(self, bases: Iterable[tuple[Any, ...]]) -> set[str]:
-        logs = self._pin.logs
-        places = [basis[1:] for basis in bases if basis[:1] == ("log",)]
-        hashes = {basis[1] for basis in bases if basis[:1] in (("transaction",), ("fee",))}
-        return hashes | {
-            logs[block, index].tx_hash for block, index in places if (block, index) in logs
-        }
+    def _wanted(self, bases: Iterable[tuple[Any, ...]]) -> dict[str, int]:
+        """The transactions that facts rest on, and the block that the endpoint gave for each."""
+        wanted = {}
+        for basis in bases:
+            match basis:
+                case ("log", block, position) if (block, position) in self._pin.logs:
+                    wanted[self._pin.logs[block, position].tx_hash] = block
+                case ("transaction" | "fee", tx_hash):
+                    wanted[tx_hash] = self._reads["transaction", tx_hash].block
+        return wanted
+
+    def _check_presence(self, wanted: dict[str, int]) -> None:
+        if self._pin.chain.evm == "other":  # Polygon has logs of transactions that no trie holds
+            return
+        for tx_hash, number in wanted.items():
+            place = self._places.get(tx_hash)
+            if number in self._bodies and not (place and place.block == number):
+                raise Contradiction(
+                    f"the endpoint put transaction {tx_hash} in block {number}, "
+                    "but its own proofs show that it is not there"
+                )
 
     async def _trying(self, part: str, fetch: Awaitable[T]) -> T | None:
         try:
@@ -103,6 +120,7 @@ class Collector:
             block = await self._reader.header(number)
         for tx_hash, (index, first_log) in places_in(self._preimages, block).items():
             self._places[tx_hash] = Place(block=number, index=index, first_log=first_log)
+        self._bodies.add(number)
 
     async def _state(self) -> None:
         source = self._pin.source
@@ -119,7 +137,7 @@ class Collector:
             await asyncio.gather(*(self._trying("state", fetch) for fetch in fetches))
             for place, slots in new.items():
                 fetched[place] |= slots
-            misses = {key: miss for key in waiting if (miss := await self._check(key))}
+            misses = {key: miss for key in waiting if (miss := await self._check(source, key))}
             waiting = list(misses)
             for key, miss in misses.items():
                 wanted[key[1], miss.address] |= {None, miss.slot}
@@ -149,25 +167,46 @@ class Collector:
         )
         self._preimages.add([*nodes, code])
 
-    async def _check(self, key: tuple[Any, ...]) -> Missing | None:
+    async def _check(self, source: RpcSource, key: tuple[Any, ...]) -> Missing | None:
         """Make a read again on the proofs. Returns what they still lack for it."""
         kind, at, *arguments = key
+        told = self._reads[key]
+        if kind == "code":  # false code is in no proof, but the true code's hash is
+            kind, told = "code_hash", keccak(told)
         try:
             proven = await getattr(Replay(self._pin.chain, self._preimages), kind)(*arguments, at)
         except ReadError as error:
             return error if isinstance(error, Missing) else None
-        told = self._reads[key]
-        failed = [isinstance(answer, Reverted) for answer in (told, proven)]
-        if told == proven or all(failed):  # nodes do not all pass on a revert's data
+        if _agree(told, proven):
             return None
-        if any(failed) and (self._pin.chain.evm != "ethereum" or "slotNumber" in at.header):
-            self._diverging.add(call_id(*arguments))  # Amsterdam prices opcodes anew
+        if kind == "call" and await self._is_excused(source, key, proven):
+            self._diverging.add(call_id(*arguments))
             return None
         read = f"{kind}({', '.join(map(_spelled, arguments))}) at block {at.number}"
         raise Contradiction(
             f"the endpoint answered {read} with {_spelled(told)}, "
             f"but its own proofs give {_spelled(proven)}"
         )
+
+    async def _is_excused(self, source: RpcSource, key: tuple[Any, ...], proven: object) -> bool:
+        """Whether an honest node could have given the answer that the proofs do not."""
+        (_, at, to, data), told = key, self._reads[key]
+        # Only these headers are of forks that price opcodes as Prague does.
+        has_our_gas = "requestsHash" in at.header and "slotNumber" not in at.header
+        one_failed = isinstance(told, Reverted) or isinstance(proven, Reverted)
+        if one_failed and not (has_our_gas and self._pin.chain.evm == "ethereum"):
+            return True
+        if isinstance(told, Reverted) and told.data and told.data == proven:
+            return True  # it returned, without reverting, what reads as a revert
+        # Where batches are capped, calls go through a multicall, which a contract can tell.
+        if not any(node.endpoint.traits.batch_size for node in source.nodes):
+            return False
+        return _agree(await self._trying("state", proofs.plain_call(source, to, data, at)), proven)
+
+
+def _agree(told: object, proven: object) -> bool:
+    """Nodes do not all pass on a revert's data."""
+    return told == proven or (isinstance(told, Reverted) and isinstance(proven, Reverted))
 
 
 def _spelled(value: object) -> str:

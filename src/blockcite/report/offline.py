@@ -19,7 +19,9 @@ from blockcite.report.witness import Witness
 from blockcite.runtime import Fact, Gate
 from blockcite.runtime.errors import Contradiction
 
-_FLAGS = re.compile(r" \[[a-z_, ]+\]$")
+_FLAGS = re.compile(r"(?: \[([a-z_, ]+)\])?$")
+_FLAG_OF_HISTORY = "look_alike_address"
+"""A transfer's other flags follow from its own log and from state."""
 
 
 async def verify_offline(
@@ -34,15 +36,17 @@ async def verify_offline(
     stored = report.proofs.preimages if report.proofs else {}
     pairs = [(from_hex(key), from_hex(item)) for key, item in stored.items()]
     preimages = Preimages(pair for pair in pairs if keccak(pair[1]) == pair[0])
+    damaged = len(pairs) - len(preimages)
     witnesses = witnesses_of(
         report, report.proofs.chains if report.proofs else [], preimages, known
     )
     findings, rests_on = await replay_report(report, gate, task, witnesses)
-    if damaged := len(pairs) - len(preimages):
+    if damaged:
         claim, why = "each proof matches its hash", f"{damaged} do not, and were not used"
         findings.append(Finding("proofs", Outcome.UNPROVEN, claim, why))
 
-    blocks = await check_anchors(witnesses, set().union(*rests_on.values()), task, anchors)
+    needed = {(pin.chain_id, pin.block) for pin in report.pins}.union(*rests_on.values())
+    blocks = await check_anchors(witnesses, needed, task, anchors)
     marked = {line.id for line in report.evidence if line.proof == "proven"}
     for index, found in enumerate(findings):
         if found.outcome is Outcome.PROVEN and (open_ := rests_on[found.id] & blocks.unvouched):
@@ -65,6 +69,7 @@ def witnesses_of(
     preimages: Preimages,
     known: Mapping[int, Chain],
 ) -> dict[int, Witness]:
+    preimages.distrust()
     by_chain = {part.chain_id: part for part in proofs}
     chains = [known[pin.chain_id] for pin in report.pins if pin.chain_id in known]
     return {chain.id: Witness(chain, preimages, by_chain.get(chain.id)) for chain in chains}
@@ -129,8 +134,16 @@ def _as_far_as_history_allows(line: Evidence, fact: Fact) -> Fact:
         return (
             replace(fact, value=line.value) if Fraction(line.value) > Fraction(fact.value) else fact
         )
-    flags = _FLAGS.search(line.claim[-200:])
-    if fact.basis[:1] == ("log",) and line.claim != fact.claim:
-        wording = _FLAGS.sub("", fact.wording) + (flags[0] if flags else "")
-        return replace(fact, wording=wording, basis=("history",))
+    if fact.basis[:1] == ("log",):
+        (theirs, said), (ours, found) = _flags(line.claim), _flags(fact.wording)
+        if said ^ found == {_FLAG_OF_HISTORY}:
+            wording = fact.wording.removesuffix(ours) + theirs
+            return replace(fact, wording=wording, basis=("history",))
     return fact
+
+
+def _flags(sentence: str) -> tuple[str, set[str]]:
+    """The flags that end a sentence, as written and as a set."""
+    end = _FLAGS.search(sentence[-200:])
+    assert end
+    return end[0], set(end[1].split(", ")) if end[1] else set()

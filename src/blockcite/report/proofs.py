@@ -97,7 +97,7 @@ class ChainProofs(Part):
     places: dict[Hash, Place] = Field(max_length=5000)
     """By transaction hash."""
     diverging: list[Hash] = Field(max_length=MAX_LOGS)
-    """Calls, by the hash of target and data, that this chain's gas rules make end differently."""
+    """Calls, by the hash of target and data, that an honest node ended differently."""
 
 
 class Proofs(Part):

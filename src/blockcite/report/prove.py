@@ -33,7 +33,7 @@ async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
         if finding.outcome is Outcome.DIFFERS:
             raise Contradiction(f'the proofs contradict "{finding.claim}": {finding.why}')
 
-    needed = set().union(*rests_on.values())
+    needed = {(pin.chain_id, pin.block) for pin in report.pins}.union(*rests_on.values())
     chains = [_trimmed(part, witnesses[part.chain_id], needed) for part in chains]
     by_id = {finding.id: finding for finding in findings}
     evidence = [_marked(x, by_id[x.id], collectors.get(x.chain_id or 0)) for x in report.evidence]

@@ -42,7 +42,9 @@ class Witness(Replay):
 
     def _transaction(self, claimed: Transaction, with_fee: bool) -> int:
         real = self._in_its_block(claimed.hash)
-        if with_fee and (self.chain.evm != "ethereum" or real.type == BLOB):
+        # A rollup that the settings take for Ethereum still shows by its fee's parts.
+        is_plain = self.chain.evm == "ethereum" and set(claimed.fees) == {"execution"}
+        if with_fee and (real.type == BLOB or not is_plain):
             raise Unprovable("receipts do not commit to the fees for blobs or for L1")
         skipped = {"has_operator_fee"} | (set() if with_fee else {"fees"})
         for name in (field.name for field in fields(real) if field.name not in skipped):
@@ -52,7 +54,7 @@ class Witness(Replay):
 
     def _in_its_block(self, tx_hash: str) -> Transaction:
         if tx_hash not in self._included:
-            self.check_time()
+            self.preimages.check_time()
             place = self.places.get(tx_hash)
             if place is None or place.block not in self.headers:
                 raise Unprovable("there is no proof that it is in its block")

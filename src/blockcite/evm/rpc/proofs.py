@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from blockcite.evm.encoding import encode_receipt, encode_transaction
@@ -11,7 +12,7 @@ from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.source import RpcSource, call_object
 from blockcite.evm.source import Unprovable
-from blockcite.evm.values import Address, Block
+from blockcite.evm.values import Address, Block, Reverted, keccak
 
 _MOST_KEYS = 1024  # geth's limit
 _WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
@@ -32,6 +33,20 @@ async def access_list(
             }
         except (Fault, *_WRONG_SHAPE):
             return {}
+
+    return await source.ask(read)
+
+
+async def plain_call(source: RpcSource, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+    """The node's own answer to a call, through no multicall."""
+
+    async def read(node: Node) -> bytes | Reverted:
+        try:
+            return await node.parsed(wire.data, "eth_call", call_object(to, data), at=at)
+        except Fault as fault:
+            if fault.kind is Kind.REVERT:
+                return Reverted()
+            raise
 
     return await source.ask(read)
 
@@ -66,8 +81,9 @@ async def body(source: RpcSource, number: int) -> tuple[list[bytes], list[bytes]
         )
 
     block, receipts = await source.ask(read)
-    try:
-        return [*map(encode_transaction, block["transactions"])], [*map(encode_receipt, receipts)]
-    except _WRONG_SHAPE:
-        message = f"block {number} holds a transaction or receipt of an unknown layout"
-        raise Unprovable(message) from None
+    with suppress(*_WRONG_SHAPE):
+        sent = [*map(encode_transaction, block["transactions"])]
+        # Test nodes make up a hash for what they send in an account's name.
+        if [*map(keccak, sent)] == [bytes.fromhex(tx["hash"][2:]) for tx in block["transactions"]]:
+            return sent, [*map(encode_receipt, receipts)]
+    raise Unprovable(f"block {number} holds a transaction or receipt of an unknown layout")
