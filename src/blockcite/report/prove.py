@@ -60,7 +60,7 @@ def _marked(line: Evidence, finding: Finding, collector: Collector | None) -> Ev
     if finding.outcome is Outcome.PROVEN:
         return line.model_copy(update={"proof": "proven"})
     why = finding.why or "it is not a reading of a chain"
-    if collector and why.startswith("there is no "):
+    if collector and "there is no " in why:
         obstacle = collector.obstacles.get("history" if finding.tolerated else "state")
         why = f"{why} ({obstacle})" if obstacle else why
     return line.model_copy(update={"proof": "unproven", "unproven_because": why})

@@ -1,6 +1,7 @@
 """Checking a report: make each cited call again at its block, and compare what code words."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -162,7 +163,11 @@ def _compare(
     # A tool says `unread` where this source lacks something that the report's source may have had.
     unread = place.get("unread")
     if fact is None and place.get("source") == "proofs" and "covered" in place:
-        return finding(Outcome.UNCHECKED, "the report lacks the logs or proofs that lead to it")
+        # A tool that carries on past one token's failed read gives the reason in a note.
+        token = re.search(r"0x\w{40}", line.name)
+        notes = (note for note in result.unknown if unread and token and token[0] in note)
+        why = next(notes, "the report lacks the logs or proofs that lead to it")
+        return finding(Outcome.UNCHECKED, why.removesuffix("."))
     if fact is None and unread:
         return finding(Outcome.UNCHECKED, unread)
     if fact is None:
