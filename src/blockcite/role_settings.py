@@ -13,13 +13,19 @@ class RoleSettings(Role):
     denied_addresses: tuple[AddressField, ...] = ()
 
     def resolved(
-        self, name: str, tools: Collection[Tool], chains: Mapping[int, Chain], folder: Path
+        self,
+        name: str,
+        tools: Collection[Tool],
+        chains: Mapping[int, Chain],
+        folder: Path,
+        desk: Collection[str] = (),
     ) -> "RoleSettings":
         """With no `tools` key a role has the tools that only read. Paths start from `folder`."""
         allow = dict(self.allow)
         if self.chains is not None:
             allow["chain_id"] = [_chain_id(name, chains, wanted) for wanted in self.chains]
-        reads = frozenset(tool.name for tool in tools if tool.effect == "read")
+        off = {"sql", "sandbox", *(() if self.folders else ["documents"])}.difference(desk)
+        reads = frozenset(t.name for t in tools if t.effect == "read" and t.group not in off)
         changes = {
             "name": name,
             "tools": reads if self.tools is None else self.tools,

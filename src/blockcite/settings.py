@@ -4,14 +4,23 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, StrictInt, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    StrictInt,
+    ValidationError,
+    model_validator,
+)
 
 from blockcite.evm.chains import Chain, Urls, known_chains
 from blockcite.role_settings import RoleSettings
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.rates import Rate
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import TextMode
 
@@ -45,6 +54,26 @@ class LimitSettings(_Table):
     scan_seconds: Annotated[Seconds, Field(le=150)] = 60
 
 
+class TokenSettings(_Table):
+    """A bearer token. The file says where it is or what it hashes to, and never holds it."""
+
+    token_env: Annotated[str, Field(min_length=1)] | None = None
+    token_sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+    role: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.token_env is None) == (self.token_sha256 is None):
+            raise ValueError("needs either token_env or token_sha256")
+        return self
+
+
+class McpSettings(_Table):
+    tokens: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")], TokenSettings] = {}
+    hosts: tuple[str, ...] = ()
+    rate: Rate = Rate(calls=600, seconds=60)
+
+
 class Settings(_Table):
     format: Literal[1] = 1
     chain: str | StrictInt | None = None
@@ -57,8 +86,11 @@ class Settings(_Table):
     token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
     limits: LimitSettings = LimitSettings()
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
+    desk: frozenset[Literal["sql", "sandbox"]] = frozenset()
+    """Groups that a role with no `tools` key gets too. It gets `documents` if it has folders."""
     role: str | None = None
     roles: dict[str, RoleSettings] = {}
+    mcp: McpSettings = McpSettings()
     _folder: Path = PrivateAttr(default_factory=Path)
 
     @property

@@ -76,7 +76,13 @@ class Workspace:
                 f"no role is called {name}. {FILE_NAME} has: {', '.join(roles) or 'none'}"
             )
         table = roles.get(name or "default", RoleSettings())
-        return table.resolved(name or "default", self._tools, self.known, self.settings.folder)
+        return table.resolved(
+            name or "default", self._tools, self.known, self.settings.folder, self.settings.desk
+        )
+
+    def person(self) -> Role:
+        """For a command in which the person calls, and no agent: any tool, unless a role is set."""
+        return self.role if self.role.name in self.settings.roles else Role()
 
     def model(self) -> "Model":
         from blockcite.agent.models import open_model

@@ -67,8 +67,7 @@ def open_workspace(
     from blockcite.runtime import Role
     from blockcite.runtime.errors import UsageError
     from blockcite.settings import load_settings, state_folder
-    from blockcite.tools import READ_TOOLS
-    from blockcite.tools.create_todo import todo_tool
+    from blockcite.toolbox import built_in_tools
     from blockcite.workspace import Workspace
 
     out: Path | None = getattr(args, "out", None)
@@ -77,7 +76,7 @@ def open_workspace(
     settings = load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
     if only:
         return Workspace(settings, extra_tools, role=None if settings.role else Role())
-    return Workspace(settings, [*READ_TOOLS, todo_tool(state_folder()), *extra_tools])
+    return Workspace(settings, [*built_in_tools(settings, state_folder()), *extra_tools])
 
 
 def own_tools(place: str | None) -> list["Tool"]:

@@ -45,7 +45,10 @@ async def run(args: Namespace) -> int:
         args.rpc = args.rpc or ()  # not one from the environment or a file
     report = load_report(args.report)
     async with open_workspace(args) as workspace:
-        gate, task = workspace.gate, workspace.task("verify", on_progress=tell)
+        gate, task = (
+            workspace.gate,
+            workspace.task("verify", on_progress=tell, role=workspace.person()),
+        )
         if args.offline:
             from blockcite.report.anchors import Anchors
             from blockcite.report.offline import verify_offline

@@ -27,6 +27,8 @@ class ChainTask(Task):
     """Makes a scan stop where an earlier one did, so that its totals can be compared."""
     token_lists: tuple[Path, ...] = ()
     """The operator's files in the Token Lists format."""
+    extent: Any = None
+    """Likewise for stored data: what it covered when an earlier call was made."""
     pins: dict[int, Pin] = field(default_factory=dict)
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)

@@ -81,7 +81,7 @@ async def replay_report(
     """Findings, and for each fact the (chain, block) pairs whose hashes it rests on."""
     chains = {chain_id: witness.chain for chain_id, witness in witnesses.items()}
     offline = replace(task, chains=chains, connect=lambda chain: witnesses[chain.id], pins={})
-    offline.facts, offline.id = task.facts, task.id
+    offline.facts = task.facts
     verdict = await verify(report, gate, offline, _as_far_as_history_allows)
     lines = {line.id: line for line in report.evidence}
     found = {finding.id: finding for finding in verdict.findings if finding.id in lines}

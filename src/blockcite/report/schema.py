@@ -47,6 +47,8 @@ class Evidence(Part):
     partial: bool
     covered: Coverage | None
     """For a fact that rests on a log scan, what the scan saw."""
+    extent: JsonValue = None
+    """For a fact from stored data, what that data covered, in its tool's own terms."""
     proof: Literal["proven", "unproven"] | None = None
     """How `--prove` ended. A verifier works it out anew."""
     unproven_because: str | None = None
@@ -72,6 +74,7 @@ class Evidence(Part):
             name=fact.name,
             shown=fact.shown,
             covered=provenance.get("covered"),
+            extent=provenance.get("extent"),
         )
 
 

@@ -16,6 +16,7 @@ from blockcite.report.verdict import Finding, Outcome, Verdict
 from blockcite.runtime import Fact, Gate, Result, Status, ToolError
 
 _COMPARED = ("value", "claim", "shown", "unit", "kind", "subject", "inputs", "partial", "covered")
+_DERIVED = ("calculate", "run_code")
 _REFUTING = {"block_after_pin", "no_contract", "wrong_kind", "not_found"}
 
 
@@ -36,28 +37,31 @@ async def verify(
     scratch = replace(
         task, language=report.language, speaks_for_person=True, max_calls=len(report.evidence)
     )
-    scratch.facts, scratch.id = task.facts, task.id
+    scratch.facts = task.facts
     for line in report.evidence:
         task.facts.reserve(line.id)
     calls: defaultdict[str, list[Evidence]] = defaultdict(list)
     for line in report.evidence:
-        if line.tool != "calculate":
-            calls[repr((line.tool, line.arguments, line.covered))].append(line)
+        if line.tool not in _DERIVED:
+            calls[repr((line.tool, line.arguments, line.covered, line.extent))].append(line)
 
     async def read_again(lines: list[Evidence]) -> list[Finding]:
         line = lines[0]
-        if line.tool not in gate.tools:
-            why = f"this blockcite has no tool called {line.tool[:64]}"
+        tool = gate.tools.get(line.tool)
+        if tool is None or tool.effect != "read" or tool.third_party:  # a file must start no action
+            why = f"this blockcite has no read-only tool of its own called {line.tool[:64]}"
             return [Finding(x.id, Outcome.UNCHECKED, x.claim, why) for x in lines]
+        if line.chain_id is None and "chain_id" not in line.arguments:
+            result = await gate.call(scratch, line.tool, line.arguments)
+            return [_compare(scratch, x, result, False) for x in lines]
         pin = pin_findings.get(line.chain_id or 0)
-        if pin is None or line.arguments.get("chain_id") != line.chain_id:
+        if pin is None or line.arguments.get("chain_id", line.chain_id) != line.chain_id:
             return [
                 Finding(x.id, Outcome.DIFFERS, x.claim, "its chain is not pinned") for x in lines
             ]
         if pin.outcome is Outcome.UNCHECKED:
             return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
-        own = replace(scratch, coverage=line.covered)
-        own.id = task.id
+        own = replace(scratch, coverage=line.covered, extent=line.extent)
         result = await gate.call(own, line.tool, line.arguments)
         return [_compare(scratch, x, result, pin.outcome is Outcome.REORG, allow) for x in lines]
 

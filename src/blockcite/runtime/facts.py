@@ -108,7 +108,7 @@ class FactBook(Mapping[str, Fact]):
         """Take in a fact under the id that it already has."""
         self.reserve(fact.id)
         self._by_id[fact.id] = fact
-        self._by_content.setdefault(fact, []).append(fact)
+        self._by_content.setdefault(fact, []).insert(0, fact)  # a repeat gets this id
         return fact
 
     def reserve(self, fact_id: str) -> None:

@@ -30,6 +30,9 @@ class Role(BaseModel):
     """Where a tool's path parameters may point. A relative path starts from the first."""
     trusted_folders: list[Path] = []
     """Text from these is not a stranger's, so reading it does not end pre-approval."""
+    row_filters: dict[str, str] = {}
+    """For a database view, the SQL condition that each row must meet."""
+    hidden_columns: dict[str, list[str]] = {}
     preapproved: frozenset[str] = frozenset()
     calls: int | None = Field(default=None, gt=0)
     """The most calls in one task."""
@@ -63,12 +66,13 @@ class Role(BaseModel):
             if spelled[name] not in self.allow[name]:
                 choices = f"Use one of: {', '.join(map(str, self.allow[name]))}."
                 raise self._refusal(f"does not allow that {name}", choices)
-        if self.deny:
-            text = json.dumps(spelled, ensure_ascii=False).casefold()
-            if any(json.dumps(d, ensure_ascii=False)[1:-1].casefold() in text for d in self.deny):
-                raise self._refusal("denies one of these arguments", "Do not retry.")
         for name in tool.paths:
             arguments[name] = self._inside(arguments[name], name)
+        if self.deny:
+            real = [str(arguments[name]) for name in tool.paths]  # a link may hide a denied name
+            text = json.dumps([*spelled.values(), *real], ensure_ascii=False).casefold()
+            if any(json.dumps(d, ensure_ascii=False)[1:-1].casefold() in text for d in self.deny):
+                raise self._refusal("denies one of these arguments", "Do not retry.")
 
     def _inside(self, path: Path, name: str) -> Path:
         try:
