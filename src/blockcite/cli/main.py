@@ -7,9 +7,21 @@ import os
 import sys
 from collections.abc import Sequence
 
-from blockcite.cli import approvals, ask, audit, call, demo, doctor, profile, todo, tools, verify
+from blockcite.cli import (
+    approvals,
+    ask,
+    audit,
+    call,
+    demo,
+    doctor,
+    mcp,
+    profile,
+    todo,
+    tools,
+    verify,
+)
 
-_COMMANDS = (demo, ask, profile, verify, call, tools, doctor, approvals, todo, audit)
+_COMMANDS = (demo, ask, profile, verify, call, tools, mcp, doctor, approvals, todo, audit)
 _EXIT_CODES = "exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked"
 
 

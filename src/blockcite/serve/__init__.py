@@ -1,0 +1,1 @@
+"""blockcite for other programs to call."""

@@ -1,0 +1,72 @@
+"""A workspace's gate as an MCP server, for clients of either protocol generation."""
+
+import os
+from dataclasses import dataclass, replace
+
+from mcp.server.stdio import stdio_server
+
+from blockcite.runtime import Role
+from blockcite.runtime.errors import UsageError
+from blockcite.serve.mcp.callers import Caller
+from blockcite.serve.mcp.server import build_server
+from blockcite.workspace import Workspace
+
+__all__ = ["Options", "serve"]
+
+SCAN_SECONDS = 20
+"""Clients give up on a slow call. This leaves a scan 5 of its 25 s to read what it found."""
+
+
+@dataclass(frozen=True)
+class Options:
+    http: tuple[str, int] | None = None
+    """The host and port to bind. None is stdio."""
+    groups: frozenset[str] | None = None
+
+
+async def serve(workspace: Workspace, options: Options) -> None:
+    """Serve what each caller's role grants, until stdin closes or the process is stopped."""
+    seconds = min(workspace.limits.scan_seconds, SCAN_SECONDS)
+    workspace.limits = replace(workspace.limits, scan_seconds=seconds)
+
+    def caller(name: str, role: Role, is_local: bool) -> Caller:
+        return Caller(workspace, f"mcp:{name}", _narrowed(workspace, role, options), is_local)
+
+    if options.http is None:
+        _check_groups(workspace, [workspace.role], options)
+        server = build_server(caller(f"stdio-{os.urandom(4).hex()}", workspace.role, True))
+        async with stdio_server() as streams:
+            await server.run(*streams, server.create_initialization_options())
+        return
+
+    from blockcite.serve.mcp.http import serve_http, token_digests
+
+    tokens = workspace.settings.mcp.tokens
+    roles = {
+        n: workspace.role_named(t.role) if t.role else workspace.role for n, t in tokens.items()
+    }
+    _check_groups(workspace, [*roles.values()] or [workspace.role], options)
+    callers: dict[str | None, Caller] = {
+        digest: caller(f"token-{name}", roles[name], False)
+        for digest, name in token_digests(tokens).items()
+    }
+    callers = callers or {None: caller("loopback", workspace.role, True)}
+    await serve_http(callers, *options.http, workspace.settings.mcp)
+
+
+def _narrowed(workspace: Workspace, role: Role, options: Options) -> Role:
+    """What is not listed cannot be called either."""
+    if options.groups is None:
+        return role
+    granted = workspace.gate.tools_for(role)
+    names = frozenset(tool.name for tool in granted if tool.group in {"core", *options.groups})
+    return role.model_copy(update={"tools": names})
+
+
+def _check_groups(workspace: Workspace, roles: list[Role], options: Options) -> None:
+    granted = {tool.group for role in roles for tool in workspace.gate.tools_for(role)}
+    if missing := (options.groups or set()) - granted:
+        raise UsageError(
+            f"--groups: the role has no tool in {', '.join(sorted(missing))}. It has: "
+            f"{', '.join(sorted(granted))}. A tool that writes needs a --role that grants it"
+        )

@@ -1,0 +1,103 @@
+"""A caller: one stdio connection or one bearer token, with its role, its pin and its facts."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from blockcite.evm.rpc.faults import Kind
+from blockcite.evm.task import ChainTask, check_chain_and_blocks
+from blockcite.runtime import Result, Role, Tool
+from blockcite.runtime.untrusted import TextMode
+from blockcite.serve.mcp.elicitation import approver
+from blockcite.serve.mcp.memory import Memory
+from blockcite.workspace import Workspace
+
+IDLE_SECONDS = 120
+PIN_SECONDS = 600
+PIN_BLOCKS = 100
+"""A full node keeps the state of about 128 blocks, and the last call needs time to finish."""
+MAX_RESULTS = 200
+
+_REACHING_BACK = ("block", "from_block", "to_block", "when", "tx_hash")
+
+
+def renewing_parameters(tool: Tool) -> list[str]:
+    """Those that take "new"."""
+    is_ours = tool.scope is check_chain_and_blocks
+    return [name for name in ("block", "to_block") if is_ours and name in tool.parameters]
+
+
+class Caller:
+    def __init__(
+        self,
+        workspace: Workspace,
+        name: str,
+        role: Role,
+        is_local: bool,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.workspace, self.name, self.role, self._clock = workspace, name, role, clock
+        settings = workspace.settings
+        self.text_mode: TextMode = settings.text if "text" in settings.model_fields_set else "fence"
+        self.facts = Memory(is_local)
+        self._running = 0
+        self._begin(has_read_strangers=False)
+
+    def _begin(self, has_read_strangers: bool) -> None:
+        self.task = self.workspace.task(
+            self.name,
+            role=self.role,
+            text_mode=self.text_mode,
+            approver=approver,
+            speaks_for_person=True,
+            has_read_strangers=has_read_strangers,
+        )
+        self.task.facts = self.facts
+        self._last_used = self._clock()
+        self._ends = float("inf")
+
+    async def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Result, ChainTask]:
+        """One call through the gate, and the task that it was made in."""
+        gate, now = self.workspace.gate, self._clock()
+        tool = gate.tools.get(name)
+        takes_new = renewing_parameters(tool) if tool and self.role.grants(tool) else []
+        renewed = {key: "latest" for key in takes_new if arguments.get(key) == "new"}
+        is_idle = not self._running and now - self._last_used >= IDLE_SECONDS
+        if renewed or is_idle or now >= self._ends:
+            # What a stranger wrote stays in the client's context, whatever the block.
+            self._begin(self.task.has_read_strangers)
+        task = self.task
+        self._running += 1
+        try:
+            result = await gate.call(task, name, {**arguments, **renewed})
+        finally:
+            self._running -= 1
+            self._last_used = self._clock()
+            self.task.has_read_strangers |= task.has_read_strangers
+            if task is self.task:
+                lives = [PIN_BLOCKS * pin.chain.block_seconds for pin in task.pins.values()]
+                self._ends = min(self._ends, now + min([PIN_SECONDS, *lives]))
+        self.facts.note(task, result)
+        task.results[:] = [replace(r, data=None, facts=()) for r in task.results[-MAX_RESULTS:]]
+        self._heed(task, result)
+        return result, task
+
+    def _heed(self, task: ChainTask, result: Result) -> None:
+        """End a pin that the endpoint no longer serves, and say how a caller gets a new one."""
+        error, arguments = result.error, result.arguments
+        if not (error and isinstance(arguments, dict)):
+            return
+        if error.code == "block_after_pin":
+            error.next = 'Pass "new" as the block of any tool, which pins the newest; then retry.'
+        elif error.code == "budget":
+            error.next = 'Answer with what you have, or start anew by passing "new" as the block.'
+        elif error.code in ("reorg", Kind.PRUNED) and (pin := task.pins.get(arguments["chain_id"])):
+            at_pin = ("latest", str(pin.block.number))
+            if error.code == "reorg":
+                self.facts.orphan(pin)
+            elif any(arguments.get(key, "latest") not in at_pin for key in _REACHING_BACK):
+                return  # older history is gone, which says nothing of the pin
+            error.next = "Call again: that pins a new block."
+            if task is self.task:
+                self._ends = float("-inf")

@@ -1,0 +1,89 @@
+"""`check_answer`: the answer check and the report, for a model that is not ours to drive."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from blockcite.evm.reader import Pin
+from blockcite.evm.task import ChainTask
+from blockcite.report.build import Answer, answer_problems, build_report, context_of
+from blockcite.report.schema import Evidence
+from blockcite.report.store import ReportStore
+from blockcite.runtime import Rate, Status, Tool, ToolError, tool
+from blockcite.serve.mcp.memory import Memory
+from blockcite.serve.mcp.views import report_view
+
+NAME = "check_answer"
+REPORTS = "blockcite://reports/"
+_MAX_PROBLEMS = 8
+
+
+@dataclass(frozen=True)
+class Checked:
+    report: str
+    uri: str
+    file: str | None
+
+
+def check_answer_tool(home: Path) -> Tool:
+    """It saves its reports in the state folder `home`."""
+
+    @tool(effect="read", group="core", rate=Rate(calls=600, seconds=60))
+    async def check_answer(
+        task: ChainTask,
+        question: Annotated[str, Field(max_length=4000)],
+        conclusion: Annotated[str, Field(max_length=4000)],
+        evidence: Annotated[list[str], Field(max_length=500, description="fact ids")],
+        unknown: Annotated[list[Annotated[str, Field(max_length=500)]], Field(max_length=20)],
+    ) -> Checked:
+        """Checks your conclusion, and returns a saved report to show the person, or what is wrong.
+        Write no number, in digits or words, not even the question's: put {f1} where a value goes,
+        and code prints it with its unit, as in "It holds {f1}." Cite facts of one pin per chain.
+        List in unknown what you could not learn. Reads nothing; for arithmetic use calculate.
+        """
+        memory, answer = task.facts, Answer(conclusion, evidence, unknown)
+        assert isinstance(memory, Memory)
+        # The task has no question: the client's model writes that too, so it vouches for nothing.
+        if found := answer_problems(task, answer):
+            message = "; ".join(found[:_MAX_PROBLEMS]).replace(
+                "neither in the question nor in", "not in"
+            )
+            fix = "Correct this and submit again."
+            raise ToolError(Status.INVALID_ARGUMENT, "answer_refused", message, fix)
+        cited = list(context_of(task, answer).cited.values())
+        pinned = replace(task, pins=_shared_pins(memory, cited))
+        pinned.facts, pinned.audit_head = memory, task.audit_head
+        # Each cited call, and whatever else was tried under this pin since the last report.
+        made = [*(memory.traces[line.id].result for line in cited), *task.results]
+        results = {repr((r.tool, r.arguments, r.status)): r for r in made if r.tool != NAME}
+        report, _ = build_report(pinned, "an MCP client", answer, list(results.values()), [])
+        report = report.model_copy(update={"question": question})
+        path = ReportStore(home).save(task.agent, report)
+        task.results.clear()
+        file = str(path.absolute()) if memory.is_local else None
+        return Checked(report_view(report, task.text_mode), REPORTS + path.stem, file)
+
+    return replace(check_answer, budgeted=False)
+
+
+def _shared_pins(memory: Memory, cited: list[Evidence]) -> dict[int, Pin]:
+    """For each chain, the newest pin under which all of its cited facts were read."""
+    readings = [line for line in cited if line.tool != "calculate"]
+    pins = {}
+    for chain_id in dict.fromkeys(line.chain_id for line in readings if line.chain_id):
+        under = {x.id: memory.traces[x.id].pins for x in readings if x.chain_id == chain_id}
+        if orphans := [fact_id for fact_id, own in under.items() if not own]:
+            message = f"{orphans[0]} was read at a block that the chain has since replaced"
+            raise ToolError(Status.INVALID_ARGUMENT, "orphaned_fact", message, "Read it again.")
+        first, *others = under.values()
+        shared = [pin for key, pin in first.items() if all(key in own for own in others)]
+        if not shared:
+            blocks = {max(p.block.number for p in own.values()): i for i, own in under.items()}
+            examples = [f"{i} under block {n}" for n, i in blocks.items()][:_MAX_PROBLEMS]
+            message = f"mixed blocks on chain {chain_id}: {', '.join(examples)}"
+            fix = 'Read the older facts again with block "latest", and cite the new ids.'
+            raise ToolError(Status.INVALID_ARGUMENT, "mixed_blocks", message, fix)
+        pins[chain_id] = max(shared, key=lambda pin: pin.block.number)
+    return pins

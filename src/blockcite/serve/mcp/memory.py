@@ -1,0 +1,52 @@
+"""A caller's facts, which outlive its pins."""
+
+from dataclasses import dataclass, field, replace
+
+from blockcite.evm.reader import Pin
+from blockcite.evm.task import ChainTask
+from blockcite.runtime import Result
+from blockcite.runtime.facts import FactBook
+
+MAX_FACTS = 20_000
+
+
+@dataclass
+class Trace:
+    """What a report needs to know of a fact once its task is gone."""
+
+    result: Result
+    pins: dict[str, Pin] = field(default_factory=dict)
+    """By block hash. A reading of an earlier block can be made under several."""
+
+
+class Memory(FactBook):
+    """Keeps the newest facts. The id of a forgotten one is not issued again."""
+
+    def __init__(self, is_local: bool) -> None:
+        super().__init__()
+        self.is_local = is_local
+        """Whether the caller is on this machine, and so has a use for a file's path."""
+        self.traces: dict[str, Trace] = {}
+
+    def note(self, task: ChainTask, result: Result) -> None:
+        pin = task.pins.get((result.provenance or {}).get("chain_id", 0))
+        slim = replace(result, data=None, facts=())
+        # Without the pin's cache of reads, which must go when its task does.
+        under = {pin.block.hash: Pin(pin.chain, pin.source, pin.block)} if pin else {}
+        for fact in result.facts:
+            self.traces.setdefault(fact.id, Trace(slim)).pins.update(under)
+        if len(self) > MAX_FACTS:
+            self._keep_newest(MAX_FACTS * 3 // 4)
+
+    def orphan(self, pin: Pin) -> None:
+        for trace in self.traces.values():
+            trace.pins.pop(pin.block.hash, None)
+
+    def _keep_newest(self, count: int) -> None:
+        newest = list(self.values())[-count:]
+        self._by_id.clear()
+        self._by_content.clear()
+        for fact in newest:
+            if all(source in self for source in fact.inputs):
+                self.adopt(fact)
+        self.traces = {key: trace for key, trace in self.traces.items() if key in self}

@@ -1,0 +1,128 @@
+"""Context that a client reads, and does not call for. To add some, add a row to `RESOURCES`."""
+
+import base64
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import mcp_types as types
+from mcp.shared.exceptions import MCPError
+
+from blockcite.report.schema import load_report
+from blockcite.report.store import ReportStore
+from blockcite.serve.mcp.callers import Caller
+from blockcite.serve.mcp.check_answer import REPORTS
+from blockcite.serve.mcp.views import report_view
+
+
+@dataclass(frozen=True)
+class Resource:
+    uri: str
+    """With `{id}` at its end, it stands for a family."""
+    name: str
+    description: str
+    mime_type: str
+    read: Callable[[Caller, str], str | bytes | None]
+    """Given the id, which is empty outside a family. None is "no such resource"."""
+    ids: Callable[[Caller], Iterable[str]] = lambda caller: [""]
+    """What is listed for a caller."""
+
+
+def _chains(caller: Caller, _: str) -> str:
+    chains = caller.task.chains.values()
+    return json.dumps([c.model_dump(include={"id", "name", "testnet", "coin"}) for c in chains])
+
+
+def _tokens(caller: Caller, _: str) -> str:
+    return json.dumps(
+        [
+            {"chain_id": chain.id, "symbol": symbol, "address": address}
+            for chain in caller.task.chains.values()
+            for symbol, address in chain.tokens.items()
+        ]
+    )
+
+
+def _report(caller: Caller, report_id: str) -> str | None:
+    path = ReportStore(caller.workspace.home).find(caller.name, report_id)
+    if path is None:
+        return None
+    report = load_report(path)
+    caller.task.has_read_strangers |= any(line.kind == "text" for line in report.evidence)
+    return report_view(report, caller.text_mode)
+
+
+def _report_file(caller: Caller, report_id: str) -> bytes | None:
+    """Bytes, as a file to save: it holds strangers' text unmasked, or it would not verify."""
+    path = ReportStore(caller.workspace.home).find(caller.name, report_id)
+    caller.task.has_read_strangers |= path is not None
+    return path.read_bytes() if path else None
+
+
+RESOURCES = (
+    Resource(
+        "blockcite://chains", "chains", "The chains that you may read.", "application/json", _chains
+    ),
+    Resource(
+        "blockcite://tokens",
+        "trusted tokens",
+        "The addresses that well-known symbols stand for.",
+        "application/json",
+        _tokens,
+    ),
+    Resource(
+        REPORTS + "{id}",
+        "report",
+        "A report that check_answer saved for you.",
+        "text/plain",
+        _report,
+        lambda caller: ReportStore(caller.workspace.home).ids(caller.name),
+    ),
+    Resource(
+        "blockcite://report-files/{id}",
+        "report file",
+        "A saved report, as the file that `blockcite verify` takes.",
+        "application/octet-stream",
+        _report_file,
+        lambda caller: [],
+    ),
+)
+
+
+def list_resources(caller: Caller) -> list[types.Resource]:
+    return [
+        types.Resource(
+            uri=row.uri.replace("{id}", key),
+            name=f"{row.name} {key}".strip(),
+            description=row.description,
+            mime_type=row.mime_type,
+        )
+        for row in RESOURCES
+        for key in row.ids(caller)
+    ]
+
+
+def list_templates() -> list[types.ResourceTemplate]:
+    return [
+        types.ResourceTemplate(
+            uri_template=r.uri, name=r.name, description=r.description, mime_type=r.mime_type
+        )
+        for r in RESOURCES
+        if r.uri.endswith("{id}")
+    ]
+
+
+def read_resource(
+    caller: Caller, uri: str
+) -> types.TextResourceContents | types.BlobResourceContents:
+    for row in RESOURCES:
+        stem = row.uri.removesuffix("{id}")
+        if not (uri == stem or (stem != row.uri and uri.startswith(stem))):
+            continue
+        content = row.read(caller, uri.removeprefix(stem))
+        if isinstance(content, str):
+            return types.TextResourceContents(uri=uri, mime_type=row.mime_type, text=content)
+        if content is not None:
+            blob = base64.b64encode(content).decode()
+            return types.BlobResourceContents(uri=uri, mime_type=row.mime_type, blob=blob)
+    raise MCPError(types.INVALID_PARAMS, "no resource has that URI; resources/list names them")

@@ -1,0 +1,49 @@
+"""Results and reports as a client gets them. Its model may read any field, so all are masked."""
+
+import re
+from typing import Any
+
+from blockcite.evm.task import ChainTask
+from blockcite.report.schema import Evidence, Report
+from blockcite.report.text import report_text
+from blockcite.runtime import Fact, Result, Untrusted
+from blockcite.runtime.untrusted import TextMode
+
+
+def result_view(result: Result, task: ChainTask) -> dict[str, Any]:
+    view: dict[str, Any] = _masked(result.to_json(), task.text_mode)
+    pins = [
+        {"chain_id": chain_id, "block_number": pin.block.number, "block_hash": pin.block.hash}
+        for chain_id, pin in task.pins.items()
+    ]
+    return view | {"facts": [_fact(fact, task.text_mode) for fact in result.facts], "pins": pins}
+
+
+def _fact(fact: Fact, mode: TextMode) -> dict[str, Any]:
+    value = fact.text.for_model(mode) if fact.text else fact.value
+    return fact.to_json() | {"claim": fact.claim_for_model(mode), "value": value}
+
+
+def _masked(value: Any, mode: TextMode) -> Any:
+    """Unlike the runtime's `mask` this keeps the shape, which the output schema promises."""
+    if isinstance(value, list):
+        return [_masked(item, mode) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "untrusted_text" in value:
+        text = Untrusted(str(value["untrusted_text"]), tuple(value.get("flags", ())))
+        return {"untrusted_text": text.for_model(mode), "flags": list(text.flags)}
+    return {key: _masked(item, mode) for key, item in value.items()}
+
+
+def report_view(report: Report, mode: TextMode) -> str:
+    masks = {x.shown: _untrusted(x).for_model(mode) for x in report.evidence if x.kind == "text"}
+    if not masks:
+        return report_text(report)
+    quoted = re.compile("|".join(map(re.escape, sorted(masks, key=len, reverse=True))))
+    return quoted.sub(lambda found: masks[found[0]], report_text(report))
+
+
+def _untrusted(line: Evidence) -> Untrusted:
+    flags = re.findall(r"\w+", line.shown.rpartition('"')[2])
+    return Untrusted(line.value, tuple(flags))
