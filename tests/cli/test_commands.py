@@ -33,7 +33,10 @@ def test_the_demo_needs_nothing_and_its_report_verifies(run, monkeypatch):
         patch.setenv("ETH_RPC_URL", "ws://localhost/for-another-program")
         code, out, _ = run("demo", "--out", "report.json")
         assert (code, "No model was used" in out, "Verified" in out) == (0, True, True)
-        assert run("demo", "--json")[:2] == (0, Path("report.json").read_text())
+        code, printed = run("demo", "--json")[:2]
+    again, first = json.loads(printed), json.loads(Path("report.json").read_text())
+    assert again.pop("audit_head") != first.pop("audit_head")  # the log has grown
+    assert (code, again) == (0, first)
     code, out, _ = run("verify", "report.json", "--json")
     assert (code, json.loads(out)["verified"]) == (0, True)
 
