@@ -31,8 +31,9 @@ class Agent:
         """`routes` maps a group of tools to a regular expression for the questions that need it."""
         named = role if isinstance(role, str) else None
         self._settings = load_settings(model=model, base_url=base_url, role=named)
-        # Unless a role is named, it has all of its tools. Their writes still need approval.
-        self._role = role if isinstance(role, Role) else None if self._settings.role else Role()
+        # With no role from anywhere, it has all of its tools. Their writes still need approval.
+        from_settings = self._settings.role or "default" in self._settings.roles
+        self._role = role if isinstance(role, Role) else None if from_settings else Role()
         self._tools, self._brief = [*tools, *AGENT_TOOLS], Brief(instructions, routes or {})
         self._approver, self._name, self._home = approver, name, home
 

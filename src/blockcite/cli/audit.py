@@ -65,7 +65,14 @@ def _chosen(records: Iterable[dict[str, Any]], args: Namespace) -> Iterable[dict
     since = since if since.tzinfo else since.replace(tzinfo=UTC)
     wanted = {name: value for name in _FILTERS if (value := getattr(args, name))}.items()
     matching = (r for r in records if all(r.get(name) == value for name, value in wanted))
-    return deque((r for r in matching if datetime.fromisoformat(r["time"]) >= since), args.last)
+
+    def is_recent(record: dict[str, Any]) -> bool:
+        try:
+            return datetime.fromisoformat(record["time"]) >= since
+        except (KeyError, TypeError, ValueError):  # a damaged record must not drop out of sight
+            return True
+
+    return deque(filter(is_recent, matching), args.last)
 
 
 def _line(record: dict[str, Any]) -> str:

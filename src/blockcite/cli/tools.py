@@ -36,7 +36,9 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     async with open_workspace(args, own_tools(args.tools), only=bool(args.tools)) as workspace:
-        role = workspace.role
+        role, settings = workspace.role, workspace.settings
+        if "default" in settings.roles:  # which holds for one's own tools too, as in `Agent`
+            role = workspace.role_named(settings.role)
         tools = workspace.gate.tools_for(role)
     return _list(tools, args) if args.action == "list" else _surface(tools, role, args)
 

@@ -4,19 +4,21 @@ import asyncio
 import hashlib
 import json
 import os
+import sqlite3
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
 from pydantic_core import to_jsonable_python
 
 from blockcite.runtime import approvals, ledger
 from blockcite.runtime.approvals import Approvals, Decision, Request
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.database import open_database, transaction
+from blockcite.runtime.errors import UsageError
 from blockcite.runtime.ledger import Ledger, OpenWrite
 from blockcite.runtime.result import Result, Status, ToolError
 from blockcite.runtime.task import Task
@@ -77,7 +79,9 @@ class Actions:
         if call.tool.repeatable:
             return None
         for data in self.ledger.done(key, call.task.id):
-            first = first or Result(call.tool.name, call.spelled, Status.OK, data)
+            if first is None:  # the task was taken up again, and has not seen this data yet
+                call.task.has_read_strangers |= '"untrusted_text"' in json.dumps(data)
+                first = Result(call.tool.name, call.spelled, Status.OK, data)
             return replace(
                 first,
                 unknown=[*first.unknown, call.task.say("A repeated write was not done again.")],
@@ -92,12 +96,13 @@ class Actions:
             await self._audit.append(
                 call.record("decision", status="approved", by=by, reason="pre-approved")
             )
-            return None
+            if not task.has_read_strangers:  # a parallel read may have ended meanwhile
+                return None
         draft = Request(
             os.urandom(4).hex(),
             tool.name,
             tool.effect,
-            call.spelled,
+            call.spelled | {name: str(call.arguments[name]) for name in tool.paths},
             task.agent,
             role.name,
             task.has_read_strangers,
@@ -142,21 +147,23 @@ class Actions:
             raise
         except Exception as error:
             raise _unknown(write, f"the tool crashed with {type(error).__name__}") from None
-        self.ledger.end(write.id, happened=True, data=result.data)
+        with suppress(sqlite3.Error):  # it did happen. Left open, it blocks a repeat
+            self.ledger.end(write.id, happened=True, data=result.data)
         return result
 
     async def decide(self, request_id: str, decision: Decision) -> Request:
         """Decide a kept request. An approved one runs when its call is made again."""
         request = self.approvals.get(request_id)
-        await self._decide(request, decision, None)
+        if not await self._decide(request, decision, None):
+            raise UsageError(f"request {request.id} was used or denied just now, elsewhere")
         return request
 
-    async def _decide(self, request: Request, decision: Decision, task_id: str | None) -> None:
+    async def _decide(self, request: Request, decision: Decision, task_id: str | None) -> bool:
         record = {"event": "decision", "status": "approved" if decision.approved else "denied"}
         about = {key: getattr(request, key) for key in ("agent", "role", "tool", "arguments")}
         why = {"request": request.id, "task": task_id, "by": decision.by, "reason": decision.reason}
         await self._audit.append(record | about | why)  # first: an unrecorded yes must not count
-        self.approvals.decide(request.id, decision)
+        return self.approvals.decide(request.id, decision)
 
     async def settle(self, write_id: str, happened: bool, by: str, reason: str = "") -> None:
         """Record what a person found out about a write whose outcome was unknown."""
@@ -191,8 +198,9 @@ def _unknown(write: OpenWrite, message: str) -> ToolError:
 
 def _digest(*parts: Any) -> str:
     def exact(value: object) -> object:
-        return (
-            value.get_secret_value() if isinstance(value, SecretStr) else to_jsonable_python(value)
-        )
+        if isinstance(value, set | frozenset):  # whose order differs from process to process
+            return sorted(map(_digest, value))
+        reveal = getattr(value, "get_secret_value", None)
+        return reveal() if reveal else to_jsonable_python(value)
 
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=exact).encode()).hexdigest()

@@ -3,14 +3,12 @@
 import asyncio
 import getpass
 import json
-import os
 import sqlite3
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
-from threading import Thread
+from threading import Lock
 from typing import Any
 
 from blockcite.runtime.database import transaction
@@ -23,6 +21,8 @@ SCHEMA = """CREATE TABLE approvals (
     expires REAL NOT NULL, state TEXT NOT NULL, decided_by TEXT, reason TEXT)"""
 MAX_PENDING = 200
 """For one agent, so that a looping model cannot bury a real request."""
+_POLL_SECONDS = 0.05
+_terminal = Lock()
 
 
 @dataclass(frozen=True)
@@ -68,25 +68,43 @@ def current_user() -> str:
 async def ask_in_terminal(request: Request) -> Decision | None:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return None
-    print(
-        f"\n{request}\nApprove? [y/N, then a reason if you like] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    answer, _, reason = (await _typed_line()).strip().partition(" ")
-    return Decision(
-        answer.lower().rstrip(",") in ("y", "yes"), current_user(), reason or "at the prompt"
-    )
+    # One question at a time, or a yes could go to the wrong one. Tasks may be in any thread.
+    while not _terminal.acquire(blocking=False):  # noqa: ASYNC110
+        await asyncio.sleep(_POLL_SECONDS)
+    try:
+        _drop_typed_ahead()
+        question = f"\n{request}\nApprove? [y/N, then a reason if you like] "
+        print(question, end="", file=sys.stderr, flush=True)
+        # Polled: a thread that reads would outlive an expired request, and take the next line.
+        while not _has_typed():  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+        line = sys.stdin.buffer.readline().decode(errors="replace")
+    finally:
+        _terminal.release()
+    answer, _, reason = line.strip().partition(" ")
+    approved = answer.lower().rstrip(",") in ("y", "yes")
+    return Decision(approved, current_user(), reason or "at the prompt")
 
 
-async def _typed_line() -> str:
-    """In a daemon thread: one of asyncio's would hold the process open after Ctrl-C."""
-    line: Future[str] = Future()
-    line.set_running_or_notify_cancel()
-    read = lambda: line.set_result(os.read(sys.stdin.fileno(), 4096).decode(errors="replace"))  # noqa: E731
-    Thread(target=read, daemon=True).start()
-    return await asyncio.wrap_future(line)
+if sys.platform == "win32":
+    import msvcrt
+
+    _has_typed = msvcrt.kbhit
+
+    def _drop_typed_ahead() -> None:
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+
+else:
+    import select
+    import termios
+
+    def _has_typed() -> bool:
+        return bool(select.select([sys.stdin], [], [], 0)[0])
+
+    def _drop_typed_ahead() -> None:
+        """What was typed before the question was shown is no answer to it."""
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 class Approvals:
@@ -114,13 +132,15 @@ class Approvals:
             return request
         raise UsageError(f"no open request has the id {request_id[:40]}: decided, used or expired")
 
-    def decide(self, request_id: str, decision: Decision) -> None:
+    def decide(self, request_id: str, decision: Decision) -> bool:
+        """False if it was used or denied first."""
         state = "approved" if decision.approved else "denied"
-        self._db.execute(
+        changed = self._db.execute(
             "UPDATE approvals SET state = ?, decided_by = ?, reason = ?"
             " WHERE id = ? AND state IN ('pending', 'approved')",
             (state, decision.by, decision.reason, request_id),
         )
+        return bool(changed.rowcount)
 
     def use(self, request_id: str) -> bool:
         """Spend an approval. Of several processes, one succeeds."""

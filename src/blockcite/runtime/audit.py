@@ -71,11 +71,19 @@ class AuditLog:
         return row or (0, GENESIS)
 
     def rows(self) -> Iterator[Row]:
-        return self._db.execute("SELECT * FROM records ORDER BY seq")
+        # As bytes, so that a damaged record is one that fails the check, and not an error.
+        query = "SELECT seq, CAST(body AS BLOB), CAST(hash AS BLOB) FROM records ORDER BY seq"
+        for seq, body, digest in self._db.execute(query):
+            yield seq, body.decode(errors="replace"), digest.decode(errors="replace")
 
     def records(self) -> Iterator[dict[str, Any]]:
+        """A body that is no JSON object comes out as text, with the status `corrupt`."""
         for seq, body, digest in self.rows():
-            yield {"seq": seq, **json.loads(body), "hash": digest}
+            try:
+                record = {"seq": seq, **json.loads(body), "hash": digest}
+            except (RecursionError, TypeError, ValueError):
+                record = {"seq": seq, "status": "corrupt", "body": body, "hash": digest}
+            yield record
 
     def close(self) -> None:
         if self._waiting:

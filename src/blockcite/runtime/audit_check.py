@@ -22,7 +22,7 @@ def check_chain(rows: Iterable[Row], kept_head: str | None = None) -> AuditVerdi
     """A chain that was cut short, or forged anew, still links. Only `kept_head` shows those."""
     count, previous, reached = 0, GENESIS, kept_head in (None, GENESIS)
     for seq, body, digest in rows:
-        if not body:
+        if not body or type(seq) is not int:
             return AuditVerdict(count, previous, f"what follows record {count} is no record")
         if seq != count + 1:
             problem = f"record {seq} follows record {count}: some were removed or reordered"

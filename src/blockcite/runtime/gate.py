@@ -16,6 +16,7 @@ from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.facts import Origin
 from blockcite.runtime.rates import RateLimiter
+from blockcite.runtime.redact import HIDDEN
 from blockcite.runtime.result import Output, Result, Status, ToolError
 from blockcite.runtime.roles import Role
 from blockcite.runtime.task import Task
@@ -86,12 +87,14 @@ class Gate:
                 await self._check_bounds(call)
                 result = await _run(call)
             else:
-                check, run = partial(self._check_bounds, call), partial(_run, call)
-                result = await self.actions.perform(call, check, run)
+                result = await self._write(call)
         except (Exception, asyncio.CancelledError) as cause:
             error = _as_tool_error(name, cause)
             task.has_read_strangers |= error.detail is not None
-            result = Result(name, spelled or _as_sent(arguments), error.status, error=error)
+            if spelled is None:
+                takes_secret = name in self.tools and self.tools[name].takes_secret
+                spelled = HIDDEN if takes_secret else _as_sent(arguments)
+            result = Result(name, spelled, error.status, error=error)
             if isinstance(cause, asyncio.CancelledError):
                 keep(await self._record(task, result))
                 raise
@@ -99,6 +102,16 @@ class Gate:
         keep(result)
         task.on_result(result)
         return result
+
+    async def _write(self, call: Call) -> Result:
+        check, run = partial(self._check_bounds, call), partial(_run, call)
+        try:
+            return await self.actions.perform(call, check, run)
+        except sqlite3.Error as cause:  # never the tool's own, which leaves the outcome unknown
+            message = f"the write could not be recorded ({cause}), so it was not made"
+            raise ToolError(
+                Status.UNAVAILABLE, "audit", message, "Check the state folder."
+            ) from None
 
     def _check_granted(self, task: Task, name: str) -> Tool:
         if (tool := self.tools.get(name)) and task.role.grants(tool):

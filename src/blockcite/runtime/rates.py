@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import ClassVar
 
@@ -27,7 +28,7 @@ class Rate:
     seconds: float
 
     def __post_init__(self) -> None:
-        if self.calls < 1 or self.seconds <= 0:
+        if self.calls < 1 or not 0 < self.seconds < inf:
             raise ValueError("a rate needs at least one call and a positive period")
 
 

@@ -34,7 +34,7 @@ class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         from_environment = (v for name, v in os.environ.items() if _SECRET_VARIABLE.search(name))
         known = {secret for secret in (*secrets, *from_environment) if len(secret) >= 8}
-        self._signs = (*_WORTH_A_LOOK, *(secret.lower() for secret in known))
+        self._signs = (*_WORTH_A_LOOK, *(_plain_part(secret).lower() for secret in known))
         self._pattern = "|".join([*map(re.escape, sorted(known, key=len, reverse=True)), *_SHAPES])
 
     def __call__(self, value: Any, refused: bool = False) -> Any:
@@ -43,6 +43,11 @@ class Redactor:
             return value
         pattern = self._pattern + (r"|[0-9a-fA-F]{64}" if refused else "")
         return _cleaned(value, re.compile(pattern))
+
+
+def _plain_part(secret: str) -> str:
+    """The longest stretch that `repr` leaves as it is."""
+    return max(re.split(r"[^ -~]|['\\]", secret), key=len)
 
 
 def _cleaned(value: Any, pattern: re.Pattern[str]) -> Any:

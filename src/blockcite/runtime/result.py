@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from blockcite.runtime.facts import Fact
-from blockcite.runtime.untrusted import TextMode, Untrusted
+from blockcite.runtime.untrusted import TextMode, Untrusted, known_flags
 
 Data = TypeVar("Data")
 
@@ -97,7 +97,7 @@ class Result:
             "status": self.status.value,
             "facts": facts,
             "facts_left_out": len(self.facts) - len(facts),
-            "data": {key: self.data[key] for key in self.brief} if facts else self.data,
+            "data": self._brief_data() if facts else self.data,
             "unknown": list(self.unknown),
             "error": self.error and self.error.to_json(),
         }
@@ -105,6 +105,11 @@ class Result:
         keep_data = not facts and not self.error
         view = {key: item for key, item in view.items() if item or (key == "data" and keep_data)}
         return json.dumps(mask(view, mode), ensure_ascii=False)
+
+    def _brief_data(self) -> Any:
+        if self.brief and "untrusted_text" in self.data:  # all of it was marked, keys and all
+            return self.data
+        return {key: self.data[key] for key in self.brief}
 
 
 def mask(value: Any, mode: TextMode) -> Any:
@@ -114,6 +119,8 @@ def mask(value: Any, mode: TextMode) -> Any:
     if not isinstance(value, dict):
         return value
     if "untrusted_text" in value:
-        text, flags = str(value["untrusted_text"]), tuple(value.get("flags", ()))
-        return Untrusted(text, flags).for_model(mode)
+        # Flags are shown outside the fence, and a stranger may have imitated this shape.
+        return Untrusted(str(value["untrusted_text"]), known_flags(value.get("flags"))).for_model(
+            mode
+        )
     return {key: mask(item, mode) for key, item in value.items()}

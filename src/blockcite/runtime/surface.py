@@ -57,6 +57,7 @@ def _portable(folder: Path) -> str:
 
 def _ceilings(role: Role) -> dict[str, float]:
     rates = {f"{name} calls per second": r.calls / r.seconds for name, r in role.rates.items()}
+    rates |= {f"{name} calls in a burst": rate.calls for name, rate in role.rates.items()}
     return rates | ({"calls per task": role.calls} if role.calls else {})
 
 

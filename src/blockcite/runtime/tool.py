@@ -53,6 +53,11 @@ class Tool:
         return tuple(name for name, hint in self.parameters.items() if _is_path(hint))
 
     @cached_property
+    def takes_secret(self) -> bool:
+        """Such as a `SecretStr`, which only validation can find among the arguments and mask."""
+        return "pydantic.types.Secret" in repr(self.parameters)
+
+    @cached_property
     def schema(self) -> dict[str, Any]:
         """Flat and inline, because some model servers drop `$ref`."""
         whole = self._model.model_json_schema()

@@ -75,16 +75,18 @@ def mark(value: Any, path: Sequence[str]) -> Any:
             key: mark(item, path[1:]) if key == path[0] else item for key, item in value.items()
         }
     if isinstance(value, dict):  # a stranger may have chosen its keys too
-        is_marked = value.keys() == {"untrusted_text", "flags"} and _are_flags(value["flags"])
+        is_marked = value.keys() == {"untrusted_text", "flags"} and (
+            list(known_flags(value["flags"])) == value["flags"]
+        )
         return value if is_marked else mark(json.dumps(value, ensure_ascii=False), path)
     if isinstance(value, str):
         return {"untrusted_text": value, "flags": [TO_BE_READ]}
     return value
 
 
-def _are_flags(flags: object) -> bool:
+def known_flags(flags: object) -> tuple[str, ...]:
     known = (*_FLAGS, TO_BE_READ, "hidden_characters", "truncated", "imitates_known_symbol")
-    return isinstance(flags, list) and all(flag in known for flag in flags)
+    return tuple(f for f in flags if f in known) if isinstance(flags, list | tuple) else ()
 
 
 def _is_hidden(char: str) -> bool:
