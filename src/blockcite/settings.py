@@ -74,6 +74,11 @@ class McpSettings(_Table):
     rate: Rate = Rate(calls=600, seconds=60)
 
 
+class ServerSettings(_Table):
+    read_only: tuple[str, ...] = ()
+    seconds: Seconds = 60
+
+
 class Settings(_Table):
     format: Literal[1] = 1
     chain: str | StrictInt | None = None
@@ -91,12 +96,18 @@ class Settings(_Table):
     role: str | None = None
     roles: dict[str, RoleSettings] = {}
     mcp: McpSettings = McpSettings()
+    lock: Path = Path("blockcite.lock.json")
+    servers: dict[str, ServerSettings] = {}
     _folder: Path = PrivateAttr(default_factory=Path)
 
     @property
     def folder(self) -> Path:
         """Where relative paths start: beside the settings file."""
         return self._folder
+
+    @property
+    def lock_file(self) -> Path:
+        return self._folder / self.lock
 
     def chain_table(self) -> dict[str, Chain]:
         """The known chains, with the settings' own laid over them."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from blockcite.runtime import Tool
+    from blockcite.settings import Settings
     from blockcite.workspace import Workspace
 
-_SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text", "role")
+_SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text", "role", "lock")
 
 
 def block_number(text: str) -> int:
@@ -60,23 +61,58 @@ def add_model_flags(parser: ArgumentParser) -> None:
     )
 
 
+def add_lock_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--lock",
+        metavar="FILE",
+        type=lambda text: Path(text).absolute(),
+        help="the lock file; by default blockcite.lock.json, beside the settings",
+    )
+
+
+def add_server_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--with",
+        dest="servers",
+        metavar="NAME",
+        action="append",
+        help="use this pinned MCP server's tools; repeat it for more",
+    )
+    add_lock_flag(parser)
+
+
+def read_settings(args: Namespace) -> "Settings":
+    from blockcite.settings import load_settings
+
+    return load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
+
+
 def open_workspace(
-    args: Namespace, extra_tools: Sequence["Tool"] = (), only: bool = False
+    args: Namespace, extra_tools: Sequence["Tool"] = (), only: bool = False, gateway: bool = False
 ) -> "Workspace":
-    """With `only`, the built-in tools are left out, and the default role has all the others."""
+    """With `only`, the built-in tools are left out, and the default role has all the others.
+
+    With `gateway`, roles keep only the tools of pinned servers.
+    """
     from blockcite.runtime import Role
     from blockcite.runtime.errors import UsageError
-    from blockcite.settings import load_settings, state_folder
+    from blockcite.settings import state_folder
     from blockcite.toolbox import built_in_tools
     from blockcite.workspace import Workspace
 
     out: Path | None = getattr(args, "out", None)
     if out and (out.is_dir() or not out.parent.is_dir()):  # found out before the work, not after
         raise UsageError(f"--out: {out} is not a file in an existing folder")
-    settings = load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
+    settings = read_settings(args)
     if only:
         return Workspace(settings, extra_tools, role=None if settings.role else Role())
-    return Workspace(settings, [*built_in_tools(settings, state_folder()), *extra_tools])
+    tools = [*built_in_tools(settings, state_folder()), *extra_tools]
+    granted = getattr(args, "servers", None) or []
+    if not (granted or gateway or settings.lock_file.exists()):
+        return Workspace(settings, tools)
+    from blockcite.cli._guarded import GuardedWorkspace
+
+    return GuardedWorkspace(settings, tools, granted, gateway)
 
 
 def own_tools(place: str | None) -> list["Tool"]:

@@ -3,7 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import add_chain_flags, add_model_flags, add_report_flags, open_workspace
+from blockcite.cli._flags import (
+    add_chain_flags,
+    add_model_flags,
+    add_report_flags,
+    add_server_flags,
+    open_workspace,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="follow up on a saved report, with its pin and facts",
     )
+    add_server_flags(parser)
     add_chain_flags(parser)
     add_report_flags(parser)
 
