@@ -71,5 +71,5 @@ def test_only_the_operator_adds_a_mainnet_to_the_allow_list():
     assert allowed(chain="Base") - default == {8453}
     assert allowed(chains={"base": {}}) - default == {8453}
     assert allowed(chain="my-chain", chains={"My_Chain": {"id": 77}}) - default == {77}
-    with pytest.raises(UsageError, match="no chain is called nowhere"):
+    with pytest.raises(UsageError, match="no chain is called 'nowhere'"):
         allowed(chain="nowhere")

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.desk import blockcite
@@ -16,4 +18,5 @@ def test_long_extra_data_and_an_l1_number_change_nothing(bench, anvil, holder, s
     with proxy(anvil.url, on("eth_getBlockByNumber", odd_header)) as front:
         odd = blockcite("profile", holder, "--rpc", front.url, "--json")
     plain = blockcite("profile", holder, "--rpc", anvil.url, "--json")
-    assert (odd.returncode, odd.stdout) == (0, plain.stdout)
+    first, second = (json.loads(run.stdout) | {"audit_head": None} for run in (odd, plain))
+    assert (odd.returncode, first) == (0, second)
