@@ -2,14 +2,14 @@
 
 TYPE_CHECKING = False  # `typing` is not imported, to keep `--help` quick
 if TYPE_CHECKING:
-    from blockcite.api import Agent
+    from blockcite.api import Agent, source_tools
 
-__all__ = ["Agent"]
+__all__ = ["Agent", "source_tools"]
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(name)
-    from blockcite.api import Agent
+    from blockcite import api
 
-    return Agent
+    return getattr(api, name)

@@ -8,7 +8,8 @@ from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.agent.prompt import Brief
 from blockcite.report.schema import Report
 from blockcite.runtime import Approver, Role, Tool, ask_in_terminal
-from blockcite.settings import load_settings
+from blockcite.settings import load_settings, state_folder
+from blockcite.tools.sources import document_tools
 from blockcite.workspace import Workspace
 
 
@@ -46,3 +47,11 @@ class Agent:
             model, caps = workspace.model(), workspace.caps()
             run = await ask(model, workspace.gate, task, question, caps, brief=self._brief)
             return run.report
+
+
+def source_tools(home: Path | None = None) -> list[Tool]:
+    """`search_sources`, `read_source` and `quote_source`, over the folders of the task's role.
+
+    Their index is kept in `home`, by default the state folder.
+    """
+    return document_tools(home or state_folder())

@@ -12,6 +12,7 @@ from blockcite.report.schema import load_report
 from blockcite.report.store import ReportStore
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import REPORTS
+from blockcite.serve.mcp.source_resources import source_ids, source_part
 from blockcite.serve.mcp.views import report_view
 
 
@@ -85,6 +86,14 @@ RESOURCES = (
         "application/octet-stream",
         _report_file,
         lambda caller: [],
+    ),
+    Resource(
+        "blockcite://sources/{id}",
+        "source",
+        "A document's first part. Add /2 for its second.",
+        "application/json",
+        source_part,
+        source_ids,
     ),
 )
 

@@ -1,0 +1,39 @@
+"""A role's documents as resources: what `read_source` gives, for a role that has it."""
+
+import json
+
+from pydantic_core import to_jsonable_python
+
+from blockcite.desk.source_files import source_files
+from blockcite.runtime import Tool, ToolError
+from blockcite.runtime.result import mask
+from blockcite.serve.mcp.callers import Caller
+
+MAX_LISTED = 1000
+
+
+def source_ids(caller: Caller) -> list[str]:
+    try:
+        return list(source_files(caller.role))[:MAX_LISTED] if _reader(caller) else []
+    except ToolError:
+        return []
+
+
+def source_part(caller: Caller, key: str) -> str | None:
+    """`key` is a source's id, with `/2` after it for its second part."""
+    if not (tool := _reader(caller)):
+        return None
+    source_id, _, part = key.partition("/")
+    try:
+        arguments = tool.validate({"source_id": source_id, "part": part or 1})
+        caller.role.confine(tool, arguments, arguments)
+        output = tool.function(caller.task, **arguments)
+    except (ToolError, TimeoutError):
+        return None
+    caller.task.has_read_strangers |= not caller.role.trusts(output.files)
+    return json.dumps(mask(to_jsonable_python(output.data), caller.text_mode), ensure_ascii=False)
+
+
+def _reader(caller: Caller) -> Tool | None:
+    tool = caller.workspace.gate.tools.get("read_source")
+    return tool if tool and tool.group == "documents" and caller.role.grants(tool) else None
