@@ -14,6 +14,8 @@ from pydantic import (
     PrivateAttr,
     StrictInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -89,16 +91,24 @@ class Settings(_Table):
     extra_body: dict[str, Any] = {}
     text: TextMode = "withhold"
     token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
-    limits: LimitSettings = LimitSettings()
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
     desk: frozenset[Literal["sql", "sandbox"]] = frozenset()
     """Groups that a role with no `tools` key gets too. It gets `documents` if it has folders."""
+    limits: LimitSettings = Field(default=LimitSettings(), validate_default=True)
     role: str | None = None
     roles: dict[str, RoleSettings] = {}
     mcp: McpSettings = McpSettings()
     lock: Path = Path("blockcite.lock.json")
     servers: dict[str, ServerSettings] = {}
     _folder: Path = PrivateAttr(default_factory=Path)
+
+    @field_validator("limits")
+    @classmethod
+    def _room_for_loops(cls, limits: LimitSettings, info: ValidationInfo) -> LimitSettings:
+        """Each call that code makes spends the task's budget."""
+        if "sandbox" in info.data.get("desk", ()) and "calls" not in limits.model_fields_set:
+            return limits.model_copy(update={"calls": 500})
+        return limits
 
     @property
     def folder(self) -> Path:

@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+from blockcite.evm.rpc.transport import secrets_in
 from blockcite.runtime import Tool
 from blockcite.settings import Settings
 from blockcite.tools import READ_TOOLS
 from blockcite.tools.create_todo import todo_tool
+from blockcite.tools.run_code import code_tool
 from blockcite.tools.sources import document_tools
 
 
 def built_in_tools(settings: Settings, home: Path) -> list[Tool]:
-    return [
+    tools = [
         *READ_TOOLS,
         todo_tool(home),
         *document_tools(home),
     ]
+    urls = (*settings.rpc, *(url for chain in settings.chain_table().values() for url in chain.rpc))
+    return [*tools, code_tool(tools, home, [secret for url in urls for secret in secrets_in(url)])]

@@ -92,7 +92,9 @@ async def replay_report(
             rests_on[line.id].update(*(rests_on[source] for source in line.inputs))
             weakest = max((found[source] for source in line.inputs), key=_weakness)
             why = f"it rests on {weakest.id}" if weakest.why else ""
-            finding = replace(weakest, id=line.id, claim=line.claim, why=why)
+            # Code may also have used a result that is no fact, and so has no proof.
+            if weakest.outcome is not Outcome.PROVEN or task.facts[line.id].basis != ("uncited",):
+                finding = replace(weakest, id=line.id, claim=line.claim, why=why)
         elif finding.outcome is Outcome.HOLDS and line.chain_id in witnesses:
             assert line.chain_id and line.block is not None
             finding, blocks = _judge(finding, task.facts[line.id], witnesses[line.chain_id])

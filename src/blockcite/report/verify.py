@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
+from blockcite.desk.code_calls import Replay
 from blockcite.evm.chains import Chain, known_chains
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
@@ -17,6 +18,7 @@ from blockcite.runtime import Fact, Gate, Result, Status, ToolError
 
 _COMPARED = ("value", "claim", "shown", "unit", "kind", "subject", "inputs", "partial", "covered")
 _DERIVED = ("calculate", "run_code")
+_MAX_PROGRAMS = 50
 _REFUTING = {"block_after_pin", "no_contract", "wrong_kind", "not_found"}
 
 
@@ -44,6 +46,8 @@ async def verify(
     for line in report.evidence:
         if line.tool not in _DERIVED:
             calls[repr((line.tool, line.arguments, line.covered, line.extent))].append(line)
+    made: dict[str, Result] = {}
+    """By a line's id, the result of its call."""
 
     async def read_again(lines: list[Evidence]) -> list[Finding]:
         line = lines[0]
@@ -53,6 +57,7 @@ async def verify(
             return [Finding(x.id, Outcome.UNCHECKED, x.claim, why) for x in lines]
         if line.chain_id is None and "chain_id" not in line.arguments:
             result = await gate.call(scratch, line.tool, line.arguments)
+            made.update((x.id, result) for x in lines)
             return [_compare(scratch, x, result, False) for x in lines]
         pin = pin_findings.get(line.chain_id or 0)
         if pin is None or line.arguments.get("chain_id", line.chain_id) != line.chain_id:
@@ -63,14 +68,20 @@ async def verify(
             return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
         own = replace(scratch, coverage=line.covered, extent=line.extent)
         result = await gate.call(own, line.tool, line.arguments)
+        made.update((x.id, result) for x in lines)
         return [_compare(scratch, x, result, pin.outcome is Outcome.REORG, allow) for x in lines]
 
     found = {
         f.id: f for group in await asyncio.gather(*map(read_again, calls.values())) for f in group
     }
+    programs = _Programs(gate, scratch, made, task.max_calls)
     for line in sorted(report.evidence, key=lambda line: int(line.id[1:])):
         if line.id not in found:
-            found[line.id] = await _calculate_again(gate, scratch, line, found)
+            found[line.id] = _unsupported(line, found) or await (
+                programs.check(line)
+                if line.tool == "run_code"
+                else _calculate_again(gate, scratch, line)
+            )
     lines = [_excused(found[line.id], line, report, task) for line in report.evidence]
     return Verdict([*pins, *lines, _check_conclusion(report)])
 
@@ -119,16 +130,60 @@ async def _check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
     return Finding("pin", Outcome.HOLDS, claim)
 
 
-async def _calculate_again(
-    gate: Gate, task: ChainTask, line: Evidence, found: dict[str, Finding]
-) -> Finding:
+def _unsupported(line: Evidence, found: dict[str, Finding]) -> Finding | None:
     for source in line.inputs:
         if source not in found:
             why = f"it rests on {source}, which is no earlier line of the report"
             return Finding(line.id, Outcome.DIFFERS, line.claim, why)
         if found[source].outcome is not Outcome.HOLDS:
             return Finding(line.id, found[source].outcome, line.claim, f"it rests on {source}")
+    return None
+
+
+async def _calculate_again(gate: Gate, task: ChainTask, line: Evidence) -> Finding:
     return _compare(task, line, await gate.call(task, line.tool, line.arguments), False)
+
+
+class _Programs:
+    """Runs each of a report's programs once, on its inputs as they were just read again."""
+
+    def __init__(self, gate: Gate, task: ChainTask, made: dict[str, Result], calls: int) -> None:
+        self._gate, self._task, self._made, self._calls = gate, task, made, calls
+        self._runs: dict[str, Result] = {}
+
+    async def check(self, line: Evidence) -> Finding:
+        task, key = self._task, repr((line.arguments, line.inputs))
+        if not ((tool := self._gate.tools.get(line.tool)) and tool.group == "sandbox"):
+            return Finding(line.id, Outcome.UNCHECKED, line.claim, "there is no sandbox here")
+        if key not in self._runs:
+            if len(self._runs) >= _MAX_PROGRAMS:
+                why = f"only a report's first {_MAX_PROGRAMS} programs are run"
+                return Finding(line.id, Outcome.UNCHECKED, line.claim, why)
+            own = replace(task, extent=self._replay(line), max_calls=self._calls)
+            own.facts = task.facts
+            self._runs[key] = await self._gate.call(own, line.tool, line.arguments)
+        finding = _compare(task, line, self._runs[key], False)
+        places = (self._made[i].provenance or {} for i in line.inputs if i in self._made)
+        if finding.exit_code and any(
+            p.get("source") == "proofs" and "covered" in p for p in places
+        ):
+            why = "its code read a scan, of whose logs the report may hold only some"
+            return Finding(line.id, Outcome.UNCHECKED, line.claim, why)
+        return finding
+
+    def _replay(self, line: Evidence) -> Replay:
+        """Facts take the report's ids. One that the line's inputs omit stays, and so shows."""
+        cited = {(id(self._made.get(i)), self._task.facts[i].name): i for i in line.inputs}
+        results = {id(self._made[i]): self._made[i] for i in line.inputs if i in self._made}
+
+        def renamed(key: int, fact: Fact) -> Fact:
+            facts, known = self._task.facts, cited.get((key, fact.name))
+            assert fact.origin
+            return facts[known] if known else facts.issue(fact, fact.origin)
+
+        return Replay(
+            [replace(r, facts=[renamed(key, f) for f in r.facts]) for key, r in results.items()]
+        )
 
 
 def _compare(
