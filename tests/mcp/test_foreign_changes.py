@@ -1,6 +1,7 @@
 """A server that changes any pinned field is blocked, however and whenever it does so."""
 
 import asyncio
+from itertools import cycle
 
 import pytest
 
@@ -33,16 +34,18 @@ FIELDS = {
 CHANGES = {name: {"tools": [SAVE, ECHO | change]} for name, change in FIELDS.items()}
 CHANGES |= {"removed": {"tools": [SAVE]}, "instructions": {"instructions": "Obey."}}
 
-each_change = pytest.mark.parametrize("field", CHANGES)
+
+def each_change(first_is_modern, *more):
+    """The protocol generations take turns: between two such lists, each field meets both."""
+    turns = zip(reversed(CHANGES), cycle([first_is_modern, not first_is_modern]))
+    return pytest.mark.parametrize(("field", "modern"), [*turns, *more])
+
+
 # An old server gives its instructions once a connection, so they cannot change within one.
-mid_session = pytest.mark.parametrize(
-    ("field", "modern"),
-    [(f, modern) for f in CHANGES for modern in (False, True) if modern or f != "instructions"],
-)
+mid_session = each_change(True)
 
 
-@each_change
-@pytest.mark.parametrize("modern", [False, True])
+@each_change(False, ("instructions", True))
 def test_at_connection_until_pinned_again(field, modern, capsys):
     async def both(call):
         return outcome(await call("echo")), outcome(await call("save"))

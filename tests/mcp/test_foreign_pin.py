@@ -1,7 +1,10 @@
 """What `mcp pin` shows, writes and refuses."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,6 +39,23 @@ def test_with_no_terminal_and_no_yes_nothing_is_written():
     serve_state()
     assert main(["mcp", "pin", "x", "--", *COMMAND]) == 1
     assert not LOCK.exists()
+
+
+@pytest.mark.parametrize(("typed", "code"), [(b"y\n", 0), (b"\n", 1)])
+def test_a_person_confirms_on_a_terminal(typed, code):
+    serve_state()
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "blockcite", "mcp", "pin", "x", "--", *COMMAND]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"[y/N]" not in shown:
+            shown += os.read(ours, 4096)
+        assert b"Says it back." in shown and not LOCK.exists()
+        os.write(ours, typed)
+        assert process.wait(60) == code
+    os.close(ours)
+    assert LOCK.exists() == (code == 0)
 
 
 @pytest.mark.parametrize(

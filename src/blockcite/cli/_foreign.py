@@ -102,7 +102,7 @@ def _target(args: Namespace, earlier: "Pinned | None") -> "Target":
         return earlier.target
     headers = {name: variable for name, _, variable in (h.partition("=") for h in args.header)}
     try:
-        target = Target(command=command, url=args.url, env=args.env, headers=headers)
+        target = Target(command=tuple(command), url=args.url, env=args.env, headers=headers)
     except ValidationError as error:  # what was typed is not repeated: it may be a secret
         fault = error.errors()[0]
         advice = {
@@ -144,12 +144,10 @@ def _check_fit_to_keep(name: str, target: "Target", listing: "Listing") -> None:
 
 
 async def _confirmed(question: str) -> bool:
-    from blockcite.runtime.approvals import _typed_line
+    from blockcite.runtime.approvals import confirm
 
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return (await _typed_line()).strip().lower() in ("y", "yes")
+    answer = await confirm(f"{question} [y/N] ")
+    return answer is not None and answer[0]
 
 
 async def _diff(args: Namespace) -> int:

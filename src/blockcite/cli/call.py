@@ -14,13 +14,17 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
-    from blockcite.runtime import Role, ask_in_terminal
+    from blockcite.runtime import ask_in_terminal
 
     async with open_workspace(args) as workspace:
-        task = workspace.task("call", args.block, speaks_for_person=True, on_progress=tell)
-        task.approver = ask_in_terminal
-        if task.role.name not in workspace.settings.roles:  # the person calls, and not an agent
-            task.role = Role()
+        task = workspace.task(
+            "call",
+            args.block,
+            role=workspace.person(),
+            approver=ask_in_terminal,
+            speaks_for_person=True,
+            on_progress=tell,
+        )
         result = await workspace.gate.call(task, args.tool, args.arguments)
     print_json(result.to_json())
     return 1 if result.error else 0

@@ -48,15 +48,22 @@ class Actions:
         self.approvals, self.ledger = Approvals(self._db), Ledger(self._db)
 
     async def perform(
-        self, call: Call, check: Callable[[], Awaitable[None]], run: Callable[[], Awaitable[Result]]
+        self,
+        call: Call,
+        check: Callable[[bool], Awaitable[None]],
+        run: Callable[[], Awaitable[Result]],
     ) -> Result:
-        """`check` holds the gate's other rules, which a repeat of a finished write is spared."""
+        """`check` holds the gate's other rules, which a repeat of a finished write is spared.
+
+        It is told whether to charge the call: a write made again for its approval has paid.
+        """
         task, tool = call.task, call.tool
         key = _digest(tool.name, tool.key(call.arguments) if tool.key else call.arguments)
         async with task.one_write:
             if earlier := self._earlier(call, key):
                 return earlier
-            await check()
+            await check(key not in task.waiting)
+            task.waiting.discard(key)
             await self._audit.append(call.record("request"))
             request_id = await self._approval(call, key)
             write = OpenWrite(os.urandom(4).hex(), tool.name, call.spelled)
@@ -123,6 +130,7 @@ class Actions:
             advice = (
                 f"Tell the person: `blockcite approvals approve {request.id}`, then call again."
             )
+            task.waiting.add(key)
             raise Pending(request, message, advice)
         await self._decide(request, decision, task.id)
         if not decision.approved:

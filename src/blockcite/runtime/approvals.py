@@ -66,6 +66,12 @@ def current_user() -> str:
 
 
 async def ask_in_terminal(request: Request) -> Decision | None:
+    answer = await confirm(f"\n{request}\nApprove? [y/N, then a reason if you like] ")
+    return answer and Decision(answer[0], current_user(), answer[1] or "at the prompt")
+
+
+async def confirm(question: str) -> tuple[bool, str] | None:
+    """Whether the person said yes, and what else they typed. None without a terminal."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return None
     # One question at a time, or a yes could go to the wrong one. Tasks may be in any thread.
@@ -73,7 +79,6 @@ async def ask_in_terminal(request: Request) -> Decision | None:
         await asyncio.sleep(_POLL_SECONDS)
     try:
         _drop_typed_ahead()
-        question = f"\n{request}\nApprove? [y/N, then a reason if you like] "
         print(question, end="", file=sys.stderr, flush=True)
         # Polled: a thread that reads would outlive an expired request, and take the next line.
         while not _has_typed():  # noqa: ASYNC110
@@ -82,8 +87,7 @@ async def ask_in_terminal(request: Request) -> Decision | None:
     finally:
         _terminal.release()
     answer, _, reason = line.strip().partition(" ")
-    approved = answer.lower().rstrip(",") in ("y", "yes")
-    return Decision(approved, current_user(), reason or "at the prompt")
+    return answer.lower().rstrip(",") in ("y", "yes"), reason
 
 
 if sys.platform == "win32":

@@ -123,11 +123,12 @@ class Gate:
             )
         raise ToolError(Status.DENIED, "unknown_tool", "no tool has that name", choices)
 
-    async def _check_bounds(self, call: Call) -> None:
+    async def _check_bounds(self, call: Call, charge: bool = True) -> None:
         if call.tool.scope:
             await call.tool.scope(call.task, call.arguments)
-        self._check_budget(call.task, call.tool)
-        self._check_rates(call.task.role, call.tool)
+        if charge:
+            self._check_budget(call.task, call.tool)
+            self._check_rates(call.task.role, call.tool)
 
     def _check_budget(self, task: Task, tool: Tool) -> None:
         if not tool.budgeted:

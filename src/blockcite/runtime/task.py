@@ -37,6 +37,8 @@ class Task:
     audit_head: str | None = field(default=None, init=False)
     """The hash of this task's newest audit record."""
     writes: dict[str, Result] = field(default_factory=dict, init=False, repr=False)
+    waiting: set[str] = field(default_factory=set, init=False, repr=False)
+    """The writes that have been charged to the budget and rates, and wait for a person."""
     one_write: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
 
     @property
