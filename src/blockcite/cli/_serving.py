@@ -36,5 +36,8 @@ def serving_options(args: Namespace) -> "Options":
     if not http and (args.host is not None or args.port is not None):
         raise UsageError("--host and --port need --http")
     address = (args.host or HOST, PORT if args.port is None else args.port)
-    groups = None if args.groups is None else frozenset(args.groups.replace(",", " ").split())
-    return Options(address if http else None, groups)
+    return Options(address if http else None, group_names(args))
+
+
+def group_names(args: Namespace) -> frozenset[str] | None:
+    return None if args.groups is None else frozenset(args.groups.replace(",", " ").split())

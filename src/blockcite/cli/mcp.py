@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from blockcite.cli import _foreign
 from blockcite.cli._flags import add_chain_flags, open_workspace
-from blockcite.cli._serving import add_serving_flags, serving_options
+from blockcite.cli._serving import add_serving_flags, group_names, serving_options
 
 # For each client: where its settings are, and the key that its servers go under.
 _CLIENTS = {
@@ -57,10 +57,13 @@ async def _config(args: Namespace) -> int:
     from pathlib import Path
 
     from blockcite.cli._output import tell
+    from blockcite.serve.mcp import check_groups
+    from blockcite.serve.mcp.check_answer import check_answer_tool
     from blockcite.settings import FILE_NAME, state_folder
 
-    async with open_workspace(args):  # a mistyped chain or role is found here, not in the client
-        pass
+    # A mistyped chain, role or group is found here, and not in the client.
+    async with open_workspace(args, [check_answer_tool(state_folder())]) as workspace:
+        check_groups(workspace, [workspace.role], group_names(args))
     flags = [(f"--{name}", getattr(args, name)) for name in ("chain", "role", "groups")]
     flags += [("--rpc", url) for url in args.rpc or ()]
     words = [word for flag in flags if flag[1] is not None for word in flag]

@@ -1,7 +1,7 @@
 """A workspace's gate as an MCP server, for clients of either protocol generation."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mcp.server.stdio import stdio_server
 
@@ -11,10 +11,7 @@ from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.server import build_server
 from blockcite.workspace import Workspace
 
-__all__ = ["Options", "serve"]
-
-SCAN_SECONDS = 20
-"""Clients give up on a slow call. This leaves a scan 5 of its 25 s to read what it found."""
+__all__ = ["Options", "check_groups", "serve"]
 
 
 @dataclass(frozen=True)
@@ -26,17 +23,15 @@ class Options:
 
 async def serve(workspace: Workspace, options: Options) -> None:
     """Serve what each caller's role grants, until stdin closes or the process is stopped."""
-    seconds = min(workspace.limits.scan_seconds, SCAN_SECONDS)
-    workspace.limits = replace(workspace.limits, scan_seconds=seconds)
 
     def caller(name: str, role: Role, is_local: bool) -> Caller:
         return Caller(workspace, f"mcp:{name}", _narrowed(workspace, role, options), is_local)
 
     if options.http is None:
-        _check_groups(workspace, [workspace.role], options)
+        check_groups(workspace, [workspace.role], options.groups)
         server = build_server(caller(f"stdio-{os.urandom(4).hex()}", workspace.role, True))
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
         return
 
     from blockcite.serve.mcp.http import serve_http, token_digests
@@ -45,7 +40,7 @@ async def serve(workspace: Workspace, options: Options) -> None:
     roles = {
         n: workspace.role_named(t.role) if t.role else workspace.role for n, t in tokens.items()
     }
-    _check_groups(workspace, [*roles.values()] or [workspace.role], options)
+    check_groups(workspace, [*roles.values()] or [workspace.role], options.groups)
     callers: dict[str | None, Caller] = {
         digest: caller(f"token-{name}", roles[name], False)
         for digest, name in token_digests(tokens).items()
@@ -63,9 +58,9 @@ def _narrowed(workspace: Workspace, role: Role, options: Options) -> Role:
     return role.model_copy(update={"tools": names})
 
 
-def _check_groups(workspace: Workspace, roles: list[Role], options: Options) -> None:
+def check_groups(workspace: Workspace, roles: list[Role], groups: frozenset[str] | None) -> None:
     granted = {tool.group for role in roles for tool in workspace.gate.tools_for(role)}
-    if missing := (options.groups or set()) - granted:
+    if missing := (groups or frozenset()) - granted:
         raise UsageError(
             f"--groups: the role has no tool in {', '.join(sorted(missing))}. It has: "
             f"{', '.join(sorted(granted))}. A tool that writes needs a --role that grants it"

@@ -9,6 +9,7 @@ from blockcite.evm.rpc.faults import Kind
 from blockcite.evm.task import ChainTask, check_chain_and_blocks
 from blockcite.runtime import Result, Role, Tool
 from blockcite.runtime.untrusted import TextMode
+from blockcite.serve.mcp.deadline import hurried, start_call
 from blockcite.serve.mcp.elicitation import approver
 from blockcite.serve.mcp.memory import Memory
 from blockcite.workspace import Workspace
@@ -54,11 +55,25 @@ class Caller:
             has_read_strangers=has_read_strangers,
         )
         self.task.facts = self.facts
+        self.task.connect = lambda chain: hurried(self.workspace.connect(chain))
         self._last_used = self._clock()
         self._ends = float("inf")
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Result, ChainTask]:
         """One call through the gate, and the task that it was made in."""
+        start_call()
+        earlier, pinned = self.task, set(self.task.pins)
+        result, task = await self._call(name, arguments)
+        # Only a failed read shows that the endpoint has forgotten a pin, which then simply ends.
+        if (
+            task is earlier
+            and _is_forgotten(task, result)
+            and result.arguments["chain_id"] in pinned
+        ):
+            return await self._call(name, arguments)
+        return result, task
+
+    async def _call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Result, ChainTask]:
         gate, now = self.workspace.gate, self._clock()
         tool = gate.tools.get(name)
         takes_new = renewing_parameters(tool) if tool and self.role.grants(tool) else []
@@ -92,12 +107,22 @@ class Caller:
             error.next = 'Pass "new" as the block of any tool, which pins the newest; then retry.'
         elif error.code == "budget":
             error.next = 'Answer with what you have, or start anew by passing "new" as the block.'
-        elif error.code in ("reorg", Kind.PRUNED) and (pin := task.pins.get(arguments["chain_id"])):
-            at_pin = ("latest", str(pin.block.number))
-            if error.code == "reorg":
-                self.facts.orphan(pin)
-            elif any(arguments.get(key, "latest") not in at_pin for key in _REACHING_BACK):
-                return  # older history is gone, which says nothing of the pin
+        elif error.code == "reorg" and (pin := task.pins.get(arguments.get("chain_id", 0))):
+            self.facts.orphan(pin)
             error.next = "Call again: that pins a new block."
-            if task is self.task:
-                self._ends = float("-inf")
+            self._end(task)
+        elif _is_forgotten(task, result):
+            self._end(task)
+
+    def _end(self, task: ChainTask) -> None:
+        if task is self.task:
+            self._ends = float("-inf")
+
+
+def _is_forgotten(task: ChainTask, result: Result) -> bool:
+    """Whether a read of the pin itself found its state gone. Older history says nothing of it."""
+    if not (result.error and result.error.code == Kind.PRUNED):
+        return False
+    pin = task.pins.get(result.arguments.get("chain_id"))
+    blocks = {result.arguments.get(key, "latest") for key in _REACHING_BACK}
+    return pin is not None and blocks <= {"latest", str(pin.block.number)}

@@ -1,6 +1,7 @@
 """`check_answer`: the answer check and the report, for a model that is not ours to drive."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -55,13 +56,17 @@ def check_answer_tool(home: Path) -> Tool:
         cited = list(context_of(task, answer).cited.values())
         pinned = replace(task, pins=_shared_pins(memory, cited))
         pinned.facts, pinned.audit_head = memory, task.audit_head
-        # Each cited call, and whatever else was tried under this pin since the last report.
-        made = [*(memory.traces[line.id].result for line in cited), *task.results]
+        # Each cited call, and whatever else was tried beside it, even under a pin that has ended.
+        traces = [memory.traces[line.id] for line in cited]
+        task_ids = dict.fromkeys([*(trace.task_id for trace in traces), task.id])
+        tried = [memory.tried.get(task_id, []) for task_id in task_ids]
+        made = [*(trace.result for trace in traces), *chain.from_iterable(tried)]
         results = {repr((r.tool, r.arguments, r.status)): r for r in made if r.tool != NAME}
         report, _ = build_report(pinned, "an MCP client", answer, list(results.values()), [])
         report = report.model_copy(update={"question": question})
         path = ReportStore(home).save(task.agent, report)
-        task.results.clear()
+        for listed in tried:
+            listed.clear()
         file = str(path.absolute()) if memory.is_local else None
         return Checked(report_view(report, task.text_mode), REPORTS + path.stem, file)
 

@@ -36,7 +36,7 @@ async def approver(request: Request) -> Decision | None:
     now = exchange.get()
     context = now.context
     capabilities = context.session.client_capabilities
-    offered = capabilities and capabilities.elicitation
+    offered = capabilities.elicitation if capabilities else None
     if offered is None or (offered.form is None and offered.url is not None):
         return None
     if context.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:

@@ -8,6 +8,7 @@ from blockcite.runtime import Result
 from blockcite.runtime.facts import FactBook
 
 MAX_FACTS = 20_000
+MAX_TASKS = 8
 
 
 @dataclass
@@ -15,6 +16,7 @@ class Trace:
     """What a report needs to know of a fact once its task is gone."""
 
     result: Result
+    task_id: str
     pins: dict[str, Pin] = field(default_factory=dict)
     """By block hash. A reading of an earlier block can be made under several."""
 
@@ -27,6 +29,8 @@ class Memory(FactBook):
         self.is_local = is_local
         """Whether the caller is on this machine, and so has a use for a file's path."""
         self.traces: dict[str, Trace] = {}
+        self.tried: dict[str, list[Result]] = {}
+        """For the newest tasks, by id, the calls that no report has listed yet."""
 
     def note(self, task: ChainTask, result: Result) -> None:
         pin = task.pins.get((result.provenance or {}).get("chain_id", 0))
@@ -34,7 +38,12 @@ class Memory(FactBook):
         # Without the pin's cache of reads, which must go when its task does.
         under = {pin.block.hash: Pin(pin.chain, pin.source, pin.block)} if pin else {}
         for fact in result.facts:
-            self.traces.setdefault(fact.id, Trace(slim)).pins.update(under)
+            trace = self.traces.setdefault(fact.id, Trace(slim, task.id))
+            trace.task_id = task.id
+            trace.pins.update(under)
+        self.tried[task.id] = task.results
+        if len(self.tried) > MAX_TASKS:
+            del self.tried[next(iter(self.tried))]
         if len(self) > MAX_FACTS:
             self._keep_newest(MAX_FACTS * 3 // 4)
 

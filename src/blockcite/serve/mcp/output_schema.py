@@ -1,7 +1,8 @@
 """The schema of a tool's results, from its return annotation."""
 
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
@@ -42,7 +43,7 @@ _FACT = _object(
 def output_schema(tool: Tool) -> Schema:
     return _object(
         status={"type": "string", "enum": [status.value for status in Status]},
-        data=_or_null({} if tool.third_party else _data(tool)),
+        data=_or_null({} if tool.third_party else _data(tool.function, tuple(tool.untrusted))),
         facts=_list(_FACT),
         provenance=_or_null({"type": "object"}),
         error=_or_null(_object(code=_TEXT, message=_TEXT, next=_TEXT)),
@@ -56,15 +57,16 @@ class _Generator(GenerateJsonSchema):
         return dict(_TEXT) if issubclass(schema["cls"], str) else {}
 
 
-def _data(tool: Tool) -> Schema:
-    hint = typing.get_type_hints(tool.function).get("return", Any)
+@lru_cache(maxsize=1024)  # every caller lists the same tools, and pydantic is slow at this
+def _data(function: Callable[..., Any], untrusted: tuple[str, ...]) -> Schema:
+    hint = typing.get_type_hints(function).get("return", Any)
     if Output in (hint, typing.get_origin(hint)):
         hint = next(iter(typing.get_args(hint)), Any)
     # In a list, because pydantic takes no config for a bare dataclass.
     adapter = TypeAdapter(list[hint], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
     whole = adapter.json_schema(mode="serialization", schema_generator=_Generator)
     schema = _inlined(whole["items"], whole.get("$defs", {}))
-    for path in tool.untrusted:
+    for path in untrusted:
         if path != "error.detail":
             schema = _marked(schema, [] if path == "*" else path.split("."))
     return schema

@@ -46,7 +46,8 @@ def build_server(caller: Caller) -> Server[Any]:
     ) -> types.CallToolResult | types.InputRequiredResult:
         exchange.set(now := Exchange(context, params))
         result, task = await caller.call(params.name, params.arguments or {})
-        if now.question:
+        if now.question:  # the call is to be made again, so a report must not list it as failed
+            task.results.pop()
             return now.question
         if (error := result.error) and params.name not in gate.tools:
             raise MCPError(types.INVALID_PARAMS, f"{error.message}. {error.next}")

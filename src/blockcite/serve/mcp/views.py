@@ -7,7 +7,7 @@ from blockcite.evm.task import ChainTask
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.text import report_text
 from blockcite.runtime import Fact, Result, Untrusted
-from blockcite.runtime.untrusted import TextMode
+from blockcite.runtime.untrusted import TextMode, known_flags
 
 
 def result_view(result: Result, task: ChainTask) -> dict[str, Any]:
@@ -31,7 +31,8 @@ def _masked(value: Any, mode: TextMode) -> Any:
     if not isinstance(value, dict):
         return value
     if "untrusted_text" in value:
-        text = Untrusted(str(value["untrusted_text"]), tuple(value.get("flags", ())))
+        # Flags are shown outside the fence, and a stranger may have imitated this shape.
+        text = Untrusted(str(value["untrusted_text"]), known_flags(value.get("flags")))
         return {"untrusted_text": text.for_model(mode), "flags": list(text.flags)}
     return {key: _masked(item, mode) for key, item in value.items()}
 

@@ -1,0 +1,124 @@
+"""`mcp serve` as tests drive it: in this process, behind the official client."""
+
+import asyncio
+import json
+import os
+import sys
+from argparse import Namespace
+from contextlib import asynccontextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import httpx2
+import pytest
+import uvicorn
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from blockcite.cli._flags import open_workspace
+from blockcite.cli.main import build_parser
+from blockcite.local.demo_addresses import ALICE, CHAIN_ID
+from blockcite.serve.mcp.callers import Caller
+from blockcite.serve.mcp.check_answer import check_answer_tool
+from blockcite.serve.mcp.server import build_server
+from blockcite.settings import state_folder
+
+OLD, NEW = "legacy", "auto"
+VERSIONS = {OLD: "2025-11-25", NEW: "2026-07-28"}
+both_generations = pytest.mark.parametrize("mode", VERSIONS)
+
+
+def settings(text):
+    Path("blockcite.toml").write_text(text)
+
+
+def balance(address=ALICE, block="latest", chain_id=CHAIN_ID):
+    return "get_native_balance", {"chain_id": chain_id, "address": address, "block": block}
+
+
+def answer(conclusion, *evidence, question="What is there?", unknown=()):
+    fields = {"question": question, "conclusion": conclusion}
+    return "check_answer", fields | {"evidence": list(evidence), "unknown": list(unknown)}
+
+
+async def ask(client, call):
+    """The structured result, which the client has checked against the tool's output schema."""
+    result = await client.call_tool(*call)
+    view = result.structured_content
+    assert json.loads(result.content[0].text) == view
+    assert result.is_error == (view["status"] not in ("ok", "empty"))
+    return view
+
+
+def outcome(view):
+    return view["error"]["code"] if view["error"] else view["status"]
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
+def connected(work, mode=NEW, clock=None, tools=(), client=None, **flags):
+    """Runs `await work(client)` as one local caller, with no socket between."""
+
+    async def main():
+        args = Namespace(**{"chain": None if "rpc" in flags else "demo"} | flags)
+        async with open_workspace(args, [check_answer_tool(state_folder()), *tools]) as workspace:
+            caller = Caller(workspace, "mcp:test", workspace.role, True, clock or Clock())
+            async with Client(build_server(caller), mode=mode, **client or {}) as session:
+                return await work(session)
+
+    return asyncio.run(main())
+
+
+def on_stdio(*flags):
+    return StdioServerParameters(
+        command=sys.executable,
+        args=["-m", "blockcite", "mcp", "serve", *flags],
+        env={"BLOCKCITE_HOME": os.environ["BLOCKCITE_HOME"]},
+    )
+
+
+def on_http(work, *flags):
+    """Runs `await work(url)` while the command serves on a free loopback port."""
+
+    async def main():
+        started = asyncio.Future()
+
+        class Server(uvicorn.Server):
+            async def startup(self, sockets):
+                await super().startup(sockets)
+                started.set_result((self, sockets[0].getsockname()))
+
+        args = build_parser().parse_args(["mcp", "serve", "--http", "--port", "0", *flags])
+        with patch.object(uvicorn, "Server", Server):
+            command = asyncio.create_task(args.run(args))
+            await asyncio.wait([command, started], return_when=asyncio.FIRST_COMPLETED)
+        assert started.done(), command.result()
+        server, (host, port) = started.result()
+        assert host == "127.0.0.1"
+        try:
+            return await work(f"http://{host}:{port}/mcp")
+        finally:
+            server.should_exit = True
+            await command
+
+    return asyncio.run(main())
+
+
+def http(token=None):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    # Plain HTTP needs no certificates, and loading them for each of many clients is slow.
+    return httpx2.AsyncClient(headers=headers, timeout=60, verify=False, trust_env=False)
+
+
+@asynccontextmanager
+async def client_at(url, token=None, **options):
+    async with (
+        http(token) as web,
+        Client(streamable_http_client(url, http_client=web), **options) as client,
+    ):
+        yield client
