@@ -83,6 +83,12 @@ def test_the_index_follows_changes_and_ids_stay(reader, docs):
     assert reader.titles("refunds") == ["Swap fees"]
 
 
+def test_front_matter_survives_an_editors_habits():
+    content = "\ufeff--- \r\ntitle: 'Fees' \r\ndate: 2026-03-01 \r\n--- \r\n# Other\r\n".encode()
+    document = read_document(".md", content)
+    assert (document.title, document.date) == ("Fees", "2026-03-01")
+
+
 def test_a_damaged_slow_or_huge_file_hides_no_other(reader, docs, monkeypatch):
     monkeypatch.setattr(document_text, "PDF_SECONDS", 2)
     (docs / "audit.pdf").write_bytes(pdf(b"(The oracle can be paused.) Tj"))

@@ -10,10 +10,12 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 MAX_CHARACTERS = 2_000_000
+MAX_TEXT_BYTES = 6_000_000
+"""These are parsed in our own process, where nothing could stop a slow one."""
 PDF_SECONDS = 10
 """Of processor time, so that a busy machine condemns no file."""
 
-_FRONT_MATTER = re.compile(r"---\n(.{0,4000}?)\n---\n", re.S)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.{0,4000}?)\n---[ \t]*\n", re.S)
 _UNSEEN = {"script", "style", "template", "title"}
 _INLINE = re.compile(r"a|abbr|b|cite|code|em|font|i|kbd|mark|q|s|small|span|strong|time|u|wbr")
 _MARKS = {"sup": "^", "sub": "_", "td": " | ", "th": " | "}
@@ -40,6 +42,8 @@ def read_document(suffix: str, content: bytes) -> Document:
 
 
 def _plain(content: bytes) -> Document:
+    if len(content) > MAX_TEXT_BYTES:
+        raise Unreadable(f"it is larger than {MAX_TEXT_BYTES // 10**6} MB; split it")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
