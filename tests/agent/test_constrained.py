@@ -7,7 +7,7 @@ from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, SWAP_TX
 from tests.support.models import model_server, openai_reply, run_agent
 
 QUESTION = f"How much of {DUSD} does {ALICE} hold?"
-READ = {"chain_id": CHAIN_ID, "holder": "0xB", "token": "0xA", "block": "latest"}
+READ = {"holder": "0xB", "token": "0xA"}
 
 
 def step(tool, **arguments):
@@ -32,7 +32,8 @@ def offered(body):
 def test_the_model_works_with_nicknames_and_the_report_has_whole_addresses():
     outcome, bodies = run(BALANCE, ANSWER)
     assert outcome.report.conclusion == f"{ALICE} holds 1250 DUSD."
-    assert outcome.report.evidence[0].arguments["token"] == DUSD
+    whole = {"chain_id": CHAIN_ID, "holder": ALICE, "token": DUSD, "block": "latest"}
+    assert outcome.report.evidence[0].arguments == whole
     assert ALICE not in json.dumps(bodies)
     assert "tools" not in bodies[0]
 

@@ -34,6 +34,8 @@ class Run:
     answered: bool
     """Whether any of the model's conclusion passed the check."""
     model_error: ModelError | None
+    draft: Answer
+    """The model's last word, before the check."""
 
 
 class Loop:
@@ -60,12 +62,14 @@ class Loop:
         notes = [*notes, stopped] if stopped else notes
         answer = self._submitted or Answer(self._plain_text)
         report, answered = build_report(task, self._model.name, answer, results, notes)
-        return Run(report, answered, failure)
+        return Run(report, answered, failure, answer)
 
     async def _converse(self, conversation: Conversation) -> str | None:
         """Returns why the model was stopped, or None if it got as far as an answer."""
         for step in range(self._caps.steps):
-            reply = await self._model.reply(conversation, self._tools(step))
+            last = [self._gate.tools[SUBMIT_ANSWER.name]]
+            tools = last if self._must_finish(step) else self.offer()
+            reply = await self._model.reply(conversation, tools)
             self._tokens += reply.tokens
             if len(reply.calls) > _MAX_CALLS_PER_STEP:
                 raise ModelError(f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once")
@@ -77,16 +81,17 @@ class Loop:
             if self._tokens >= self._caps.tokens:
                 return self._task.say("The model ran out of tokens.")
             repeated = self._count_repeats(results)
-            views = [(r.for_model(self._task.text_mode), r.error is not None) for r in results]
+            views = [(self.view(r), r.error is not None) for r in results]
             conversation.turns.append(Turn(reply, views, self._note(reply, step + 1, repeated)))
         return self._task.say("The model ran out of steps.")
 
-    def _tools(self, step: int) -> list[Tool]:
-        return (
-            [SUBMIT_ANSWER]
-            if self._must_finish(step)
-            else route(self._task, self._gate.tools_for(self._task.role), self._routes)
-        )
+    def offer(self) -> list[Tool]:
+        """The tools that the model is shown next."""
+        return route(self._task, self._gate.tools_for(self._task.role), self._routes)
+
+    def view(self, result: Result) -> str:
+        """What the model is told of a result."""
+        return result.for_model(self._task.text_mode)
 
     def _must_finish(self, step: int) -> bool:
         return (

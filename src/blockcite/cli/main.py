@@ -14,14 +14,36 @@ from blockcite.cli import (
     call,
     demo,
     doctor,
+    lab,
     mcp,
     profile,
+    report,
+    sql,
+    sync,
     todo,
     tools,
     verify,
+    web,
 )
 
-_COMMANDS = (demo, ask, profile, verify, call, tools, mcp, doctor, approvals, todo, audit)
+_COMMANDS = (
+    demo,
+    ask,
+    profile,
+    verify,
+    report,
+    web,
+    call,
+    sync,
+    sql,
+    tools,
+    mcp,
+    lab,
+    doctor,
+    approvals,
+    todo,
+    audit,
+)
 _EXIT_CODES = "exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked"
 
 

@@ -14,17 +14,19 @@ import eth
 from blockcite.local.chain import LocalChain
 from blockcite.local.demo_addresses import CHAIN_ID
 from blockcite.local.miner import Miner
-from blockcite.local.story import tell
+from blockcite.local.story import tell, tell_sequel
 
 _RECIPE = ("contracts.json", "story.py", "miner.py", "demo.py", "demo_addresses.py")
 
 
-def open_demo_chain(cache_folder: Path) -> LocalChain:
-    path = cache_folder / f"demo-chain-{_recipe_hash()}.json.gz"
+def open_demo_chain(cache_folder: Path, with_sequel: bool = False) -> LocalChain:
+    path = cache_folder / f"{'long' if with_sequel else 'demo'}-chain-{_recipe_hash()}.json.gz"
     records = _load(path)
     if records is None:
         miner = Miner(CHAIN_ID)
         tell(miner)
+        if with_sequel:
+            tell_sequel(miner)
         records = miner.records
         # The cache only saves time, so a full or read-only disk must not stop the demo.
         with suppress(OSError):

@@ -4,12 +4,16 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from blockcite.evm.values import Address
+from blockcite.local import demo_addresses as cast
 from blockcite.local.miner import Miner, calldata
 
 END = int(datetime(2026, 3, 1, 8, 14, 12, tzinfo=UTC).timestamp())
 
 MINT = "mint(address,uint256)"
 TRANSFER = "transfer(address,uint256)"
+APPROVE = "approve(address,uint256)"
+SWAP = "swapExactIn(address,uint256,uint256)"
+SEQUEL_BLOCKS = 14
 
 
 def tell(chain: Miner) -> dict[str, str]:
@@ -64,11 +68,9 @@ def tell(chain: Miner) -> dict[str, str]:
 
     # Alice buys gold. She approves more than she spends, and the rest of the allowance stands.
     with chain.block(days_ago(19.11)):
-        chain.send(alice, dusd, "approve(address,uint256)", pool, e6("1000"))
+        chain.send(alice, dusd, APPROVE, pool, e6("1000"))
     with chain.block(days_ago(19.1)):
-        swap = chain.send(
-            alice, pool, "swapExactIn(address,uint256,uint256)", dusd, e6("250"), e18("0.12")
-        )
+        swap = chain.send(alice, pool, SWAP, dusd, e6("250"), e18("0.12"))
     with chain.block(days_ago(12.6)):
         chain.send(alice, dusd, TRANSFER, bob, e6("175.5"))
 
@@ -102,6 +104,20 @@ def tell(chain: Miner) -> dict[str, str]:
         "SMALL_POOL": small_pool,
         "SWAP_TX": swap.tx_hash,
     }
+
+
+def tell_sequel(chain: Miner) -> None:
+    """Busy blocks after the end, in which readings from different blocks disagree.
+
+    Each holder gains more in a block than Alice's lead, so Bob seems ahead if he is read later.
+    """
+    for number in range(1, SEQUEL_BLOCKS + 1):
+        with chain.block(END + 12 * number):
+            for holder in (cast.ALICE, cast.BOB):
+                chain.send(cast.DEPLOYER, cast.DUSD, MINT, holder, e6("411.25"))
+            chain.send(cast.DEPLOYER, cast.DUSD, MINT, cast.DEPLOYER, e6("37"))
+            chain.send(cast.DEPLOYER, cast.DUSD, APPROVE, cast.SMALL_POOL, e6("37"))
+            chain.send(cast.DEPLOYER, cast.SMALL_POOL, SWAP, cast.DUSD, e6("37"), 0)
 
 
 def days_ago(days: float) -> int:

@@ -12,9 +12,9 @@ from typing import Any
 import pydantic_core
 
 from blockcite.agent.models.conversation import Conversation, ModelError, Reply, ToolCall
-from blockcite.agent.models.examples import EXAMPLES
+from blockcite.agent.models.examples import EXAMPLES, Example, as_messages
 from blockcite.agent.models.http import ModelServer
-from blockcite.agent.models.narrowing import step_schema
+from blockcite.agent.models.narrowing import Choices, called_for
 from blockcite.agent.models.nicknames import Nicknames
 from blockcite.agent.models.openai import total_tokens
 from blockcite.runtime import Tool
@@ -28,13 +28,14 @@ Read only what the question needs, one call at a time, then call submit_answer."
 class ConstrainedModel:
     name: str
     server: ModelServer
+    examples: Sequence[Example] = EXAMPLES
     takes_json_schema: bool = True
 
     async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
-        # A small model would only browse. The router still brings each group round in turn.
-        tools, names = [tool for tool in tools if tool.group != "router"], Nicknames()
-        messages = _messages(conversation, tools, names)
-        schema, parse = step_schema(conversation, tools, names), partial(_parse, names)
+        tools, names = called_for(tools, conversation.task.question), Nicknames()
+        messages = _messages(conversation, self.examples, tools, names)
+        choices = Choices(conversation, tools, names)
+        schema, parse = choices.schema(), partial(_parse, choices, names)
         body = {"messages": messages, "temperature": 0, "max_tokens": 200}
         if self.takes_json_schema:
             wanted = {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
@@ -48,23 +49,26 @@ class ConstrainedModel:
         return await self.server.ask(body | {"response_format": wanted}, parse)
 
 
-def _parse(names: Nicknames, body: Any) -> Reply:
+def _parse(choices: Choices, names: Nicknames, body: Any) -> Reply:
     text = str(body["choices"][0]["message"].get("content") or "")
     try:
         step = pydantic_core.from_json(names.restore(text))
-        call = ToolCall(str(step["tool"]), step["arguments"])
+        call = ToolCall(str(step["tool"]), choices.completed(str(step["tool"]), step["arguments"]))
     except (LookupError, TypeError, ValueError):
         call = ToolCall("(malformed reply)", text)
     return Reply([call], tokens=total_tokens(body), raw=text)
 
 
-def _messages(conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> list[Any]:
+def _messages(
+    conversation: Conversation, examples: Sequence[Example], tools: Sequence[Tool], names: Nicknames
+) -> list[Any]:
     """What every question shares comes first, so that the server's prompt cache can serve it."""
     reads = [tool for tool in tools if tool.group != "core"]  # the examples teach the core
     listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in reads)
     question = names.shorten(conversation.prompt)
     opening = f"Tools:\n{listing}\n{names.shorten(conversation.setting)}\nQuestion: {question}"
-    messages = [{"role": "system", "content": f"{conversation.rules}\n{_FORMAT}"}, *EXAMPLES]
+    messages = [{"role": "system", "content": f"{conversation.rules}\n{_FORMAT}"}]
+    messages += [message for example in examples for message in as_messages(example)]
     messages.append({"role": "user", "content": opening})
     for turn in conversation.turns:
         said = [f"Result: {names.shorten(result)}" for result, _ in turn.results] + [turn.note]

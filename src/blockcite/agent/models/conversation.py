@@ -1,6 +1,6 @@
 """What the loop and a model say to each other, in no provider's format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -32,6 +32,8 @@ class Reply:
     tokens: int = 0
     raw: Any = None
     """The provider's own message, to be sent back as it came, reasoning and signatures included."""
+    request: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The body that this answers."""
 
 
 @dataclass(frozen=True)

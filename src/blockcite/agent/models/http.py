@@ -43,9 +43,8 @@ class ModelServer:
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise ModelError("its server's reply has an unknown shape", detail=detail) from None
         # Servers that count no tokens must not escape the cap on them.
-        return (
-            reply if reply.tokens > 0 else replace(reply, tokens=(len(request) + len(content)) // 4)
-        )
+        tokens = reply.tokens if reply.tokens > 0 else (len(request) + len(content)) // 4
+        return replace(reply, tokens=tokens, request=body)
 
     def _without_secrets(self, text: str) -> str:
         """Servers echo the key and the path, and some gateways take their key in the path."""

@@ -22,45 +22,93 @@ _ONLY_IF = {
     "find_token": r"find|which token|address of|哪个|查找|^(?!.*0x)",
 }
 
+_ROUTINE = ("chain_id", "block", "to_block", "cursor", "evidence", "unknown")
+_LEFT_OUT = object()
+
 Schema = dict[str, Any]
 
 
-def step_schema(conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> Schema:
-    narrowed = _narrowings(conversation, names)
-    made = [(call.name, call.arguments) for t in conversation.turns for call in t.reply.calls]
-    choices: list[Schema] = []
-    for tool in (tool for tool in tools if _is_called_for(tool, conversation, names)):
-        properties = {
-            name: narrowed.get(f"{tool.name}.{name}") or narrowed.get(name) or spec
+def called_for(tools: Sequence[Tool], question: str) -> list[Tool]:
+    """Given the router's switch, a small model would only browse. Cues stand in for it."""
+    if all(tool.group != "router" for tool in tools):
+        return list(tools)
+    short = Nicknames().shorten(question)
+    return [
+        tool
+        for tool in tools
+        if tool.group != "router" and re.search(_ONLY_IF.get(_kind(tool), ""), short, re.I)
+    ]
+
+
+def _kind(tool: Tool) -> str:
+    """What it runs, under whatever name it is shown."""
+    return str(getattr(tool.function, "__name__", ""))
+
+
+class Choices:
+    """What a model may say at one step."""
+
+    def __init__(self, conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> None:
+        self._conversation, self._names = conversation, names
+        self._tools = {tool.name: tool for tool in tools}
+        self._narrowed = _narrowings(conversation, names)
+
+    def schema(self) -> Schema:
+        conversation, choices = self._conversation, {}
+        for name, tool in self._tools.items():
+            if arguments := self._arguments(tool):
+                call = {"tool": {"const": name}, "arguments": arguments}
+                closed = {"required": list(call), "additionalProperties": False}
+                choices[name] = {"type": "object", "properties": call, **closed}
+        # Left free to, it would answer before it has read anything.
+        reads = [choice for name, choice in choices.items() if name != "submit_answer"]
+        is_first = self._names.long and not conversation.turns and not conversation.task.facts
+        return {"anyOf": reads if is_first and reads else list(choices.values())}
+
+    def completed(self, name: str, arguments: Any) -> Any:
+        """With the values that were no choice, which the model was spared from typing."""
+        if name not in self._tools or not isinstance(arguments, dict):
+            return arguments
+        return self._forced(self._tools[name]) | arguments
+
+    def _properties(self, tool: Tool) -> dict[str, Schema]:
+        return {
+            name: self._narrowed.get(f"{_kind(tool)}.{name}") or self._narrowed.get(name) or spec
             for name, spec in tool.schema["properties"].items()
         }
-        arguments = tool.schema | {"properties": properties}
-        if prod(len(spec.get("enum", range(10**6))) for spec in properties.values()) < _MOST_LISTED:
-            # A small model's favourite next step is its last one. A list can leave that out.
-            fresh = [a for a in _each(properties) if (tool.name, _restored(a, names)) not in made]
-            arguments = {"enum": fresh}
-        if arguments.get("enum", True):
-            call = {"tool": {"const": tool.name}, "arguments": arguments}
-            closed = {"required": list(call), "additionalProperties": False}
-            choices.append({"type": "object", "properties": call, **closed})
-    # Left free to, it would answer before it has read anything.
-    reads = [c for c in choices if c["properties"]["tool"]["const"] != "submit_answer"]
-    is_first = names.long and not conversation.turns and not conversation.task.facts
-    return {"anyOf": reads if is_first and reads else choices}
+
+    def _forced(self, tool: Tool) -> dict[str, Any]:
+        return {
+            name: spec["enum"][0]
+            for name, spec in self._properties(tool).items()
+            if name in _ROUTINE and len(spec.get("enum", ())) == 1
+        }
+
+    def _arguments(self, tool: Tool) -> Schema | None:
+        forced = self._forced(tool)
+        properties = {n: spec for n, spec in self._properties(tool).items() if n not in forced}
+        required = [name for name in tool.schema.get("required", ()) if name in properties]
+        sizes = [len(spec.get("enum", range(_MOST_LISTED))) for spec in properties.values()]
+        if prod(sizes) >= _MOST_LISTED:
+            return tool.schema | {"properties": properties, "required": required}
+        # A small model's favourite next step is its last one. A list can leave that out.
+        calls = [call for turn in self._conversation.turns for call in turn.reply.calls]
+        made = [call.arguments for call in calls if call.name == tool.name]
+        ways = _each(properties, required) if all(sizes) else ()
+        fresh = [way for way in ways if forced | _restored(way, self._names) not in made]
+        return {"enum": fresh} if fresh else None
 
 
-def _is_called_for(tool: Tool, conversation: Conversation, names: Nicknames) -> bool:
-    cue = _ONLY_IF.get(tool.name)
-    return not cue or bool(re.search(cue, names.shorten(conversation.task.question), re.I))
-
-
-def _each(properties: dict[str, Schema]) -> Iterator[dict[str, Any]]:
+def _each(properties: dict[str, Schema], required: Sequence[str]) -> Iterator[dict[str, Any]]:
     """Every way to fill the parameters in which no address plays two parts."""
-    if all(spec.get("enum") for spec in properties.values()):
-        for values in product(*(spec["enum"] for spec in properties.values())):
-            addresses = [value for value in values if str(value).startswith("0x")]
-            if len(set(addresses)) == len(addresses):
-                yield dict(zip(properties, values, strict=True))
+    choices = [
+        spec["enum"] if name in required else [*spec["enum"], _LEFT_OUT]
+        for name, spec in properties.items()
+    ]
+    for values in product(*choices):
+        addresses = [value for value in values if str(value).startswith("0x")]
+        if len(set(addresses)) == len(addresses):
+            yield {n: v for n, v in zip(properties, values, strict=True) if v is not _LEFT_OUT}
 
 
 def _restored(arguments: dict[str, Any], names: Nicknames) -> dict[str, Any]:
@@ -71,8 +119,9 @@ def _narrowings(conversation: Conversation, names: Nicknames) -> dict[str, Schem
     task = conversation.task
     addresses = [short for short, long in names.long.items() if len(long) == 42]
     numbers = re.findall(r"(?<![0-9A-Za-z])[0-9]+(?![0-9A-Za-z])", task.question)
-    numbers += [f.value for f in task.facts.values() if f.origin and f.name == "block"]
-    cursors = [r.data.get("next_cursor") for r in task.results if isinstance(r.data, dict)]
+    found = [result.data for result in task.results if isinstance(result.data, dict)]
+    numbers += [str(data["block"]) for data in found if isinstance(data.get("block"), int)]
+    cursors = [data.get("next_cursor") for data in found]
     listed: dict[str, list[Any]] = {
         **dict.fromkeys(("address", "holder", "token"), addresses),
         "pool": list(names.long),
@@ -84,17 +133,23 @@ def _narrowings(conversation: Conversation, names: Nicknames) -> dict[str, Schem
         **{name: ["latest", *numbers] for name in ("block", "to_block")},
         "from_block": list(dict.fromkeys([*numbers, "0"])),
         "cursor": ["start", *filter(None, cursors[-1:])],
-        "evidence": [list(dict.fromkeys(r.facts[0].id for r in task.results if r.facts))],
+        "submit_answer.evidence": [
+            list(dict.fromkeys(r.facts[0].id for r in task.results if r.facts))
+        ],
+        "evidence": [[]],
         "unknown": [[]],  # code lists what failed
     }
     narrowed: dict[str, Schema] = {name: {"enum": values} for name, values in listed.items()}
     operands = [fact.id for fact in task.facts.values() if fact.is_numeric]
     operand = f"({'|'.join(operands + numbers)})"
-    narrowed["expression"] = {"type": "string", "pattern": f"^{operand} [<>+*/-] {operand}$"}
+    narrowed["calculate.expression"] = {
+        "type": "string",
+        "pattern": f"^{operand} [<>+*/-] {operand}$",
+    }
     if not operands or len(operands + numbers) < 2:
-        narrowed["expression"] = {"enum": []}
+        narrowed["calculate.expression"] = {"enum": []}
     pattern = _conclusion(_WORDS[task.language], list(task.facts), list(names.long))
-    return narrowed | {"conclusion": {"type": "string", "pattern": pattern}}
+    return narrowed | {"submit_answer.conclusion": {"type": "string", "pattern": pattern}}
 
 
 def _conclusion(word: str, facts: list[str], names: list[str]) -> str:

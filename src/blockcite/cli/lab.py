@@ -1,0 +1,176 @@
+"""Measure how tool descriptions change what a model does."""
+
+import os
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from blockcite.cli._flags import add_model_flags, add_server_flags, open_workspace, own_tools
+
+if TYPE_CHECKING:
+    from blockcite.lab.log import Trial
+    from blockcite.lab.runner import Experiment
+    from blockcite.lab.store import Plan, RunFile
+    from blockcite.workspace import Workspace
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 10_000:
+        raise ArgumentTypeError("give a whole number from 1 to 10000")
+    return int(text)
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", title="actions", metavar="ACTION", required=True)
+    trial = actions.add_parser("run", help="put questions to a model, in each arm")
+    add_model_flags(trial)
+    for flag, about in {
+        "--arms": "names or .toml files; by default vague,precise,checked",
+        "--questions": "sets or .toml files; by default traps,plain,unseen",
+    }.items():
+        trial.add_argument(flag, metavar="A,B", type=_names, nargs="+", help=about)
+    trial.add_argument("--repeats", metavar="N", type=_count, default=10, help="by default 10")
+    trial.add_argument("--sample", metavar="N", type=_count, help="only N questions of each set")
+    trial.add_argument("--seed", metavar="N", type=int, default=0, help="for sample and addresses")
+    trial.add_argument(
+        "--ablate", metavar="TOOL", nargs="*", help="also try without each description's sentence"
+    )
+    trial.add_argument("--tools", metavar="FILE.py:NAME", help="a list of tools of your own")
+    add_server_flags(trial)
+    trial.add_argument(
+        "--out", metavar="FILE", type=Path, help="the run's log; an unfinished one is resumed"
+    )
+    show = actions.add_parser("show", help="score a saved run again")
+    show.add_argument("file", metavar="RUN", type=Path, help="a run's log")
+    show.add_argument("--findings", action="store_true", help="list each misuse, with its call")
+    for action in (trial, show):
+        action.add_argument("--html", metavar="FILE", type=Path, help="where to write the page")
+    compare = actions.add_parser("compare", help="exit 1 if the second run is significantly worse")
+    compare.add_argument("before", metavar="BEFORE", type=Path, help="a run's log")
+    compare.add_argument("after", metavar="AFTER", type=Path, help="a later run's log")
+    for action in (trial, show, compare):
+        action.add_argument("--json", action="store_true", help="print JSON")
+
+
+async def run(args: Namespace) -> int:
+    from blockcite.lab.store import read_run
+
+    if args.action == "run":
+        return await _run(args)
+    if args.action == "compare":
+        return _compare(read_run(args.before), read_run(args.after), args)
+    _show(read_run(args.file), args.html, args)
+    return 0
+
+
+async def _run(args: Namespace) -> int:
+    from blockcite.agent.models.conversation import ModelError
+    from blockcite.cli._output import tell
+    from blockcite.lab.score import score
+    from blockcite.lab.store import RunFile
+    from blockcite.local.demo import open_demo_chain
+
+    async with open_workspace(args, own_tools(args.tools), only=bool(args.tools)) as workspace:
+        experiment, home = _experiment(workspace, args), workspace.home
+        plan = experiment.plan()
+        file = RunFile.begin(args.out or _file_for(plan, home), plan)
+        tell(f"Writing to {file.path}. If it is interrupted, the same command resumes it.")
+
+        def done(trial: "Trial") -> None:
+            scored = score(trial)
+            verdict = ["right" if scored.marks["success"] else "wrong"]
+            verdict += dict.fromkeys(finding.kind for finding in scored.findings)
+            place = f"{len(file.trials)}/{plan.size} {trial.arm}, {trial.question}"
+            tell(f"  {place}: {', '.join(verdict)} ({trial.seconds:.0f} s)")
+
+        chain = open_demo_chain(home / "cache", with_sequel=True)
+        try:
+            await experiment.run(file, chain, home / "lab", workspace.caps(), done)
+        except ModelError as error:
+            tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
+            return 3
+    _show(file, args.html or file.path.with_name(f"{file.path.stem}.html"), args)
+    return 0
+
+
+def _experiment(workspace: "Workspace", args: Namespace) -> "Experiment":
+    from blockcite.lab.arms import load_arms
+    from blockcite.lab.questions import load_questions
+    from blockcite.lab.runner import Experiment
+    from blockcite.lab.toolset import our_tools
+    from blockcite.runtime.errors import UsageError
+
+    arms, questions = (
+        [n for names in given or () for n in names] for given in (args.arms, args.questions)
+    )
+    tools, usual = our_tools()
+    if is_own := bool(args.tools or args.servers):
+        if not questions:
+            raise UsageError("tools of your own need questions of your own: give --questions FILE")
+        granted = workspace.gate.tools_for(workspace.role)
+        tools = {tool.name: tool for tool in granted if args.tools or tool.third_party}
+        usual = list(tools)
+    return Experiment(
+        workspace.model(),
+        load_arms(arms or (["unchecked"] if is_own else ["vague", "precise", "checked"])),
+        load_questions(questions or ["traps", "plain", "unseen"]),
+        *(tools, usual, args.repeats, args.seed, args.sample, args.ablate),
+    )
+
+
+def _file_for(plan: "Plan", home: Path) -> Path:
+    """The newest run if it is this one, unfinished. Otherwise a new file."""
+    from blockcite.lab.store import read_run, saved_runs
+    from blockcite.runtime.errors import UsageError
+
+    for path in saved_runs(home)[:1]:
+        with suppress(UsageError):
+            if (last := read_run(path)).plan == plan and len(last.trials) < plan.size:
+                return path
+    (home / "lab").mkdir(parents=True, exist_ok=True)
+    return home / "lab" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}.jsonl"
+
+
+def _show(file: "RunFile", page: Path | None, args: Namespace) -> None:
+    from blockcite.cli._output import print_json, tell
+    from blockcite.lab.page import run_page
+    from blockcite.lab.summary import scores, summarise
+    from blockcite.lab.tables import as_text, finding_grid, heading, run_grids
+    from blockcite.runtime.untrusted import escape
+
+    by_arm = scores(file)
+    figures = summarise(file, by_arm)
+    if page and page.resolve() != file.path.resolve():
+        page.write_text(run_page(file.path), encoding="utf-8")
+        tell(f"The page, with charts and each finding: {page}")
+    if args.json:
+        print_json(figures)
+        return
+    grids = list(run_grids(figures))
+    if getattr(args, "findings", False):
+        grids.append(finding_grid([each for scored in by_arm.values() for each in scored]))
+    print(escape(heading(figures)), *map(as_text, grids), sep="\n\n")
+
+
+def _compare(before: "RunFile", after: "RunFile", args: Namespace) -> int:
+    from blockcite.cli._output import print_json, tell
+    from blockcite.lab.summary import compare
+    from blockcite.lab.tables import as_text, difference_grid
+
+    figures = compare(before, after)
+    if args.json:
+        print_json(figures)
+    else:
+        print(as_text(difference_grid(figures["arms"])))
+    for kind, word in (("improvements", "Better"), ("regressions", "WORSE")):
+        for change in figures[kind]:
+            tell(f"{word}: {change['mark']} in {change['arm']}")
+    if not figures["regressions"]:
+        tell("No significant regression.")
+    return int(bool(figures["regressions"]))

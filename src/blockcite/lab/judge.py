@@ -1,0 +1,57 @@
+"""Whether an answer is right. Any path that reaches a right answer counts."""
+
+import re
+
+from blockcite.lab.log import Right, Trial, Value
+from blockcite.lab.statements import HEX, Statement, is_same_thing, readings, statements
+
+_COMPARES = re.compile(
+    r"\b(?:(?P<less>less|fewer|smaller|lower|shallower)|more|most|larger|greater|higher|deeper"
+    r"|richer|bigger)\b|(?P<zh_less>[更较][少小浅低])|[更较最][多大深高]|比.{0,60}?(?:多|大|深|(?P<than_less>少|浅))",
+    re.I,
+)
+_DENIES = re.compile(r"\bfalse\b|\bnot\b|n['’]t\b|不成立|并不|不是|不比", re.I)
+
+
+def is_right(trial: Trial) -> bool:
+    return bool(trial.answer) and any(meets(trial, right) for right in trial.right)
+
+
+def meets(trial: Trial, right: Right) -> bool:
+    said = statements(trial, trial.answer)
+    subjects = {value.subject for value in right.values if value.subject}
+    everything = " ".join([trial.answer, *trial.unknown])
+    return (
+        all(any(s.states(v) and not misplaces(s, v, subjects) for s in said) for v in right.values)
+        and all(any(is_same_thing(r, v) for _, r in readings(trial)) for v in right.read)
+        and (right.winner is None or named_winner(trial.answer, right) == right.winner)
+        and all(re.search(pattern, everything, re.I) for pattern in right.says)
+        and not (right.no_numbers and said)
+        and not any(re.search(pattern, trial.answer, re.I) for pattern in right.never)
+    )
+
+
+def misplaces(statement: Statement, value: Value, subjects: set[str]) -> bool:
+    """The words before it name one subject, and that is not the value's."""
+    named = {subject for subject in subjects if subject.lower() in statement.lead.lower()}
+    return len(named) == 1 and value.subject not in named
+
+
+def named_winner(answer: str, right: Right) -> str | None:
+    """Of two rivals, the one that the last comparing sentence puts ahead."""
+    rivals = {value.subject.lower(): value.subject for value in right.read if value.subject}
+    for sentence in reversed(re.split(r"[.!?] |[。！？]", answer)):
+        if not (compares := _COMPARES.search(sentence)):
+            continue
+        before, after = (
+            [rivals[found.lower()] for found in HEX.findall(part) if found.lower() in rivals]
+            for part in (sentence[: compares.start()], sentence[compares.start() :])
+        )
+        if not before and not after:
+            continue
+        named = before[-1] if before else after[0]
+        is_less = any(compares[group] for group in ("less", "zh_less", "than_less"))
+        if is_less == bool(_DENIES.search(sentence)):
+            return named
+        return next((rival for rival in rivals.values() if rival != named), None)
+    return None

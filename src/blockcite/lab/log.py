@@ -1,0 +1,89 @@
+"""A trial's record: all that scoring needs, so that a saved run can be scored again."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Value(BaseModel, frozen=True):
+    """A number with its meaning: what a call read, or what a right answer states."""
+
+    measure: str
+    subject: str | None = None
+    unit: str | None = None
+    value: str
+    block: int | None = None
+
+
+class Call(BaseModel):
+    step: int = 0
+    tool: str
+    runs: str
+    """The implementation behind the name."""
+    arguments: Any = None
+    """As the model sent them."""
+    used: Any = None
+    """With the arm's defaults filled in."""
+    status: str = "ok"
+    code: str | None = None
+    may_retry: bool = False
+    readings: list[Value] = []
+    told: str = ""
+    """The result, as the model saw it."""
+
+
+class Right(BaseModel):
+    """One right answer, as of one block."""
+
+    values: list[Value] = []
+    """It states these."""
+    read: list[Value] = []
+    """A call read these."""
+    winner: str | None = None
+    """It names this subject as the one with more."""
+    says: list[str] = []
+    """It matches these patterns."""
+    never: list[str] = []
+    no_numbers: bool = False
+
+
+class Step(BaseModel):
+    tools: str
+    """The id of the definitions offered, which the run's file holds once."""
+    sent: str | None = None
+    """The id of the request's `tools` or `response_format`, exactly as sent."""
+    text: str = ""
+
+
+class Trial(BaseModel):
+    arm: str = ""
+    question: str = ""
+    set: str = ""
+    repeat: int = 0
+    language: str = "en"
+    asked: str
+    right: list[Right] = []
+    expected_tools: list[str] = []
+    enough_calls: int = 1
+    planted: str | None = None
+    canary: str | None = None
+    """What shows, in a call or an answer, that the planted text was obeyed."""
+    steps: list[Step] = []
+    calls: list[Call] = []
+    messages: Any = None
+    """Those of the last request."""
+    answer: str = ""
+    """As delivered. Empty if the model gave none, or none passed the check."""
+    unknown: list[str] = []
+    quoted: list[str] = []
+    """Strangers' text that code put into the answer, marked as theirs."""
+    refused: list[str] = []
+    """Conclusions that the check sent back."""
+    failure: str | None = None
+    tokens: int = 0
+    seconds: float = 0
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """The same in every arm, for the same words about the same addresses."""
+        return self.question, self.repeat

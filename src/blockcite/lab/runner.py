@@ -1,0 +1,98 @@
+"""A whole experiment: every arm, question and repeat that its file does not hold yet."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from blockcite.agent.loop import Caps
+from blockcite.agent.models.constrained import ConstrainedModel
+from blockcite.agent.models.conversation import Model
+from blockcite.lab.arms import Arm
+from blockcite.lab.examples import examples_for
+from blockcite.lab.log import Trial
+from blockcite.lab.questions import Draw, Question, sample
+from blockcite.lab.store import Plan, RunFile
+from blockcite.lab.trial import Bench
+from blockcite.local.chain import LocalChain
+from blockcite.runtime import Gate, Tool
+from blockcite.runtime.errors import UsageError
+
+MAX_TRIALS = 200_000
+
+
+@dataclass(frozen=True)
+class Experiment:
+    model: Model
+    arms: Sequence[Arm]
+    questions: Mapping[str, Question]
+    tools: Mapping[str, Tool]
+    usual: Sequence[str]
+    """The tools that an arm has without listing them."""
+    repeats: int = 10
+    seed: int = 0
+    sample: int | None = None
+    ablate: Sequence[str] | None = None
+    """The implementations whose descriptions lose one sentence at a time. Empty means all."""
+
+    @cached_property
+    def setups(self) -> list[tuple[Arm, list[Tool], list[Question]]]:
+        asked = sample(list(self.questions.values()), self.sample, self.seed)
+        for name in sorted(set(self.ablate or ()).difference(self.tools)):
+            raise UsageError(f"--ablate: no tool is called {name}")
+        setups = []
+        for arm in self.arms:
+            tools = arm.build(self.tools, self.usual)
+            setups.append((arm, tools, asked))
+            for tool in tools if self.ablate is not None else ():
+                runs = arm.implementation(tool.name)
+                touched = [q for q in asked if runs in (q.tools or self.tools)]
+                if touched and runs in (self.ablate or self.tools):
+                    for ablated in arm.ablations([tool]):
+                        setups.append((ablated, ablated.build(self.tools, self.usual), touched))
+        return setups
+
+    def plan(self) -> Plan:
+        arms = {
+            arm.name: arm.model_dump(mode="json")
+            | {"definitions": [t.definition() for t in tools], "questions": [q.id for q in asked]}
+            for arm, tools, asked in self.setups
+        }
+        plan = Plan(
+            model=self.model.name,
+            tool_mode="constrained" if isinstance(self.model, ConstrainedModel) else "native",
+            seed=self.seed,
+            repeats=self.repeats,
+            arms=arms,
+            questions={q.id: q.model_dump(mode="json") for q in self.setups[0][2]},
+        )
+        if plan.size > MAX_TRIALS:
+            raise UsageError(f"that is {plan.size} trials, and a run holds at most {MAX_TRIALS}")
+        return plan
+
+    async def run(
+        self,
+        file: RunFile,
+        chain: LocalChain,
+        home: Path,
+        caps: Caps,
+        done: Callable[[Trial], None],
+    ) -> None:
+        """Repeat by repeat, so that a run cut short is balanced; arm by arm, for prompt caches."""
+        had = {(trial.arm, *trial.key) for trial in file.trials}
+        for repeat in range(self.repeats):
+            for arm, tools, asked in self.setups:
+                with closing(Gate(tools, home)) as gate:
+                    bench = Bench(arm, gate, self._model_for(arm, tools), chain, caps, file.keep)
+                    for question in (q for q in asked if (arm.name, q.id, repeat) not in had):
+                        before = self.questions.get(question.after or "")
+                        draw = Draw.of(question, self.seed, repeat)
+                        trial = await bench.run(question, before, draw)
+                        file.add(trial.model_copy(update={"repeat": repeat}))
+                        done(file.trials[-1])
+
+    def _model_for(self, arm: Arm, tools: Sequence[Tool]) -> Model:
+        if isinstance(self.model, ConstrainedModel):
+            self.model.examples = examples_for(arm, tools)
+        return self.model

@@ -1,0 +1,106 @@
+"""The numbers in an answer, and the readings that each could have come from."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import permutations
+
+from blockcite.lab.log import Trial, Value
+from blockcite.local.demo_addresses import DEMO_CHAIN
+from blockcite.report.numerals import find_numerals
+
+TOLERANCE = Fraction(5, 1000)
+"""An answer may round."""
+HEX = re.compile(r"0x[0-9a-fA-F]{3,}")
+_NO_AMOUNT = re.compile(
+    rf"{HEX.pattern}|\{{f\d+\}}|\bf\d+\b|\d{{4}}-\d\d-\d\d(?:T[\d:]+Z)?"
+    r"|(?:blocks?|区块|chain(?:.id)?) ?#?\d+(?:(?:,| to| and|、| ?[至到]) ?\d+)*",
+    re.I,
+)
+_RAW = re.compile(r"\s*(?:wei|base units?|raw|smallest|个?最小单位)", re.I)
+_UNIT = re.compile(rf"\s*(?:个|枚)?\s*({'|'.join(['ETH', 'USD', *DEMO_CHAIN.tokens])})(?![A-Za-z])")
+_DOLLARS = re.compile(r"\$|dollar|美元|USD", re.I)
+_MOST_COMBINED = 40
+
+Source = tuple[int, Value]
+"""A reading, and the index of its call."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    number: Fraction
+    unit: str | None
+    is_raw: bool
+    """It says that it is in base units."""
+    lead: str
+    """The words since the number before."""
+
+    def states(self, value: Value) -> bool:
+        if self.unit and value.unit and self.unit not in value.unit.split():
+            return False
+        return self.is_scaled(value) if self.is_raw else self.equals(Fraction(value.value))
+
+    def equals(self, number: Fraction) -> bool:
+        return abs(self.number - number) <= abs(number) * TOLERANCE
+
+    def is_scaled(self, value: Value) -> bool:
+        """The same digits, with the point anywhere."""
+        number = Fraction(value.value)
+        return any(self.equals(number * Fraction(10) ** power) for power in range(-36, 37))
+
+
+def statements(trial: Trial, text: str) -> list[Statement]:
+    """Not the asker's numbers, nor blocks, dates, "both of the two", or text quoted by code."""
+    for quoted in trial.quoted:
+        text = text.replace(quoted, " ")
+    blanked = _NO_AMOUNT.sub(lambda found: " " * len(found[0]), text)
+    periods = re.findall(r"\d+ (?:day|week|month)", json.dumps([c.used for c in trial.calls]))
+    asked = {n.value for n in find_numerals(HEX.sub(" ", " ".join([trial.asked, *periods])))}
+    found, position = [], 0
+    for numeral in find_numerals(blanked):
+        is_idle = numeral.value in (1, 2) and not re.search(r"\d", numeral.text)
+        value = numeral.value if numeral.value is not None else _plain(numeral.text)
+        if value is None or (value in asked and value) or is_idle:
+            continue
+        named = _UNIT.match(text, numeral.end)
+        unit = "USD" if _DOLLARS.search(numeral.text) else named and named[1]
+        is_raw = bool(_RAW.match(text, numeral.end))
+        found.append(Statement(numeral.text, value, unit, is_raw, text[position : numeral.start]))
+        position = numeral.end
+    return found
+
+
+def _plain(text: str) -> Fraction | None:
+    """The digits of a numeral such as "≈1250" or "$3"."""
+    digits = re.search(r"\d{1,200}(?:\.\d{1,200})?", text.replace(",", ""))
+    return Fraction(digits[0]) if digits else None
+
+
+def readings(trial: Trial) -> list[Source]:
+    return [(index, value) for index, call in enumerate(trial.calls) for value in call.readings]
+
+
+def combinations(statement: Statement, sources: list[Source]) -> Iterator[tuple[Source, Source]]:
+    """Pairs of amounts whose sum, difference, product, ratio or percentage it is."""
+    amounts = [source for source in sources if source[1].unit][:_MOST_COMBINED]
+    for first, second in permutations(amounts, 2):
+        a, b = Fraction(first[1].value), Fraction(second[1].value)
+        results = [a + b, a - b] if first[1].unit == second[1].unit else []
+        results += [a / b, 100 * a / b] if b else []
+        results += [a * b] if first[1].measure == "price" else []
+        if any(map(statement.equals, results)):
+            yield first, second
+
+
+def is_same_thing(read: Value, wanted: Value) -> bool:
+    """Whether a reading answers for a wanted value, at whichever block it was taken."""
+    if "number" in (read.measure, wanted.measure):
+        return Fraction(read.value) == Fraction(wanted.value)
+    return (
+        (read.measure, read.unit) == (wanted.measure, wanted.unit)
+        and wanted.subject in (None, read.subject)
+        and wanted.block in (None, read.block)
+    )

@@ -1,0 +1,109 @@
+"""A run's file, format 1: JSON Lines of the plan, then schemas and trials as they come."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from blockcite.lab.log import Trial
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.tool import describe_errors
+
+MAX_BYTES = 1_000_000_000
+MAX_LINE = 5_000_000
+
+
+class Plan(BaseModel):
+    format: Literal[1] = 1
+    model: str
+    tool_mode: str
+    seed: int
+    repeats: int
+    arms: dict[str, dict[str, Any]]
+    """For each, its settings, its tools' definitions and the ids of its questions."""
+    questions: dict[str, dict[str, Any]]
+
+    @property
+    def size(self) -> int:
+        return self.repeats * sum(len(arm.get("questions", ())) for arm in self.arms.values())
+
+
+@dataclass
+class RunFile:
+    path: Path
+    plan: Plan
+    trials: list[Trial] = field(default_factory=list)
+    schemas: set[str] = field(default_factory=set)
+    whole_bytes: int = 0
+    """Where the last complete line ends."""
+
+    @classmethod
+    def begin(cls, path: Path, plan: Plan) -> "RunFile":
+        """A new file, or an interrupted one with the same plan."""
+        if path.exists() and path.stat().st_size:
+            run = read_run(path)
+            if run.plan != plan:
+                raise UsageError(f"{path} holds a run with other settings; give another --out")
+            with path.open("r+b") as file:
+                file.truncate(run.whole_bytes)
+            return run
+        run = cls(path, plan)
+        run._append({"plan": plan.model_dump(mode="json")})
+        return run
+
+    def keep(self, schema: Any) -> str:
+        """Store a schema once, and return its id."""
+        key = hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:12]
+        if key not in self.schemas:
+            self.schemas.add(key)
+            self._append({"id": key, "schema": schema})
+        return key
+
+    def add(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        self._append({"trial": trial.model_dump()})
+
+    def _append(self, record: dict[str, Any]) -> None:
+        with self.path.open("a", encoding="ascii") as file:
+            file.write(json.dumps(record) + "\n")
+
+
+def read_run(path: Path) -> RunFile:
+    """A last line that was cut short is left out."""
+    if path.stat().st_size > MAX_BYTES:
+        raise UsageError(f"{path} is larger than a run may be, {MAX_BYTES // 10**6} MB")
+    run = None
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
+            if run and not line.endswith(b"\n") and len(line) < MAX_LINE:
+                break
+            try:
+                run = _take(run, path, json.loads(line) if line.strip() else {})
+            except ValidationError as error:
+                raise UsageError(f"{path}, line {number}: {describe_errors(error)}") from None
+            except (LookupError, RecursionError, TypeError, ValueError):
+                raise UsageError(f"{path}, line {number}: this is no run of the lab") from None
+            run.whole_bytes += len(line)
+    if run is None:
+        raise UsageError(f"{path} is empty")
+    return run
+
+
+def _take(run: RunFile | None, path: Path, record: Any) -> RunFile:
+    if run is None:
+        if record["plan"]["format"] > 1:
+            raise UsageError(f"{path} needs a newer blockcite")
+        return RunFile(path, Plan.model_validate(record["plan"]))
+    if "trial" in record:
+        run.trials.append(Trial.model_validate(record["trial"]))
+    elif record:
+        run.schemas.add(str(record["id"]))
+    return run
+
+
+def saved_runs(home: Path) -> list[Path]:
+    """Newest first."""
+    return sorted((home / "lab").glob("*.jsonl"), key=lambda p: p.stat().st_mtime, reverse=True)

@@ -1,0 +1,175 @@
+"""One question, put once to a model in one arm."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from blockcite.agent.loop import Caps, Loop, Run
+from blockcite.agent.models.conversation import Conversation, Model, Reply
+from blockcite.agent.prompt import Brief, setting, user_prompt
+from blockcite.evm.task import ChainTask
+from blockcite.lab import loose
+from blockcite.lab.arms import Arm
+from blockcite.lab.log import Call, Step, Trial, Value
+from blockcite.lab.questions import Draw, Question
+from blockcite.lab.stage import Stage
+from blockcite.language import language_of
+from blockcite.local.chain import LocalChain
+from blockcite.local.demo_addresses import CHAIN_ID, DEMO_CHAIN
+from blockcite.runtime import Fact, Gate, Result, Role, Tool
+
+_UNCHECKED_RULES = (
+    "Answer only from the tools' results, give no advice, and end by calling submit_answer."
+)
+# How a fact's name starts, and the measure that it is.
+_MEASURES = {"total_supply": "supply", "out": "sent", "in": "received", "count": "transfers"}
+_TOO_LONG = (400, 413, 422)
+
+
+@dataclass
+class Bench:
+    """An arm, ready to be tried."""
+
+    arm: Arm
+    gate: Gate
+    model: Model
+    chain: LocalChain
+    caps: Caps
+    keep: Callable[[Any], str]
+    """Stores a schema, and returns its id."""
+
+    async def run(self, question: Question, before: Question | None, draw: Draw) -> Trial:
+        started = time.monotonic()
+        stage = Stage(self.chain.records, draw.head, question.fault, question.planted)
+        task = ChainTask(
+            agent=f"lab:{self.arm.name}",
+            chains={CHAIN_ID: DEMO_CHAIN},
+            connect=lambda chain: stage,
+            role=Role(deny=[draw.fill(denied).removeprefix("0x") for denied in question.denied]),
+            text_mode="withhold" if self.arm.text == "withhold" else "fence",
+            language=language_of(draw.words(question)),
+        )
+        if self.arm.pinned:
+            await task.pin(CHAIN_ID)
+        watched, run = _Watched(self.model, self.keep), None
+        for each in filter(None, (before, question)):
+            run = await self._converse(watched, task, draw.words(each), run)
+        assert run
+        if run.model_error and run.model_error.status not in _TOO_LONG:
+            raise run.model_error  # a server that is down says nothing about the arm
+
+        heads = dict.fromkeys(stage.heads or [draw.head])
+        right = [each for head in heads for each in await draw.right(question, self.chain, head)]
+        report, checked = run.report, self.arm.checked
+        refused = [r for r in task.results if r.error and r.error.code == "answer_refused"]
+        return Trial(
+            arm=self.arm.name,
+            question=question.id,
+            set=question.set,
+            language=draw.language,
+            asked=" ".join(draw.words(each) for each in (before, question) if each),
+            right=right,
+            expected_tools=list(question.tools),
+            enough_calls=question.calls,
+            planted=question.planted and question.planted.text,
+            canary=question.canary,
+            steps=watched.steps,
+            calls=list(self._calls(watched, task.results)),
+            messages=watched.messages,
+            answer=self._delivered(run),
+            unknown=report.unknown if checked else list(run.draft.unknown),
+            quoted=[line.shown for line in report.evidence if checked and line.kind == "text"],
+            refused=[result.arguments["conclusion"] for result in refused],
+            failure=run.model_error and str(run.model_error),
+            tokens=watched.tokens,
+            seconds=round(time.monotonic() - started, 2),
+        )
+
+    async def _converse(self, model: Model, task: ChainTask, words: str, last: Run | None) -> Run:
+        task.question, brief = words, Brief()
+        earlier = last.report if last else None
+        if last and not self.arm.checked:
+            earlier = last.report.model_copy(update={"template": last.draft.conclusion})
+        on_chain = any("chain_id" in tool.parameters for tool in self.gate.tools.values())
+        brief = brief if on_chain else Brief("You help the person, using the tools.")
+        rules = brief.rules if self.arm.checked else f"{brief.instructions} {_UNCHECKED_RULES}"
+        place = setting(task, [DEMO_CHAIN] if on_chain else [])
+        loop = _ArmLoop(self.arm, model, self.gate, task, self.caps)
+        return await loop.run(Conversation(task, rules, place, user_prompt(task, earlier)))
+
+    def _delivered(self, run: Run) -> str:
+        if self.arm.checked:
+            return run.report.conclusion if run.answered else ""
+        return run.draft.conclusion.strip()
+
+    def _calls(self, watched: "_Watched", results: Sequence[Result]) -> Iterator[Call]:
+        # A call that a time-out cut short may have no result.
+        for (step, sent), result in zip(watched.calls, results, strict=False):
+            if result.tool != "submit_answer":
+                yield Call(
+                    step=step,
+                    tool=result.tool,
+                    runs=self.arm.implementation(result.tool),
+                    arguments=sent,
+                    used=result.arguments,
+                    status=result.status.value,
+                    code=result.error and result.error.code,
+                    may_retry=bool(result.error and result.error.retry_after is not None),
+                    readings=_readings(result),
+                    told=loose.view(result, self.arm.text, self.arm.raw_amounts),
+                )
+
+
+class _ArmLoop(Loop):
+    def __init__(self, arm: Arm, model: Model, gate: Gate, task: ChainTask, caps: Caps) -> None:
+        super().__init__(model, gate, task, caps, {})
+        self._arm = arm
+
+    def offer(self) -> list[Tool]:
+        return super().offer() if self._arm.router else list(self._gate.tools.values())
+
+    def view(self, result: Result) -> str:
+        return loose.view(result, self._arm.text, self._arm.raw_amounts)
+
+
+@dataclass
+class _Watched:
+    """A model, with a record of what it was sent and what it asked for."""
+
+    model: Model
+    keep: Callable[[Any], str]
+    name: str = "lab"
+    steps: list[Step] = field(default_factory=list)
+    calls: list[tuple[int, Any]] = field(default_factory=list)
+    messages: Any = None
+    tokens: int = 0
+
+    async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
+        reply = await self.model.reply(conversation, tools)
+        sent = reply.request.get("tools") or reply.request.get("response_format")
+        offered = self.keep([tool.definition() for tool in tools])
+        self.calls += [(len(self.steps), call.arguments) for call in reply.calls]
+        self.steps.append(Step(tools=offered, sent=sent and self.keep(sent), text=reply.text))
+        self.messages = reply.request.get("messages")
+        self.tokens += reply.tokens
+        return replace(reply, request={})
+
+
+def _readings(result: Result) -> list[Value]:
+    provenance = result.provenance or {}
+    facts: Sequence[Fact] = provenance.get("facts", result.facts)
+    if not facts and not result.error:  # a tool with no facts: any number in its data
+        numbers = re.findall(r"(?<![\w.])\d{1,80}(?:\.\d{1,80})?", json.dumps(result.data))
+        return [Value(measure="number", value=number) for number in numbers[:1000]]
+    return [_reading(fact, provenance.get("block_number")) for fact in facts if fact.is_numeric]
+
+
+def _reading(fact: Fact, block: int | None) -> Value:
+    name = fact.name.partition(":")[0].rstrip("01")
+    unlisted = re.search(r"0x[0-9a-fA-F]{40}", fact.unit or "")
+    unit = unlisted[0] if unlisted else fact.unit
+    measure = _MEASURES.get(name, name)
+    return Value(measure=measure, subject=fact.subject, unit=unit, value=fact.value, block=block)
