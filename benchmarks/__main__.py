@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = ("profile", "balances", "logs", "proofs", "startup")
+NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup")
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

@@ -2,9 +2,9 @@
 
 TYPE_CHECKING = False  # `typing` is not imported, to keep `--help` quick
 if TYPE_CHECKING:
-    from blockcite.api import Agent, source_tools
+    from blockcite.api import Agent, calculate, database_tool, source_tools, todo_tool
 
-__all__ = ["Agent", "source_tools"]
+__all__ = ["Agent", "calculate", "database_tool", "source_tools", "todo_tool"]
 
 
 def __getattr__(name: str) -> object:

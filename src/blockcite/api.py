@@ -9,8 +9,13 @@ from blockcite.agent.prompt import Brief
 from blockcite.report.schema import Report
 from blockcite.runtime import Approver, Role, Tool, ask_in_terminal
 from blockcite.settings import load_settings, state_folder
+from blockcite.tools.calculate import calculate
+from blockcite.tools.create_todo import todo_tool
+from blockcite.tools.query_database import database_tool
 from blockcite.tools.sources import document_tools
 from blockcite.workspace import Workspace
+
+__all__ = ["Agent", "calculate", "database_tool", "source_tools", "todo_tool"]
 
 
 class Agent:

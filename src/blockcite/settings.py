@@ -81,6 +81,14 @@ class ServerSettings(_Table):
     seconds: Seconds = 60
 
 
+class DatabaseSettings(_Table):
+    """The operator's own views in PostgreSQL. The file never holds the connection string."""
+
+    dsn_env: Annotated[str, Field(min_length=1)]
+    views: Annotated[tuple[str, ...], Field(min_length=1)]
+    about: Annotated[str, Field(max_length=1000)] = ""
+
+
 class Settings(_Table):
     format: Literal[1] = 1
     chain: str | StrictInt | None = None
@@ -97,6 +105,7 @@ class Settings(_Table):
     limits: LimitSettings = Field(default=LimitSettings(), validate_default=True)
     role: str | None = None
     roles: dict[str, RoleSettings] = {}
+    database: DatabaseSettings | None = None
     mcp: McpSettings = McpSettings()
     lock: Path = Path("blockcite.lock.json")
     servers: dict[str, ServerSettings] = {}

@@ -1,5 +1,6 @@
 """Every built-in tool. A role decides which of them a model is shown."""
 
+import os
 from pathlib import Path
 
 from blockcite.evm.rpc.transport import secrets_in
@@ -7,6 +8,7 @@ from blockcite.runtime import Tool
 from blockcite.settings import Settings
 from blockcite.tools import READ_TOOLS
 from blockcite.tools.create_todo import todo_tool
+from blockcite.tools.query_database import database_tool, transfers_tool
 from blockcite.tools.run_code import code_tool
 from blockcite.tools.sources import document_tools
 
@@ -15,7 +17,14 @@ def built_in_tools(settings: Settings, home: Path) -> list[Tool]:
     tools = [
         *READ_TOOLS,
         todo_tool(home),
+        _query_tool(settings, home),
         *document_tools(home),
     ]
     urls = (*settings.rpc, *(url for chain in settings.chain_table().values() for url in chain.rpc))
     return [*tools, code_tool(tools, home, [secret for url in urls for secret in secrets_in(url)])]
+
+
+def _query_tool(settings: Settings, home: Path) -> Tool:
+    if own := settings.database:
+        return database_tool(own.views, postgres=os.environ.get(own.dsn_env, ""), about=own.about)
+    return transfers_tool(home)

@@ -75,9 +75,10 @@ class Workspace:
             raise UsageError(
                 f"no role is called {name}. {FILE_NAME} has: {', '.join(roles) or 'none'}"
             )
+        desk = self.settings.desk | ({"sql"} if self.settings.database else set())
         table = roles.get(name or "default", RoleSettings())
         return table.resolved(
-            name or "default", self._tools, self.known, self.settings.folder, self.settings.desk
+            name or "default", self._tools, self.known, self.settings.folder, desk
         )
 
     def person(self) -> Role:

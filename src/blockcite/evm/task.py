@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.history import Coverage
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
-from blockcite.runtime import Status, Task, ToolError
+from blockcite.runtime import Fact, Status, Task, ToolError
 
 
 @dataclass(kw_only=True)
@@ -29,6 +29,8 @@ class ChainTask(Task):
     """The operator's files in the Token Lists format."""
     extent: Any = None
     """Likewise for stored data: what it covered when an earlier call was made."""
+    claimed: Sequence[Fact] = ()
+    """What a report says that such data gave, for a check that has no way to read it."""
     pins: dict[int, Pin] = field(default_factory=dict)
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)

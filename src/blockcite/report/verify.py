@@ -56,7 +56,9 @@ async def verify(
             why = f"this blockcite has no read-only tool of its own called {line.tool[:64]}"
             return [Finding(x.id, Outcome.UNCHECKED, x.claim, why) for x in lines]
         if line.chain_id is None and "chain_id" not in line.arguments:
-            result = await gate.call(scratch, line.tool, line.arguments)
+            own = replace(scratch, extent=line.extent)
+            own.facts = task.facts
+            result = await gate.call(own, line.tool, line.arguments)
             made.update((x.id, result) for x in lines)
             return [_compare(scratch, x, result, False) for x in lines]
         pin = pin_findings.get(line.chain_id or 0)
@@ -66,7 +68,10 @@ async def verify(
             ]
         if pin.outcome is Outcome.UNCHECKED:
             return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
-        own = replace(scratch, coverage=line.covered, extent=line.extent)
+        claimed = [
+            Fact("", x.value, x.unit, x.kind, x.subject, x.name, partial=x.partial) for x in lines
+        ]
+        own = replace(scratch, coverage=line.covered, extent=line.extent, claimed=claimed)
         result = await gate.call(own, line.tool, line.arguments)
         made.update((x.id, result) for x in lines)
         return [_compare(scratch, x, result, pin.outcome is Outcome.REORG, allow) for x in lines]
@@ -165,7 +170,7 @@ class _Programs:
         finding = _compare(task, line, self._runs[key], False)
         places = (self._made[i].provenance or {} for i in line.inputs if i in self._made)
         if finding.exit_code and any(
-            p.get("source") == "proofs" and "covered" in p for p in places
+            p.get("source") == "proofs" and ("covered" in p or "extent" in p) for p in places
         ):
             why = "its code read a scan, of whose logs the report may hold only some"
             return Finding(line.id, Outcome.UNCHECKED, line.claim, why)

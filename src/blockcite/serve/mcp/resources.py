@@ -2,14 +2,19 @@
 
 import base64
 import json
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
+from blockcite.desk.sql.database import visible
+from blockcite.desk.sql.postgres import Postgres
+from blockcite.desk.transfers.views import VIEWS
 from blockcite.report.schema import load_report
 from blockcite.report.store import ReportStore
+from blockcite.runtime import ToolError
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import REPORTS
 from blockcite.serve.mcp.source_resources import source_ids, source_part
@@ -60,6 +65,22 @@ def _report_file(caller: Caller, report_id: str) -> bytes | None:
     return path.read_bytes() if path else None
 
 
+def _schema_ids(caller: Caller) -> list[str]:
+    tool = caller.workspace.gate.tools.get("query_database")
+    return [""] if tool and caller.role.grants(tool) else []
+
+
+def _schema(caller: Caller, _: str) -> str | None:
+    if not _schema_ids(caller):
+        return None
+    own = caller.workspace.settings.database
+    try:
+        views = Postgres(os.environ.get(own.dsn_env, ""), own.views).views() if own else VIEWS
+        return json.dumps(visible(views, caller.role))
+    except ToolError as error:
+        raise MCPError(types.INTERNAL_ERROR, error.message) from None
+
+
 RESOURCES = (
     Resource(
         "blockcite://chains", "chains", "The chains that you may read.", "application/json", _chains
@@ -70,6 +91,14 @@ RESOURCES = (
         "The addresses that well-known symbols stand for.",
         "application/json",
         _tokens,
+    ),
+    Resource(
+        "blockcite://schema",
+        "database schema",
+        "The views and columns that query_database can read for you.",
+        "application/json",
+        _schema,
+        _schema_ids,
     ),
     Resource(
         REPORTS + "{id}",

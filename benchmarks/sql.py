@@ -1,0 +1,62 @@
+"""A grouped sum over 1,000,000 stored transfers, through `query_database`."""
+
+import asyncio
+import random
+from collections import Counter
+from statistics import median
+
+from benchmarks.harness import ms, timed
+from blockcite.desk.transfers.store import Segment, Store
+from blockcite.desk.transfers.sync import SEGMENT_ROWS
+from blockcite.local.demo_addresses import CHAIN_ID, DGOLD
+from blockcite.settings import Settings, state_folder
+from blockcite.tools.query_database import transfers_tool
+from blockcite.workspace import Workspace
+
+TRANSFERS = 1_000_000
+HOLDERS = 10_000
+SQL = f"""
+    SELECT recipient, sum(raw_amount) FROM transfers WHERE token = '{DGOLD}'
+    GROUP BY recipient ORDER BY 2 DESC LIMIT 10
+"""
+
+
+def workspace():
+    return Workspace(Settings(chain="demo", desk={"sql"}), [transfers_tool(state_folder())])
+
+
+async def stock():
+    """Made-up transfers, stored as a sync stores them. Gives what each recipient got."""
+    dice, received, segments = random.Random(1), Counter(), []
+    holders = [f"0x{dice.randbytes(20).hex()}" for _ in range(HOLDERS)]
+    store = Store(state_folder(), CHAIN_ID)
+    async with workspace() as desk, store.writing(print):
+        reader = await desk.task("benchmark").reader(CHAIN_ID)
+        for number in range(TRANSFERS // SEGMENT_ROWS):
+            block, rows = await reader.header(number), []
+            for index in range(SEGMENT_ROWS):
+                amount = dice.getrandbits(256 if index % 100 == 0 else 80)
+                sender, recipient = dice.choices(holders, k=2)
+                place = (number, block.timestamp, f"0x{dice.randbytes(32).hex()}", index)
+                rows.append((*place, DGOLD.lower(), sender, recipient, amount))
+                received[recipient] += amount
+            span = {"address": None, "token": DGOLD, "from_block": number, "to_block": number}
+            file = store.write(rows)
+            segments.append(Segment(**span, block_hash=block.hash, rows=len(rows), file=file))
+        store.commit(segments)
+    return received
+
+
+async def ask():
+    async with workspace() as desk:
+        result = await desk.gate.call(desk.task("benchmark"), "query_database", {"sql": SQL})
+    return [(recipient.lower(), int(total)) for recipient, total in result.data["rows"]]
+
+
+def run():
+    expected = asyncio.run(stock()).most_common(10)
+    times, answers = zip(*(timed(lambda: asyncio.run(ask())) for _ in range(8)), strict=True)
+    assert all(answer == expected for answer in answers), "the sums differ from Python's"
+    warm = median(times[1:])
+    yield f"{ms(warm)} into {HOLDERS:,} groups (target: under 1 s)", warm < 1
+    yield f"{ms(times[0])} for a process's first query, which starts the worker", None

@@ -1,0 +1,81 @@
+"""Store an address's or a token's ERC-20 transfers, for SQL."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from blockcite.cli._flags import add_chain_flags, block_number, open_workspace
+
+if TYPE_CHECKING:
+    from blockcite.evm.reader import Pin
+    from blockcite.evm.values import Address
+    from blockcite.workspace import Workspace
+
+_REORGS = 3
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--address", metavar="ADDRESS", help="transfers from or to this address")
+    parser.add_argument(
+        "--token", metavar="ADDRESS", help="transfers of this token; with --address, only those"
+    )
+    parser.add_argument(
+        "--from-block", metavar="N", type=block_number, required=True, help="the oldest block"
+    )
+    add_chain_flags(parser)
+    parser.add_argument("--json", action="store_true", help="print what was stored as JSON")
+
+
+async def run(args: Namespace) -> int:
+    from blockcite.cli._output import print_json, tell
+    from blockcite.desk.transfers.coverage import Span
+    from blockcite.desk.transfers.store import Store
+    from blockcite.desk.transfers.sync import sync
+    from blockcite.evm.source import ReadError
+    from blockcite.runtime.errors import UsageError
+
+    address, token = _address("--address", args.address), _address("--token", args.token)
+    if not (address or token):
+        raise UsageError("give --address, --token or both")
+    async with open_workspace(args) as workspace:
+        for tries_left in reversed(range(_REORGS)):
+            pin = await _pin(workspace, args, token)
+            last = pin.block.number
+            wanted = Span(address=address, token=token, from_block=args.from_block, to_block=last)
+            try:
+                added = await sync(Store(workspace.home, pin.chain.id), pin, wanted, tell)
+                break
+            except ReadError as error:
+                if error.code != "reorg" or not tries_left:
+                    tell("What was stored is kept. The same command goes on from there.")
+                    raise
+                tell("The chain was reorganised; going on from its new head.")
+    if args.json:
+        print_json({"chain_id": pin.chain.id, **wanted.model_dump(mode="json"), "added": added})
+    else:
+        print(f"Blocks {args.from_block} to {last} of {pin.chain.name}: {added} new transfers.")
+    return 0
+
+
+def _address(flag: str, text: str | None) -> "Address | None":
+    from blockcite.evm.values import Address
+    from blockcite.runtime.errors import UsageError
+
+    try:
+        return None if text is None else Address.parse(text.strip())
+    except ValueError as error:
+        raise UsageError(f"{flag} {error}") from None
+
+
+async def _pin(workspace: "Workspace", args: Namespace, token: "Address | None") -> "Pin":
+    from blockcite.runtime.errors import UsageError
+
+    task = workspace.task("sync", args.block, role=workspace.person())
+    chain = await workspace.pin_main_chain(task)
+    if chain is None:
+        raise UsageError("say which chain, with --chain or --rpc")
+    pin = task.pins[chain.id]
+    if args.from_block > pin.block.number:
+        raise UsageError(f"--from-block is after the last block, {pin.block.number}")
+    if token and token == chain.native_alias:
+        raise UsageError("--token is this chain's native coin, whose transfers are not stored")
+    return pin

@@ -1,0 +1,48 @@
+"""Syncing and querying as the commands do, in this process."""
+
+import os
+from pathlib import Path
+
+from blockcite.agent.loop import AGENT_TOOLS
+from blockcite.desk.transfers.coverage import Span
+from blockcite.desk.transfers.store import Store
+from blockcite.desk.transfers.sync import sync
+from blockcite.runtime import Role
+from blockcite.tools import READ_TOOLS
+from blockcite.tools.query_database import transfers_tool
+from tests.support.desk import within
+
+
+def state():
+    return Path(os.environ["BLOCKCITE_HOME"])
+
+
+def desk(work, **settings):
+    where = {} if "rpc" in settings else {"chain": "demo"}
+    tools = [*READ_TOOLS, *AGENT_TOOLS, transfers_tool(state())]
+    return within(work, tools, desk={"sql"}, **where | settings)
+
+
+def synced(address=None, token=None, first=0, block=None, progress=print, **settings):
+    async def work(workspace):
+        task = workspace.task("sync", block)
+        pin = task.pins[(await workspace.pin_main_chain(task)).id]
+        span = Span(address=address, token=token, from_block=first, to_block=pin.block.number)
+        return await sync(Store(state(), pin.chain.id), pin, span, progress)
+
+    return desk(work, **settings)
+
+
+def query(sql, block=None, role=None, **settings):
+    async def work(workspace):
+        task = workspace.task("sql", block, role=role or Role())
+        await workspace.pin_main_chain(task)
+        return await workspace.gate.call(task, "query_database", {"sql": sql})
+
+    return desk(work, **settings)
+
+
+def rows(sql, **options):
+    result = query(sql, **options)
+    assert result.error is None, result.error.message
+    return result.data["rows"]
