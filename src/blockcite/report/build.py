@@ -104,12 +104,35 @@ def placeholders(
     return shown
 
 
+def conclusion_parts(report: Report) -> list[list[tuple[str, Evidence | None]]] | None:
+    """Each sentence as runs of text, where a printed value comes with its line of evidence.
+
+    Sentences are split in the template, where no stranger's text can end one. None if the
+    conclusion is not what its template prints, as a saved file's need not be.
+    """
+    cited = {line.id: line for line in report.evidence}
+    pointed_at = PLACEHOLDER.findall(report.template)
+    if "\0" in report.template or not cited.keys() >= set(pointed_at):
+        return None
+    shown = placeholders(cited, report.pins, report.language)
+    # Measured first: a small file can point at one long value a million times.
+    if sum(len(shown[i]) for i in pointed_at) > len(report.conclusion):
+        return None
+    context, marks = Context(report.question, cited), {i: f"\0{i}\0" for i in cited}
+    sentences: list[list[tuple[str, Evidence | None]]] = [
+        [
+            (shown[run], cited[run]) if index % 2 else (run, None)
+            for index, run in enumerate(fill(s, context, marks, report.language).split("\0"))
+        ]
+        for s in split_sentences(report.template)
+    ]
+    printed = "".join(text for sentence in sentences for text, _ in sentence)
+    return sentences if printed == report.conclusion else None
+
+
 def conclusion_lines(report: Report) -> list[str]:
-    """A sentence each. They are split in the template, where no stranger's text can end one."""
-    context = Context(report.question, {line.id: line for line in report.evidence})
-    shown = placeholders(context.cited, report.pins, report.language)
-    lines = [fill(s, context, shown, report.language) for s in split_sentences(report.template)]
-    return lines if "".join(lines) == report.conclusion else [report.conclusion]
+    sentences = conclusion_parts(report) or [[(report.conclusion, None)]]
+    return ["".join(text for text, _ in sentence) for sentence in sentences]
 
 
 def _pinned(pin: Pin) -> PinnedBlock:

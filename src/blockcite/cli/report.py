@@ -1,0 +1,30 @@
+"""Render a saved report as one self-contained page, or as Markdown for a ticket."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("report", metavar="REPORT", type=Path)
+    parser.add_argument("--format", choices=["html", "markdown"], required=True)
+    parser.add_argument("--out", metavar="FILE", type=Path, help="save it, rather than print it")
+
+
+async def run(args: Namespace) -> int:
+    from blockcite.local.demo_addresses import DEMO_CHAIN
+    from blockcite.report.html import report_html
+    from blockcite.report.markdown import report_markdown
+    from blockcite.report.schema import load_report
+    from blockcite.runtime.errors import UsageError
+    from blockcite.settings import load_settings
+
+    report = load_report(args.report)
+    if args.out and args.out.exists() and args.out.samefile(args.report):
+        raise UsageError("--out would overwrite the report, which `verify` needs; name a new file")
+    chains = {chain.id: chain for chain in [*load_settings().chain_table().values(), DEMO_CHAIN]}
+    text = (report_html if args.format == "html" else report_markdown)(report, chains)
+    if args.out:
+        args.out.write_text(text, encoding="utf-8")
+    else:
+        print(text, end="")
+    return 0

@@ -1,0 +1,25 @@
+"""Serve a page on this machine, to ask, read and verify reports, and decide approvals."""
+
+from argparse import ArgumentParser, Namespace
+
+from blockcite.cli._flags import add_chain_flags, add_model_flags, open_workspace
+from blockcite.cli._serving import port
+
+PORT = 8751
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--port", type=port, default=PORT, help=f"{PORT} unless given; 0 takes a free one"
+    )
+    add_model_flags(parser)
+    add_chain_flags(parser, block=False)
+
+
+async def run(args: Namespace) -> int:
+    from blockcite.agent.loop import AGENT_TOOLS
+    from blockcite.serve.web.app import serve_web
+
+    async with open_workspace(args, AGENT_TOOLS) as workspace:
+        await serve_web(workspace, args.port)
+    return 0

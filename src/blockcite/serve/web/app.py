@@ -1,0 +1,130 @@
+"""The server, and the guards in front of its pages.
+
+Every user of a machine can reach loopback, so each run puts its pages under a secret path. A
+cookie would not do: browsers send it to every other port of the same host. Since no other site
+can know a form's address, the secret is also the token against forged requests.
+"""
+
+import hmac
+import secrets
+import socket
+import sys
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from blockcite.report.html import STYLE
+from blockcite.report.schema import MAX_BYTES
+from blockcite.runtime.errors import UsageError
+from blockcite.serve.guards import check_host, limit_size, refusal
+from blockcite.serve.web import record_pages, report_pages
+from blockcite.serve.web.research import Research
+from blockcite.serve.web.site import HERE, LANGUAGE_COOKIE, Site, form_of, site_of
+from blockcite.workspace import Workspace
+
+HOST = "127.0.0.1"
+MAX_FORM_BYTES = 256_000
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+    "connect-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",  # with `no-referrer`, a form's Origin would be null
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+async def serve_web(workspace: Workspace, port: int) -> None:
+    if workspace.settings.model:
+        workspace.model()  # a wrong setting shows now, and not at the first question
+    main_chain = workspace.chain or await workspace.pin_main_chain(workspace.task("web"))
+    site = Site(Research(workspace), f"/{secrets.token_urlsafe(18)}/", main_chain)
+    config = uvicorn.Config(
+        build_app(site),
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        raise UsageError(f"port {port} cannot be used ({error.strerror}); give --port 0") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        print(f"http://{HOST}:{listener.getsockname()[1]}{site.root}", flush=True)
+        print("Open that address, and keep it to yourself. Ctrl-C stops.", file=sys.stderr)
+        try:
+            await uvicorn.Server(config).serve([listener])
+        finally:
+            await site.research.jobs.cancel(*site.research.jobs.running())
+
+
+def build_app(site: Site) -> ASGIApp:
+    routes = [
+        *report_pages.ROUTES,
+        *record_pages.ROUTES,
+        Route("/language", _choose_language, methods=["POST"]),
+        Route("/report.css", Response(STYLE, media_type="text/css")),
+        Mount("/static", StaticFiles(directory=HERE / "static")),
+    ]
+    app = Starlette(
+        routes=[Mount(site.root.rstrip("/"), routes=routes)],
+        exception_handlers={UsageError: _failed, HTTPException: _failed},
+    )
+    app.state.site = site
+    return _with_headers(check_host(_for_holder(app, site.root)))
+
+
+def _for_holder(app: ASGIApp, root: str) -> ASGIApp:
+    forms, uploads = limit_size(app, MAX_FORM_BYTES), limit_size(app, MAX_BYTES + MAX_FORM_BYTES)
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        path, headers = scope["path"], Headers(scope=scope)
+        answer = uploads if path == f"{root}upload" else forms
+        if not hmac.compare_digest(f"{path}/"[: len(root)].encode(), root.encode()):
+            answer = refusal(403, "Open the address that `blockcite web` printed as it started.")
+        elif scope["method"] not in ("GET", "HEAD") and "origin" not in headers:
+            answer = refusal(403, "Only this page's own forms may post here.")
+        await answer(scope, receive, send)
+
+    return guarded
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await app(scope, receive, with_headers)
+
+    return guarded
+
+
+async def _choose_language(request: Request) -> Response:
+    form = await form_of(request)
+    response = site_of(request).go(form.get("back", ""))
+    chosen = "zh" if form.get("language") == "zh" else "en"
+    response.set_cookie(LANGUAGE_COOKIE, chosen, 365 * 86_400, httponly=True, samesite="strict")
+    return response
+
+
+async def _failed(request: Request, error: Exception) -> Response:
+    status, why = (
+        (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
+    )
+    return site_of(request).page(request, "base.html", status, error=why)
