@@ -7,15 +7,16 @@ Start an OpenAI-compatible server on loopback (docs/models.md says how), then:
 
 import json
 import sys
-from decimal import Decimal, getcontext
+from decimal import Context, Decimal, localcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from blockcite.report.cast import recheck
+from blockcite.report.schema import load_report
 from tests.support.anvil import run_anvil
 from tests.support.desk import blockcite
 
-getcontext().prec = 100
-TRANSFER = "Transfer(address indexed,address indexed,uint256)"
+EXACT = Context(prec=100)
 
 
 def questions(node):
@@ -37,62 +38,43 @@ def questions(node):
     ]
 
 
-def read_with_cast(node, line, values):
+def cast_value(node, line, language="en", chains=None):
+    """What the commands that a report shows for this line give, read as its page says to."""
+    again = recheck(line, language, chains or {})
+    if again is None or again.take == "source":
+        return None
+    logs = ["--json"] if again.take in ("log", "sum", "count") else []
+    printed = [node.cast(*command, *logs) for command in again.commands]
+    if logs:
+        found = (log for text in printed for log in json.loads(text) if len(log["topics"]) == 3)
+        amounts = {
+            f"transfer:{int(x['blockNumber'], 16)}-{int(x['logIndex'], 16)}": int(x["data"], 16)
+            for x in found
+        }
+        taken = {"log": amounts.get(line.name), "sum": sum(amounts.values()), "count": len(amounts)}
+        raw = taken[again.take]
+    else:
+        raw = printed[0].splitlines()[again.take == "second"].split(" [")[0].strip('"')
+    places = node.cast(*again.decimals) if isinstance(again.decimals, list) else again.decimals
+    return Decimal(raw).scaleb(-int(places), EXACT) if places else raw
+
+
+def expected_value(node, line, language, values):
     """The value that a line of evidence should have, worked out without blockcite."""
-    arguments, name, block = line["arguments"], line["name"], line["block"]
-
-    def get(contract, signature, *args):
-        lines = node.cast("call", contract, signature, *args, "--block", block).splitlines()
-        return [text.split(" [")[0].strip('"') for text in lines]
-
-    def in_units(token, raw):
-        return Decimal(raw) / 10 ** int(get(token, "decimals()(uint8)")[0])
-
-    match line["tool"], name.split(":"):
-        case "get_native_balance", _:
-            return Decimal(node.cast("balance", arguments["address"], "--block", block)) / 10**18
-        case "get_erc20_balance", _:
-            raw = get(arguments["token"], "balanceOf(address)(uint256)", arguments["holder"])
-            return in_units(arguments["token"], raw[0])
-        case "get_token_metadata", ["total_supply"]:
-            return in_units(arguments["token"], get(arguments["token"], "totalSupply()(uint)")[0])
-        case "get_token_metadata", [getter, *_]:
-            returns = "uint8" if getter == "decimals" else "string"
-            return get(arguments["token"], f"{getter}()({returns})")[0]
-        case "get_pool_reserves", ["token0" | "token1"]:
-            return get(arguments["pool"], f"{name}()(address)")[0]
-        case "get_pool_reserves", ["reserve0" | "reserve1"]:
-            token = get(arguments["pool"], f"token{name[-1]}()(address)")[0]
-            reserves = get(arguments["pool"], "getReserves()(uint112,uint112,uint32)")
-            return in_units(token, reserves[int(name[-1])])
-        case "get_pool_reserves", ["price0" | "price1"]:
-            sides = [line | {"name": f"reserve{side}"} for side in (name[-1], 1 - int(name[-1]))]
-            base, quote = (read_with_cast(node, side, values) for side in sides)
-            return quote / base
-        case "list_recent_transfers", [measure, *rest]:
-            return from_logs(node, line, measure, rest, in_units)
-        case "get_holdings", ["balance", token]:
-            return in_units(token, get(token, "balanceOf(address)(uint)", arguments["address"])[0])
-        case "calculate", _:
-            return calculated(arguments["expression"], values)
-    return f"(no cast command is written for {line['tool']} {name})"
+    if line.tool == "calculate":
+        return calculated(line.arguments["expression"], values)
+    if line.tool == "get_pool_reserves" and line.name in ("price0", "price1"):
+        base, quote = (
+            reserve(node, line, side) for side in (line.name[-1], 1 - int(line.name[-1]))
+        )
+        return EXACT.divide(quote, base)
+    value = cast_value(node, line, language)
+    return f"(no cast command gives {line.tool} {line.name})" if value is None else value
 
 
-def from_logs(node, line, measure, rest, in_units):
-    covered, me = line["covered"], line["arguments"]["address"][2:].lower()
-    span = ["--from-block", covered["from_block"], "--to-block", covered["to_block"]]
-    logs = json.loads(node.cast("logs", *span, TRANSFER, "--json"))
-    logs = [log for log in logs if me in log["topics"][1] + log["topics"][2]]
-    token = rest[0] if measure in ("in", "out") else line["arguments"]["token"]
-    logs = [log for log in logs if token.lower() in ("any", log["address"])]
-    if measure == "count":
-        return len(logs)
-    if measure == "transfer":
-        place = tuple(map(int, rest[0].split("-")))
-        log = next(x for x in logs if (int(x["blockNumber"], 16), int(x["logIndex"], 16)) == place)
-        return in_units(log["address"], int(log["data"], 16))
-    side = 2 if measure == "in" else 1
-    return in_units(token, sum(int(x["data"], 16) for x in logs if me in x["topics"][side]))
+def reserve(node, line, side):
+    token = cast_value(node, line.model_copy(update={"name": f"token{side}"}))
+    return cast_value(node, line.model_copy(update={"name": f"reserve{side}", "unit": token}))
 
 
 def calculated(expression, values):
@@ -107,23 +89,23 @@ def same(reported, expected):
     try:
         return Decimal(reported) == Decimal(expected)
     except ArithmeticError:
-        return reported == expected
+        return reported == str(expected)
 
 
 def main(base_url):
     failures = 0
-    with run_anvil() as node, TemporaryDirectory() as home:
+    with run_anvil() as node, TemporaryDirectory() as home, localcontext(EXACT):
         out, chain = Path(home) / "report.json", ["--rpc", node.url]
         model = ["--model", "openai:local", "--base-url", base_url, "--tool-mode", "constrained"]
         for question in questions(node):
             asked = blockcite("ask", question, *model, *chain, "--out", out, BLOCKCITE_HOME=home)
-            report, values = json.loads(out.read_text()), {}
+            report, values = load_report(out), {}
             node.rpc("anvil_mine")
-            print(f"\nQ: {question}\n{asked.stderr}A: {report['conclusion']}")
-            for line in report["evidence"]:
-                values[line["id"]] = expected = read_with_cast(node, line, values)
-                failures += not (agrees := same(line["value"], expected))
-                print(f"   {line['id']} {line['value']}", "= cast" if agrees else f"!= {expected}")
+            print(f"\nQ: {question}\n{asked.stderr}A: {report.conclusion}")
+            for line in report.evidence:
+                values[line.id] = expected = expected_value(node, line, report.language, values)
+                failures += not (agrees := same(line.value, expected))
+                print(f"   {line.id} {line.value}", "= cast" if agrees else f"!= {expected}")
             verified = blockcite("verify", out, *chain, BLOCKCITE_HOME=home)
             failures += verified.returncode != 0
             print(f"   {verified.stdout.splitlines()[-1]}", flush=True)

@@ -1,0 +1,225 @@
+"""The served pages over plain HTTP: guards, bad input, questions and approvals."""
+
+import asyncio
+import json
+import re
+import threading
+import time
+from contextlib import ExitStack
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+import requests
+
+from blockcite.agent.models.conversation import ToolCall
+from blockcite.lab.store import Plan, RunFile
+from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID
+from blockcite.report.schema import MAX_BYTES
+from blockcite.runtime import Gate, Task
+from blockcite.tools.create_todo import todo_tool, todos
+from tests.support.models import balance, model_server, openai_reply, submit
+from tests.web.served import served
+
+SETTINGS = '[roles.default]\ntools = ["get_erc20_balance", "create_todo"]\n'
+
+
+@pytest.fixture(scope="module")
+def steps():
+    """What the model will do next. A function is called first."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def url(state, steps):
+    def reply(body):
+        step = steps.pop(0)
+        return openai_reply(step() if callable(step) else step)
+
+    (state / "blockcite.toml").write_text(SETTINGS)
+    with ExitStack() as stack:
+        model = stack.enter_context(model_server(reply))
+        flags = ["--chain", "demo", "--model", "openai:scripted", "--base-url", model.url]
+        yield stack.enter_context(served(state, *flags))
+
+
+def origin(url):
+    return f"http://{urlsplit(url).netloc}"
+
+
+def post(url, files=None, **form):
+    return requests.post(url, form, files=files, headers={"Origin": origin(url)})
+
+
+def until(page, text):
+    """Reload a task's page until it shows `text`."""
+    for _ in range(1500):
+        if text in page.text:
+            return page
+        assert "data-running" in page.text, page.text
+        time.sleep(0.02)
+        page = requests.get(page.url)
+    raise AssertionError(page.text)
+
+
+def ask(url, question):
+    return post(url + "start", chain=CHAIN_ID, text=question)
+
+
+def test_no_page_answers_without_the_secret(url):
+    for path in ("/", "/approvals", "/static/web.js", urlsplit(url).path[:-2] + "/", "/é"):
+        refused = requests.get(origin(url) + path)
+        assert refused.status_code == 403
+        assert urlsplit(url).path[1:-1] not in refused.text
+    assert post(origin(url) + "/start", text=ALICE).status_code == 403
+    assert requests.get(url.rstrip("/")).status_code == 200
+
+
+def test_other_hosts_and_origins_are_refused(url):
+    assert requests.get(url, headers={"Host": "rebound.example"}).status_code == 421
+    for other in (None, "null", "http://other.example", "http://127.0.0.1:1"):
+        assert requests.post(url + "language", headers={"Origin": other}).status_code == 403
+
+
+def test_every_answer_carries_the_policy(url):
+    for place in (url, url + "nowhere", url + "static/web.js", origin(url)):
+        headers = requests.get(place).headers
+        policy = headers["Content-Security-Policy"]
+        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+        assert "unsafe" not in policy
+        assert (headers["Referrer-Policy"], headers["Cache-Control"]) == ("same-origin", "no-store")
+
+
+@pytest.mark.parametrize(("path", "size"), [("upload", MAX_BYTES + 10**6), ("start", 10**6)])
+def test_a_large_body_is_refused_before_it_is_sent(url, path, size):
+    connection = HTTPConnection(urlsplit(url).netloc)
+    headers = {"Origin": origin(url), "Content-Length": size}
+    connection.request("POST", urlsplit(url).path + path, headers=headers)
+    assert connection.getresponse().status == 413
+    connection.close()
+
+
+@pytest.mark.parametrize(
+    ("form", "why"),
+    [
+        ({"text": " "}, "type an address or a question"),
+        ({"text": ALICE[:-1]}, "has 39 hex digits"),
+        ({"text": ALICE.replace("fA", "Fa")}, "checksum"),
+        ({"text": f"eth:{ALICE}"}, "not on demo"),
+        ({"text": ALICE, "chain": 1}, "not on the allow-list"),
+    ],
+)
+def test_bad_input_is_explained_and_kept(url, form, why):
+    page = post(url + "start", **{"chain": CHAIN_ID} | form)
+    assert page.status_code == 400
+    assert why in page.text and f'value="{form["text"]}"' in page.text
+
+
+@pytest.mark.parametrize(
+    "path", ["reports/0123456789abcdef", "reports/x/report.json", "jobs/x", "lab/x"]
+)
+def test_what_does_not_exist_is_404(url, path):
+    assert requests.get(url + path).status_code == 404
+
+
+def test_a_follow_up_builds_on_the_reports_facts(url, steps):
+    steps += [balance(ALICE), submit("It holds {f1}.")]
+    first = until(ask(url, f"How much does {ALICE} hold?"), 'id="conclusion"')
+    steps += [balance(BOB), submit("{f2} against {f1}.")]
+    second = until(post(first.url + "/follow-up", text=f"And {BOB}?"), 'id="conclusion"')
+    saved = requests.get(second.url + "/report.json").json()
+    assert saved["conclusion"] == "980.5 DUSD against 1250 DUSD."
+    assert all(urlsplit(page.url).path in requests.get(url).text for page in (first, second))
+    assert "980.5 DUSD" in requests.get(second.url + "/report.md").text
+
+    saved["evidence"][0]["value"] = "9"
+    forged = until(post(url + "upload", {"report": json.dumps(saved)}), 'id="verdict"')
+    assert "Failed" in forged.text and "its value differs" in forged.text
+    until(post(forged.url + "/follow-up", text="And then?"), "as it does not verify")
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [(b"\xff", "the file is not JSON"), (b'{"format": 2}', "needs a newer"), (b"[]", "no format")],
+)
+def test_a_file_that_is_no_report_is_refused(url, content, why):
+    page = post(url + "upload", {"report": content})
+    assert page.status_code == 400 and why in page.text
+
+
+@pytest.mark.parametrize("arguments", ["[" * 900 + "]" * 900, '"\\ud800"', "NaN"], ids=len)
+def test_an_odd_file_is_shown_or_refused(url, arguments):
+    texts = dict.fromkeys(("question", "planner", "conclusion", "template"), "x")
+    call = {"tool": "x", "status": "ok", "arguments": {"a": "HERE"}}
+    empty = {"format": 1, "language": "en", "evidence": [], "unknown": [], "pins": []}
+    content = json.dumps(texts | empty | {"calls": [call]}).replace('"HERE"', arguments)
+    page = post(url + "upload", {"report": content})
+    assert "the file" in page.text if page.status_code == 400 else until(page, 'id="verdict"')
+
+
+def test_a_running_task_shows_its_calls_and_can_be_cancelled(url, steps):
+    asked, released = threading.Event(), threading.Event()
+    steps += [balance(ALICE), lambda: asked.set() or (released.wait(30) and submit("Late."))]
+    try:
+        page = until(ask(url, f"What has {ALICE} got?"), "get_erc20_balance")
+        assert asked.wait(30) and urlsplit(page.url).path in requests.get(url).text
+        assert "Cancelled" in post(page.url + "/cancel").text
+    finally:
+        released.set()
+    assert "got?" not in requests.get(url).text
+
+
+@pytest.mark.parametrize("decision", ["approve", "deny"])
+def test_a_task_waits_for_the_persons_decision(url, steps, state, decision):
+    title = f"<b>{decision}</b>"
+    steps += [ToolCall("create_todo", {"task_title": title, "priority": "low"}), submit("Done.")]
+    page = until(ask(url, "Remind me to look"), "Waiting for your decision")
+    assert title not in page.text and f"&lt;b&gt;{decision}" in page.text
+    place = origin(url) + re.search(r'action="([^"]+/approvals/\w+)"', page.text)[1]
+    assert post(place, decision="maybe").status_code == 400
+    until(post(place, decision=decision, job=page.url.rpartition("/")[2]), 'id="conclusion"')
+    assert (title in [todo.task_title for todo in todos(state)]) == (decision == "approve")
+    assert post(place, decision="approve").status_code == 400
+
+
+def test_another_programs_request_is_decided_and_audited(url, state):
+    async def call():
+        gate, arguments = Gate([todo_tool(state)], state), {"task_title": "x", "priority": "high"}
+        try:
+            return await gate.call(Task(agent="cron"), "create_todo", arguments)
+        finally:
+            gate.close()
+
+    assert asyncio.run(call()).error.code == "pending_human_approval"
+    page = requests.get(url + "approvals").text
+    assert "cron asks to run create_todo" in page
+    place = url + re.search(r'/(approvals/\w+)"', page)[1]
+    assert "Nothing is waiting." in post(place, decision="approve", reason="known job").text
+    assert asyncio.run(call()).status == "ok"
+    log = requests.get(url + "audit", {"agent": "cron", "status": "approved", "check": "on"}).text
+    assert log.count("<details>") == 1
+    assert "known job" in log and "(web page)" in log and "Verified" in log
+
+
+def test_the_audit_log_is_paged(url, state):
+    async def fill():
+        gate = Gate([], state)
+        await gate.call_all(Task(agent="many"), [("<i>", {})] * 60)
+        gate.close()
+
+    asyncio.run(fill())
+    newest = requests.get(url + "audit?agent=many").text
+    older = re.search(r'/(audit\?[^"]+before=\d+)"', newest)[1].replace("&amp;", "&")
+    assert [x.count("<details>") for x in (newest, requests.get(url + older).text)] == [50, 10]
+    assert "<i>" not in newest
+
+
+def test_lab_runs_are_listed_and_served_under_their_own_policy(url, state):
+    assert "There are no runs yet" in requests.get(url + "lab").text
+    (state / "lab").mkdir()
+    plan = Plan(model="m", tool_mode="native", seed=1, repeats=1, arms={}, questions={})
+    RunFile.begin(state / "lab" / "first run.jsonl", plan)
+    assert "lab/first%20run" in requests.get(url + "lab").text
+    page = requests.get(url + "lab/first%20run")
+    assert "Lab run first run" in page.text
+    assert "style-src 'sha256-" in page.headers["Content-Security-Policy"]
