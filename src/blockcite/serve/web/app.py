@@ -6,6 +6,7 @@ can know a form's address, the secret is also the token against forged requests.
 """
 
 import hmac
+import os
 import secrets
 import socket
 import sys
@@ -59,7 +60,8 @@ async def serve_web(workspace: Workspace, port: int) -> None:
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
-        raise UsageError(f"port {port} cannot be used ({error.strerror}); give --port 0") from None
+        why = os.strerror(error.errno or 0)
+        raise UsageError(f"port {port} cannot be used: {why}. --port 0 takes a free one") from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         print(f"http://{HOST}:{listener.getsockname()[1]}{site.root}", flush=True)
