@@ -39,7 +39,7 @@ LISTED = ["tickets", "reports.numbers"]
 CLERK = Role(
     name="clerk",
     # Costly on purpose: an optimiser would rather test the caller's condition first.
-    row_filters={"tickets": "lower(upper(lower(dept))) LIKE '%it%' AND salary < 8000"},
+    row_filters={"tickets": "lower(upper(lower(dept))) LIKE '%it%' AND salary < 9999"},
     hidden_columns={"tickets": ["salary"]},
 )
 

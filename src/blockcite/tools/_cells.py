@@ -113,7 +113,8 @@ def worded(task: Task, query: "Query", cells: Sequence[Fact], caveats: Sequence[
         shown = "" if fact.text else sign + fact.shown
         facts.append(replace(fact, display=f"{shown} ({'; '.join(notes)})" if notes else shown))
     # A result's first fact is its main value.
-    main = next((fact for fact in facts[: len(query.columns)] if fact.is_numeric), None)
+    numbers = [fact for fact in facts[: len(query.columns)] if fact.is_numeric]
+    main = min(numbers, key=lambda fact: fact.unit is None, default=None)
     return sorted(facts, key=lambda fact: fact is not main)
 
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
@@ -44,8 +44,19 @@ class DuckDB:
     folder: Path | None = None
     """Where `setup` may read files."""
     dialect: str = "duckdb"
+    _described: tuple[int, Views] | None = field(default=None, init=False)
 
     def views(self) -> Views:
+        """Read anew only when the file has changed."""
+        try:
+            changed = self.file.stat().st_mtime_ns if self.file else 0
+        except OSError:
+            raise unreachable() from None
+        if not self._described or self._described[0] != changed:
+            self._described = changed, self._describe()
+        return self._described[1]
+
+    def _describe(self) -> Views:
         relations = [tuple(name.split(".")) for name in self.listed]
         each = "(SELECT list([lower(column_name), column_type]) FROM (DESCRIBE {}))"
         asked = ", ".join(each.format(quoted(relation)) for relation in relations)
