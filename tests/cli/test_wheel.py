@@ -11,8 +11,10 @@ def test_the_wheel_holds_every_data_file_and_runs_the_demo(tmp_path):
     subprocess.run(command, check=True, capture_output=True)
     with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    data = ["evm/chains.toml", "local/contracts.json", "locales/zh/tools.toml", "py.typed"]
-    assert [name for name in data if not (tmp_path / "site/blockcite" / name).is_file()] == []
+    files = [path for path in (ROOT / "src").rglob("*.*") if path.suffix != ".pyc"]
+    assert [
+        f for f in files if not (tmp_path / "site" / f.relative_to(ROOT / "src")).exists()
+    ] == []
     script = "import blockcite.cli.main as m; print(m.__file__); raise SystemExit(m.main(['demo']))"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     done = subprocess.run(

@@ -228,12 +228,13 @@ def test_sources_are_resources_for_a_role_that_reads_them(reader, docs):
     async def work(workspace):
         caller = Caller(workspace, "a", Role(folders=[docs]), True)
         assert f"blockcite://sources/{source_id}" in [r.uri for r in list_resources(caller)]
-        assert json.loads(source_part(caller, source_id))["text"].startswith("⟦")
+        assert json.loads(await source_part(caller, source_id))["text"].startswith("⟦")
         assert caller.task.has_read_strangers
-        assert [source_part(caller, key) for key in (f"{source_id}/2", "../x")] == [None] * 2
+        assert [record["tool"] for record in workspace.gate.audit.records()][-1] == "read_source"
+        assert [await source_part(caller, key) for key in (f"{source_id}/2", "../x")] == [None] * 2
         for role in (Role(), Role(folders=[docs], tools={"search_sources"})):
             other = Caller(workspace, "b", role, True)
-            assert source_part(other, source_id) is None
+            assert await source_part(other, source_id) is None
             assert not [r for r in list_resources(other) if "sources" in r.uri]
 
     within(work, source_tools())

@@ -109,7 +109,7 @@ def _experiment(workspace: "Workspace", args: Namespace) -> "Experiment":
     arms, questions = (
         [n for names in given or () for n in names] for given in (args.arms, args.questions)
     )
-    tools, usual = our_tools()
+    tools, usual = our_tools(workspace.home / "lab")
     if is_own := bool(args.tools or args.servers):
         if not questions:
             raise UsageError("tools of your own need questions of your own: give --questions FILE")

@@ -12,6 +12,7 @@ from blockcite.cli import (
     ask,
     audit,
     call,
+    completion,
     demo,
     doctor,
     lab,
@@ -43,6 +44,7 @@ _COMMANDS = (
     approvals,
     todo,
     audit,
+    completion,
 )
 _EXIT_CODES = "exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked"
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from blockcite.cli import _tool_aids
 from blockcite.cli._flags import add_role_flag, open_workspace, own_tools
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     surface.add_argument(
         "--check", metavar="FILE", type=Path, help="exit 1 if it has grown beyond this saved --json"
     )
-    for action in (listing, surface):
+    for action in (listing, surface, *_tool_aids.configure(actions)):
         add_role_flag(action)
         action.add_argument("--tools", metavar="FILE.py:NAME", help="a list of tools of your own")
         action.add_argument("--json", action="store_true", help="print JSON")
@@ -40,6 +41,10 @@ async def run(args: Namespace) -> int:
         if "default" in settings.roles:  # which holds for one's own tools too, as in `Agent`
             role = workspace.role_named(settings.role)
         tools = workspace.gate.tools_for(role)
+        if args.action == "stats":
+            return _tool_aids.stats(workspace.gate, tools, args)
+    if args.action == "lint":
+        return await _tool_aids.lint(tools, args)
     return _list(tools, args) if args.action == "list" else _surface(tools, role, args)
 
 

@@ -84,7 +84,9 @@ def _alone(definition: Definition) -> Iterator[Remark]:
     properties = schema.get("properties", {})
     notes = [str(spec.get("description", "")) for spec in properties.values() if type(spec) is dict]
     text = " ".join([definition["description"], *notes])
-    deals_in = " ".join([name, *properties, definition["description"]])
+    # Neither an example in quotes, nor what it says that it does not do.
+    told = re.sub(r'"[^"]*"|\bno \w+', "", definition["description"])
+    deals_in = " ".join([name, *properties, told])
     for topic, (question, cue) in TOPICS.items():
         if re.search(_ONLY_WHERE.get(topic, ""), deals_in, re.I) and not re.search(cue, text, re.I):
             yield Remark(name, topic, f"it seems not to say {question}")

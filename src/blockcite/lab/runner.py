@@ -14,6 +14,7 @@ from blockcite.lab.examples import examples_for
 from blockcite.lab.log import Trial
 from blockcite.lab.questions import Draw, Question, sample
 from blockcite.lab.store import Plan, RunFile
+from blockcite.lab.toolset import store_transfers
 from blockcite.lab.trial import Bench
 from blockcite.local.chain import LocalChain
 from blockcite.runtime import Gate, Tool
@@ -81,6 +82,8 @@ class Experiment:
     ) -> None:
         """Repeat by repeat, so that a run cut short is balanced; arm by arm, for prompt caches."""
         had = {(trial.arm, *trial.key) for trial in file.trials}
+        if any(tool.group == "sql" for _, tools, _ in self.setups for tool in tools):
+            await store_transfers(chain, home)
         for repeat in range(self.repeats):
             for arm, tools, asked in self.setups:
                 with closing(Gate(tools, home)) as gate:

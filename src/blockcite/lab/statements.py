@@ -6,22 +6,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
+from math import log10
 
 from blockcite.lab.log import Trial, Value
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.report.numerals import find_numerals
 
-TOLERANCE = Fraction(5, 1000)
-"""An answer may round."""
+TOLERANCE, ROUNDING = Fraction(5, 1000), Fraction(5, 100)
+"""How far off any number may be; and one that is right to its last decimal place."""
 HEX = re.compile(r"0x[0-9a-fA-F]{3,}")
 _NO_AMOUNT = re.compile(
     rf"{HEX.pattern}|\{{f\d+\}}|\bf\d+\b|\d{{4}}-\d\d-\d\d(?:T[\d:]+Z)?"
-    r"|(?:blocks?|区块|chain(?:.id)?) ?#?\d+(?:(?:,| to| and|、| ?[至到]) ?\d+)*",
+    r"|(?:blocks?|区块|chain(?:.id)?) ?#?\d+(?:(?:,| to| and|、| ?[至到]) ?\d+(?![\dx]))*",
     re.I,
 )
 _RAW = re.compile(r"\s*(?:wei|base units?|raw|smallest|个?最小单位)", re.I)
 _UNIT = re.compile(rf"\s*(?:个|枚)?\s*({'|'.join(['ETH', 'USD', *DEMO_CHAIN.tokens])})(?![A-Za-z])")
-_DOLLARS = re.compile(r"\$|dollar|美元|USD", re.I)
+_DOLLARS = re.compile(r"\$|dollar|美元|\bUSD\b", re.I)
 _MOST_COMBINED = 40
 
 Source = tuple[int, Value]
@@ -44,12 +45,21 @@ class Statement:
         return self.is_scaled(value) if self.is_raw else self.equals(Fraction(value.value))
 
     def equals(self, number: Fraction) -> bool:
-        return abs(self.number - number) <= abs(number) * TOLERANCE
+        error, places = abs(self.number - number), re.search(r"\.(\d+)", self.text)
+        is_rounded = places and error * 10 ** len(places[1]) < 1
+        return error <= abs(number) * (ROUNDING if is_rounded else TOLERANCE)
 
     def is_scaled(self, value: Value) -> bool:
         """The same digits, with the point anywhere."""
-        number = Fraction(value.value)
-        return any(self.equals(number * Fraction(10) ** power) for power in range(-36, 37))
+        number = abs(Fraction(value.value))
+        if not number or not self.number:
+            return number == self.number
+        ratio = abs(self.number) / number
+        power = round(log10(ratio.numerator) - log10(ratio.denominator))
+        mine, its = (re.sub(r"\D", "", text).strip("0") for text in (self.text, value.value))
+        return self.equals(number * Fraction(10) ** power) or (
+            len(mine) > 1 and its.startswith(mine)
+        )
 
 
 def statements(trial: Trial, text: str) -> list[Statement]:
@@ -66,7 +76,8 @@ def statements(trial: Trial, text: str) -> list[Statement]:
         if value is None or (value in asked and value) or is_idle:
             continue
         named = _UNIT.match(text, numeral.end)
-        unit = "USD" if _DOLLARS.search(numeral.text) else named and named[1]
+        is_dollars = _DOLLARS.search(text[max(numeral.start - 1, 0) : numeral.end])
+        unit = "USD" if is_dollars else named and named[1]
         is_raw = bool(_RAW.match(text, numeral.end))
         found.append(Statement(numeral.text, value, unit, is_raw, text[position : numeral.start]))
         position = numeral.end

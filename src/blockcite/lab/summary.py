@@ -96,7 +96,8 @@ def compare(before: RunFile, after: RunFile) -> Figures:
         raise UsageError(
             "the runs have no trial in common: use the same arms, questions and --seed"
         )
-    regressions, improvements = [], []
+    regressions: list[dict[str, str]] = []
+    improvements: list[dict[str, str]] = []
     for arm, marks in arms.items():
         changed = {
             name: found["p"] for name, found in marks.items() if found["rose"] + found["fell"]

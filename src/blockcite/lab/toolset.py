@@ -1,13 +1,29 @@
 """The implementations that the built-in arms choose from."""
 
 from dataclasses import replace
+from pathlib import Path
 
+from blockcite.desk.transfers.coverage import Span
+from blockcite.desk.transfers.store import Store
+from blockcite.desk.transfers.sync import sync
+from blockcite.evm.reader import Pin
 from blockcite.lab.coarse import look_up
+from blockcite.local.chain import LocalChain
+from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.runtime import Tool
 from blockcite.tools import READ_TOOLS
+from blockcite.tools.query_database import transfers_tool
 
 
-def our_tools() -> tuple[dict[str, Tool], list[str]]:
+def our_tools(home: Path) -> tuple[dict[str, Tool], list[str]]:
     """All of them, and the names of those that the product has. The demo chain needs no rates."""
-    tools = {tool.name: replace(tool, rate=None) for tool in (*READ_TOOLS, look_up)}
-    return tools, [tool.name for tool in READ_TOOLS]
+    every = (*READ_TOOLS, look_up, transfers_tool(home))
+    return {t.name: replace(t, rate=None) for t in every}, [t.name for t in READ_TOOLS]
+
+
+async def store_transfers(chain: LocalChain, home: Path) -> None:
+    """Those of the listed tokens, for an arm that has SQL. Each query is cut off at its own pin."""
+    pin = Pin(DEMO_CHAIN, chain, await chain.block(None))
+    for token in DEMO_CHAIN.tokens.values():
+        span = Span(address=None, token=token, from_block=0, to_block=pin.block.number)
+        await sync(Store(home, DEMO_CHAIN.id), pin, span, lambda message: None)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -80,7 +80,7 @@ class Evidence(Part):
 
 class Call(Part):
     tool: str
-    arguments: Any
+    arguments: JsonValue
     status: Status
 
 

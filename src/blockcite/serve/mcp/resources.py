@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 import mcp_types as types
@@ -28,18 +28,18 @@ class Resource:
     name: str
     description: str
     mime_type: str
-    read: Callable[[Caller, str], str | bytes | None]
+    read: Callable[[Caller, str], Awaitable[str | bytes | None]]
     """Given the id, which is empty outside a family. None is "no such resource"."""
     ids: Callable[[Caller], Iterable[str]] = lambda caller: [""]
     """What is listed for a caller."""
 
 
-def _chains(caller: Caller, _: str) -> str:
+async def _chains(caller: Caller, _: str) -> str:
     chains = caller.task.chains.values()
     return json.dumps([c.model_dump(include={"id", "name", "testnet", "coin"}) for c in chains])
 
 
-def _tokens(caller: Caller, _: str) -> str:
+async def _tokens(caller: Caller, _: str) -> str:
     return json.dumps(
         [
             {"chain_id": chain.id, "symbol": symbol, "address": address}
@@ -49,7 +49,7 @@ def _tokens(caller: Caller, _: str) -> str:
     )
 
 
-def _report(caller: Caller, report_id: str) -> str | None:
+async def _report(caller: Caller, report_id: str) -> str | None:
     path = ReportStore(caller.workspace.home).find(caller.name, report_id)
     if path is None:
         return None
@@ -58,7 +58,7 @@ def _report(caller: Caller, report_id: str) -> str | None:
     return report_view(report, caller.text_mode)
 
 
-def _report_file(caller: Caller, report_id: str) -> bytes | None:
+async def _report_file(caller: Caller, report_id: str) -> bytes | None:
     """Bytes, as a file to save: it holds strangers' text unmasked, or it would not verify."""
     path = ReportStore(caller.workspace.home).find(caller.name, report_id)
     caller.task.has_read_strangers |= path is not None
@@ -70,7 +70,7 @@ def _schema_ids(caller: Caller) -> list[str]:
     return [""] if tool and caller.role.grants(tool) else []
 
 
-def _schema(caller: Caller, _: str) -> str | None:
+async def _schema(caller: Caller, _: str) -> str | None:
     if not _schema_ids(caller):
         return None
     own = caller.workspace.settings.database
@@ -150,14 +150,14 @@ def list_templates() -> list[types.ResourceTemplate]:
     ]
 
 
-def read_resource(
+async def read_resource(
     caller: Caller, uri: str
 ) -> types.TextResourceContents | types.BlobResourceContents:
     for row in RESOURCES:
         stem = row.uri.removesuffix("{id}")
         if not (uri == stem or (stem != row.uri and uri.startswith(stem))):
             continue
-        content = row.read(caller, uri.removeprefix(stem))
+        content = await row.read(caller, uri.removeprefix(stem))
         if isinstance(content, str):
             return types.TextResourceContents(uri=uri, mime_type=row.mime_type, text=content)
         if content is not None:

@@ -81,7 +81,9 @@ def _context_handlers(caller: Caller) -> dict[str, Any]:
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return types.ReadResourceResult(contents=[resources.read_resource(caller, params.uri)])
+        return types.ReadResourceResult(
+            contents=[await resources.read_resource(caller, params.uri)]
+        )
 
     async def list_prompts(context: Context, page: Page) -> types.ListPromptsResult:
         _only_page(page)

@@ -2,8 +2,6 @@
 
 import json
 
-from pydantic_core import to_jsonable_python
-
 from blockcite.desk.source_files import source_files
 from blockcite.runtime import Tool, ToolError
 from blockcite.runtime.result import mask
@@ -19,19 +17,15 @@ def source_ids(caller: Caller) -> list[str]:
         return []
 
 
-def source_part(caller: Caller, key: str) -> str | None:
+async def source_part(caller: Caller, key: str) -> str | None:
     """`key` is a source's id, with `/2` after it for its second part."""
-    if not (tool := _reader(caller)):
+    if not _reader(caller):
         return None
     source_id, _, part = key.partition("/")
-    try:
-        arguments = tool.validate({"source_id": source_id, "part": part or 1})
-        caller.role.confine(tool, arguments, arguments)
-        output = tool.function(caller.task, **arguments)
-    except (ToolError, TimeoutError):
+    result, _ = await caller.call("read_source", {"source_id": source_id, "part": part or 1})
+    if result.error:
         return None
-    caller.task.has_read_strangers |= not caller.role.trusts(output.files)
-    return json.dumps(mask(to_jsonable_python(output.data), caller.text_mode), ensure_ascii=False)
+    return json.dumps(mask(result.data, caller.text_mode), ensure_ascii=False)
 
 
 def _reader(caller: Caller) -> Tool | None:
