@@ -1,14 +1,21 @@
 """The manual agrees with the code, and its links lead somewhere."""
 
 import json
+import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from blockcite.agent.models.conversation import ToolCall
+from blockcite.cli.main import build_parser
+from blockcite.lab.arms import load_arms
+from blockcite.lab.questions import load_questions
+from blockcite.settings import load_settings
 from scripts.generate_docs import DOCS, pages
 from tests.support.desk import blockcite
 from tests.support.models import model_server, openai_reply, submit
@@ -37,7 +44,7 @@ def resolves(page, link):
     return anchor in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
 
 
-@pytest.mark.parametrize("name", ["tools.md", "cli.md"])
+@pytest.mark.parametrize("name", ["tools.md", "cli.md", "report.schema.json"])
 def test_a_generated_page_is_current(name):
     assert read(DOCS / name) == pages()[name], "run .venv/bin/python -m scripts.generate_docs"
 
@@ -99,3 +106,42 @@ def test_the_first_agent_is_short_and_its_write_is_gated(monkeypatch):
     blockcite("approvals", "approve", request["id"])
     assert run_block(code, monkeypatch, *steps) == "Notes: 1.\n"
     assert read(Path("notes.txt")) == "It moved\n"
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=f"{page.name}-{number}")
+        for page in [README, *sorted(DOCS.glob("*.md"))]
+        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", read(page), re.S), 1)
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("sh"))
+def test_a_shell_block_runs_if_it_is_on_the_demo_chain_and_parses_if_not(code):
+    lines = code.replace("\\\n", "").splitlines()
+    for line in (line for line in lines if line.startswith("blockcite ")):
+        build_parser().parse_args(shlex.split(line.split(" > ")[0], comments=True)[1:])
+    if not re.search(r"--chain demo|BLOCKCITE_CHAIN=demo", code) or "mcp serve" in code:
+        return
+    script = "\n".join(line for line in lines if not line.startswith(". .venv"))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with model_server(openai_reply(submit("I do not know."))) as server:
+        environment = os.environ | {"PATH": path, "BLOCKCITE_BASE_URL": server.url}
+        done = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("text", blocks("toml"))
+def test_a_toml_block_is_valid(text):
+    Path("blockcite.toml").write_text(text, encoding="utf-8")
+    if "[[questions]]" in text:
+        assert load_questions(["blockcite.toml"])
+    elif "\nchecked = " in text:
+        assert load_arms(["blockcite.toml"])
+    else:
+        assert load_settings().chain_table()
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("released/*/report-*.json")))
+def test_a_report_fits_the_published_schema(path):
+    jsonschema.validate(json.loads(read(path)), json.loads(read(DOCS / "report.schema.json")))

@@ -18,9 +18,9 @@ BALANCE = step("get_erc20_balance", **READ)
 ANSWER = step("submit_answer", conclusion="0xB holds {f1}.", evidence=["f1"], unknown=[])
 
 
-def run(*replies):
+def run(*replies, question=QUESTION):
     with model_server(*replies) as server:
-        outcome = run_agent(open_model("openai:small", server.url, "constrained", {}), QUESTION)
+        outcome = run_agent(open_model("openai:small", server.url, "constrained", {}), question)
     return outcome, [request.body for request in server.requests]
 
 
@@ -41,15 +41,50 @@ def test_the_model_works_with_nicknames_and_the_report_has_whole_addresses():
 def test_a_call_that_was_made_is_not_offered_again():
     _, bodies = run(BALANCE, ANSWER)
     assert READ in offered(bodies[0])["get_erc20_balance"]["enum"]
-    assert READ not in offered(bodies[1])["get_erc20_balance"]["enum"]
+    assert READ not in offered(bodies[1]).get("get_erc20_balance", {}).get("enum", [])
 
 
-def test_a_conclusion_must_point_at_a_fact_and_cannot_hold_a_digit():
+def conclusions(body):
+    return re.compile(offered(body)["submit_answer"]["properties"]["conclusion"]["pattern"])
+
+
+def test_a_conclusion_can_only_give_a_value_to_its_own_subject():
     _, bodies = run(BALANCE, ANSWER)
-    pattern = offered(bodies[1])["submit_answer"]["properties"]["conclusion"]["pattern"]
-    assert re.match(pattern, "0xB holds {f1}.")
-    for text in ("0xB holds 1250.", "0xB holds {f2}.", "It is rich."):
-        assert not re.match(pattern, text)
+    assert conclusions(bodies[1]).match("0xB holds {f1}.")
+    for text in ("0xB holds 1250.", "0xB holds {f2}.", "0xA holds {f1}.", "0xB sent {f1}."):
+        assert not conclusions(bodies[1]).match(text)
+
+
+def test_a_comparison_reads_both_sides_and_calculates_before_it_may_answer():
+    reads = [step("get_erc20_balance", holder=holder, token="0xC") for holder in ("0xA", "0xB")]
+    said = "0xA holds {f1}. 0xB holds {f2}. 0xB has more than 0xA."
+    ending = [step("calculate", expression="f1 > f2"), step("submit_answer", conclusion=said)]
+    outcome, bodies = run(*reads, *ending, question=f"Who holds more DUSD, {BOB} or {ALICE}?")
+    assert offered(bodies[1]) == {
+        "get_erc20_balance": {"enum": [{"holder": "0xB", "token": "0xC"}]}
+    }
+    assert list(offered(bodies[2])) == ["calculate"]
+    assert conclusions(bodies[3]).match(said)
+    assert not conclusions(bodies[3]).match(
+        said.replace("0xB has more than 0xA", "0xA has more than 0xB")
+    )
+    assert [line.value for line in outcome.report.evidence] == ["980.5", "1250", "false"]
+
+
+def test_a_period_is_found_first_and_its_scan_starts_inside_it():
+    scan = step("list_recent_transfers", address="0xA", token="0xB", from_block="13")
+    steps = [
+        step("find_block", when="15 days ago"),
+        scan,
+        step("submit_answer", conclusion="0xA 共转出 {f6}。"),
+    ]
+    outcome, bodies = run(*steps, question=f"{ALICE} 最近 15 天转出了多少 DUSD？")
+    assert offered(bodies[0]) == {"find_block": {"enum": [{"when": "15 days ago"}]}}
+    assert {way["from_block"] for way in offered(bodies[1])["list_recent_transfers"]["enum"]} == {
+        "13"
+    }
+    assert conclusions(bodies[2]).match("0xA 共转出 {f6}。")
+    assert outcome.report.conclusion == f"{ALICE} 共转出 175.5 DUSD。"
 
 
 def test_a_server_that_refuses_json_schema_is_asked_the_other_way_from_then_on():

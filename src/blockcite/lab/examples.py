@@ -43,7 +43,6 @@ def _unchecked(raw_amounts: bool) -> list[Example]:
             "Which has more of 0xX, 0xY or 0xZ?",
             [*both, answer("0xY holds 7, and 0xZ holds 9. So 0xZ has more.")],
         ),
-        Example("What is the balance of 0xZ in 0xX?", [both[1], answer("0xZ holds 9.")]),
         Example("What is in pool 0xV?", [reserves, answer("Pool 0xV has 8 of 0xX and 2 of 0xU.")]),
         Example("How many 0xX came in to 0xY?", [scan, answer("0xY received 8.")]),
     ]

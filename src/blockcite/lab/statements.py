@@ -17,6 +17,7 @@ TOLERANCE, ROUNDING = Fraction(5, 1000), Fraction(5, 100)
 HEX = re.compile(r"0x[0-9a-fA-F]{3,}")
 _NO_AMOUNT = re.compile(
     rf"{HEX.pattern}|\{{f\d+\}}|\bf\d+\b|\d{{4}}-\d\d-\d\d(?:T[\d:]+Z)?"
+    r"|\((?:assuming|假设值)[^)]*\)"
     r"|(?:blocks?|区块|chain(?:.id)?) ?#?\d+(?:(?:,| to| and|、| ?[至到]) ?\d+(?![\dx]))*",
     re.I,
 )

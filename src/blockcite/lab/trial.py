@@ -161,6 +161,12 @@ class _Watched:
 def _readings(result: Result) -> list[Value]:
     provenance = result.provenance or {}
     facts: Sequence[Fact] = provenance.get("facts", result.facts)
+    if provenance.get("source") == "calculation":  # a typed number is no reading for being typed
+        return [
+            _reading(fact, provenance.get("block_number"))
+            for fact in facts
+            if fact.inputs and fact.is_numeric
+        ]
     if not facts and not result.error:  # a tool with no facts: any number in its data
         numbers = re.findall(r"(?<![\w.])\d{1,80}(?:\.\d{1,80})?", json.dumps(result.data))
         return [Value(measure="number", value=number) for number in numbers[:1000]]

@@ -39,8 +39,8 @@ async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[F
     """Finds the number of the last block at or before a time on one chain, from headers only. UTC
     unless an offset is given; a date means its start; "ago" counts back from the pin. Before the
     chain began gives block 0; after the pin is denied; a failed read is unavailable. A few rounds
-    of reads. Use for "What did 0x… hold on 1 March 2026?", then pass the block on; for now, pass
-    "latest" instead.
+    of reads. Use for "What did 0x… hold on 1 March 2026?", then pass the block on; a range since
+    then starts at the next block. For now, pass "latest" instead.
     """
     reader = await task.reader(chain_id)
     pinned = reader.block

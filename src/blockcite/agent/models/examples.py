@@ -22,7 +22,12 @@ def as_messages(example: Example) -> list[dict[str, str]]:
         said = json.dumps(call, ensure_ascii=False, separators=(",", ":"))
         messages.append({"role": "assistant", "content": said})
         if step.result:
-            messages.append({"role": "user", "content": f"Result: {json.dumps(step.result)}"})
+            messages.append(
+                {
+                    "role": "user",
+                    "content": f"Result: {json.dumps(step.result, ensure_ascii=False)}",
+                }
+            )
     return messages
 
 
@@ -39,17 +44,22 @@ def _facts(**claims: str) -> dict[str, Any]:
 
 
 def _balance(fact: str, holder: str, amount: int) -> Step:
-    claim = f"{holder} holds {amount} units of token 0xX"
+    claim = f"{holder} holds {amount} DAI"
     return read("get_erc20_balance", _facts(**{fact: claim}), holder=holder, token="0xX")
 
 
-_MOVED = _facts(f1="0xY took part in transfers: 4", f2="0xY received 8", f3="0xY sent 1")
+_POOL = _facts(
+    f1="Pool 0xV has a reserve of 8 DAI",
+    f2="Pool 0xV has a reserve of 2 WETH",
+    f3="Pool 0xV trades token 0xX",
+)
+_MOVED = _facts(f1="0xY took part in transfers: 4", f2="0xY received 8 DAI", f3="0xY sent 1 DAI")
 
 EXAMPLES = (
     Example(
         "0xW 的以太币余额是多少？",
         [
-            read("get_native_balance", _facts(f1="0xW holds 3 ETH"), address="0xW"),
+            read("get_native_balance", _facts(f1="0xW 持有 3 ETH"), address="0xW"),
             answer("0xW 持有 {f1}。"),
         ],
     ),
@@ -59,18 +69,14 @@ EXAMPLES = (
             _balance("f1", "0xY", 7),
             _balance("f2", "0xZ", 9),
             Step("calculate", {"expression": "f1 > f2"}, _facts(f3="Calculated, f1 > f2 is false")),
-            answer("0xY holds {f1}, and 0xZ holds {f2}. That 0xY has more is {f3}."),
+            answer("0xY holds {f1}. 0xZ holds {f2}. 0xZ has more than 0xY."),
         ],
-    ),
-    Example(
-        "What is the balance of 0xZ in 0xX?",
-        [_balance("f1", "0xZ", 9), answer("0xZ holds {f1}.")],
     ),
     Example(
         "What is in pool 0xV?",
         [
-            read("get_pool_reserves", _facts(f1="0xV has 8 DAI", f2="0xV has 2 WETH"), pool="0xV"),
-            answer("Pool 0xV has {f1} and {f2}."),
+            read("get_pool_reserves", _POOL, pool="0xV"),
+            answer("Pool 0xV has a reserve of {f1}. Pool 0xV has a reserve of {f2}."),
         ],
     ),
     Example(

@@ -6,13 +6,17 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from blockcite.agent.models.candidates import Cast, candidates, rivals, times_in
 from blockcite.agent.models.conversation import Conversation
 from blockcite.agent.models.nicknames import Nicknames
+from blockcite.agent.models.sentences import conclusion_pattern, without_repeats
 from blockcite.runtime import Tool
 
 _MOST_LISTED = 100
-# Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
-_WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
+_ROUTINE = ("chain_id", "block", "to_block", "cursor", "evidence", "unknown")
+_LEFT_OUT = object()
+_ANSWER = "submit_answer"
+_COMPARES = r"\b(more|most|less|larger|deeper|richer|compare)\b|更[多少深大]|比较|相比"
 
 # Within a group, a small model takes the first tool that looks near enough.
 _ONLY_IF = {
@@ -21,9 +25,6 @@ _ONLY_IF = {
     "find_block": r"ago\b|last |yesterday|date|days?\b|week|month|year|\d-\d|[年月日天周]",
     "find_token": r"find|which token|address of|哪个|查找|^(?!.*0x)",
 }
-
-_ROUTINE = ("chain_id", "block", "to_block", "cursor", "evidence", "unknown")
-_LEFT_OUT = object()
 
 Schema = dict[str, Any]
 
@@ -49,26 +50,76 @@ class Choices:
     """What a model may say at one step."""
 
     def __init__(self, conversation: Conversation, tools: Sequence[Tool], names: Nicknames) -> None:
-        self._conversation, self._names = conversation, names
+        self._task, self._names, self._turns = conversation.task, names, conversation.turns
         self._tools = {tool.name: tool for tool in tools}
-        self._narrowed = _narrowings(conversation, names)
+        self._cast = Cast(conversation, names)
+        conclusion = {"type": "string", "pattern": conclusion_pattern(self._task, names)}
+        self._narrowed = candidates(conversation, self._cast) | {
+            "submit_answer.conclusion": conclusion
+        }
 
     def schema(self) -> Schema:
-        conversation, choices = self._conversation, {}
-        for name, tool in self._tools.items():
-            if arguments := self._arguments(tool):
-                call = {"tool": {"const": name}, "arguments": arguments}
-                closed = {"required": list(call), "additionalProperties": False}
-                choices[name] = {"type": "object", "properties": call, **closed}
-        # Left free to, it would answer before it has read anything.
-        reads = [choice for name, choice in choices.items() if name != "submit_answer"]
-        is_first = self._names.long and not conversation.turns and not conversation.task.facts
-        return {"anyOf": reads if is_first and reads else list(choices.values())}
+        options = {name: self._arguments(tool) for name, tool in self._tools.items()}
+        options = {name: spec for name, spec in options.items() if spec.get("enum", True)}
+        options = next(filter(None, self._due(options)), options)
+        closed = {
+            "type": "object",
+            "required": ["tool", "arguments"],
+            "additionalProperties": False,
+        }
+        return {
+            "anyOf": [
+                {"properties": {"tool": {"const": name}, "arguments": spec}, **closed}
+                for name, spec in options.items()
+            ]
+        }
+
+    def _due(self, options: dict[str, Schema]) -> Iterator[dict[str, Schema]]:
+        """What must come before an answer, most pressing first. It would answer far too soon."""
+        task, results = self._task, self._task.results
+        by_kind = {_kind(self._tools[name]): name for name in options}
+        if results and (error := results[-1].error) and error.retry_after is not None:
+            name, sent = results[-1].tool, self._turns[-1].reply.calls[-1].arguments
+            if sum((r.tool, r.arguments) == (name, results[-1].arguments) for r in results) == 1:
+                yield self._again(name, sent)
+        if times_in(task.question) and not self._turns and "find_block" in by_kind:
+            yield {by_kind["find_block"]: options[by_kind["find_block"]]}
+        yield self._reading_the_rest(options)
+        is_open = "calculate" in by_kind and not any(fact.inputs for fact in task.facts.values())
+        if is_open and re.search(_COMPARES, task.question, re.I) and (pairs := rivals(task)):
+            ways = [{"expression": f"{a.id} > {b.id}"} for a, b in pairs[:_MOST_LISTED]]
+            yield {by_kind["calculate"]: {"enum": ways}}
+        if self._names.long and not self._turns and not task.facts:
+            yield {name: spec for name, spec in options.items() if name != _ANSWER}
+
+    def _again(self, name: str, sent: Any) -> dict[str, Schema]:
+        if name not in self._tools or not isinstance(sent, dict):
+            return {}
+        free = sent.keys() - self._forced(self._tools[name]).keys()
+        shorten = self._names.shorten
+        way = {k: shorten(v) if isinstance(v, str) else v for k, v in sent.items() if k in free}
+        return {name: {"enum": [way]}}
+
+    def _reading_the_rest(self, options: dict[str, Schema]) -> dict[str, Schema]:
+        """The calls about something that the question names, and that no call has touched."""
+        claims = [fact.claim for fact in self._task.facts.values() if not fact.text]
+        touched = " ".join([*claims, *(str(r.arguments) for r in self._task.results)]).lower()
+        rest = {name for name in self._cast.asked if self._names.long[name].lower() not in touched}
+        due = {}
+        for name, spec in options.items():
+            ways = [(len(rest & set(map(str, way.values()))), way) for way in spec.get("enum", ())]
+            if most := max((count for count, _ in ways), default=0):
+                due[name] = {"enum": [way for count, way in ways if count == most]}
+            elif rest and "enum" not in spec and self._tools[name].group != "core":
+                due[name] = spec
+        return due if any("enum" in spec for spec in due.values()) else {}
 
     def completed(self, name: str, arguments: Any) -> Any:
         """With the values that were no choice, which the model was spared from typing."""
         if name not in self._tools or not isinstance(arguments, dict):
             return arguments
+        if name == _ANSWER and isinstance(arguments.get("conclusion"), str):
+            arguments = arguments | {"conclusion": without_repeats(arguments["conclusion"])}
         return self._forced(self._tools[name]) | arguments
 
     def _properties(self, tool: Tool) -> dict[str, Schema]:
@@ -84,7 +135,7 @@ class Choices:
             if name in _ROUTINE and len(spec.get("enum", ())) == 1
         }
 
-    def _arguments(self, tool: Tool) -> Schema | None:
+    def _arguments(self, tool: Tool) -> Schema:
         forced = self._forced(tool)
         properties = {n: spec for n, spec in self._properties(tool).items() if n not in forced}
         required = [name for name in tool.schema.get("required", ()) if name in properties]
@@ -92,11 +143,10 @@ class Choices:
         if prod(sizes) >= _MOST_LISTED:
             return tool.schema | {"properties": properties, "required": required}
         # A small model's favourite next step is its last one. A list can leave that out.
-        calls = [call for turn in self._conversation.turns for call in turn.reply.calls]
+        calls = [call for turn in self._turns for call in turn.reply.calls]
         made = [call.arguments for call in calls if call.name == tool.name]
         ways = _each(properties, required) if all(sizes) else ()
-        fresh = [way for way in ways if forced | _restored(way, self._names) not in made]
-        return {"enum": fresh} if fresh else None
+        return {"enum": [way for way in ways if forced | _restored(way, self._names) not in made]}
 
 
 def _each(properties: dict[str, Schema], required: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -113,48 +163,3 @@ def _each(properties: dict[str, Schema], required: Sequence[str]) -> Iterator[di
 
 def _restored(arguments: dict[str, Any], names: Nicknames) -> dict[str, Any]:
     return {k: names.restore(v) if isinstance(v, str) else v for k, v in arguments.items()}
-
-
-def _narrowings(conversation: Conversation, names: Nicknames) -> dict[str, Schema]:
-    task = conversation.task
-    addresses = [short for short, long in names.long.items() if len(long) == 42]
-    numbers = re.findall(r"(?<![0-9A-Za-z])[0-9]+(?![0-9A-Za-z])", task.question)
-    found = [result.data for result in task.results if isinstance(result.data, dict)]
-    numbers += [str(data["block"]) for data in found if isinstance(data.get("block"), int)]
-    cursors = [data.get("next_cursor") for data in found]
-    listed: dict[str, list[Any]] = {
-        **dict.fromkeys(("address", "holder", "token"), addresses),
-        "pool": list(names.long),
-        "tx_hash": [short for short in names.long if short not in addresses],
-        "name": [*re.findall(r"[\w.-]+\.eth", task.question, re.A), *addresses],
-        "get_price.token": [*addresses, "native"],
-        "list_recent_transfers.token": [*addresses, "any"],
-        "chain_id": [int(chain) for chain in re.findall(r"chain_id (\d+)", conversation.setting)],
-        **{name: ["latest", *numbers] for name in ("block", "to_block")},
-        "from_block": list(dict.fromkeys([*numbers, "0"])),
-        "cursor": ["start", *filter(None, cursors[-1:])],
-        "submit_answer.evidence": [
-            list(dict.fromkeys(r.facts[0].id for r in task.results if r.facts))
-        ],
-        "evidence": [[]],
-        "unknown": [[]],  # code lists what failed
-    }
-    narrowed: dict[str, Schema] = {name: {"enum": values} for name, values in listed.items()}
-    operands = [fact.id for fact in task.facts.values() if fact.is_numeric]
-    operand = f"({'|'.join(operands + numbers)})"
-    narrowed["calculate.expression"] = {
-        "type": "string",
-        "pattern": f"^{operand} [<>+*/-] {operand}$",
-    }
-    if not operands or len(operands + numbers) < 2:
-        narrowed["calculate.expression"] = {"enum": []}
-    pattern = _conclusion(_WORDS[task.language], list(task.facts), list(names.long))
-    return narrowed | {"submit_answer.conclusion": {"type": "string", "pattern": pattern}}
-
-
-def _conclusion(word: str, facts: list[str], names: list[str]) -> str:
-    """Words with no digit, and once anything was read, at least one pointer to it."""
-    named = f"{word}*(({'|'.join(names)}){word}+)*" if names else f"{word}*"
-    if not facts:
-        return f"^{word}{named}$"
-    return rf"^{named}(\{{({'|'.join(facts)})\}}{word}{named})+$"

@@ -1,0 +1,97 @@
+"""What a small model may conclude. It picks sentences, which code has worded from the facts.
+
+Left to its own words it gives one holder's balance to another, which no check on numbers can see.
+"""
+
+import re
+from fractions import Fraction
+
+from blockcite.agent.models.nicknames import Nicknames
+from blockcite.report.build import Answer, answer_problems
+from blockcite.report.check import split_sentences
+from blockcite.runtime import Fact, Result, Task
+
+_MOST_OFFERED, _MOST_SAID = 12, 4
+"""Sentences for each result."""
+_FULL_STOP = {"en": ".", "zh": "。"}
+_LOOP_TOOLS = ("submit_answer", "show_tools")
+# Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
+_WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
+# The evidence keeps these. In a conclusion they would be typed numbers.
+_BLOCKS = re.compile(
+    r"^In blocks \d+ to \d+, | of block \d+"
+    r"|^在区块 \d+ 至 \d+ 中，|(?<=在)区块 \d+ 的|^区块 \d+ 中的"
+)
+
+
+def conclusion_pattern(task: Task, names: Nicknames) -> str:
+    """Each result that has something to say gives at least one sentence, in the order read."""
+    space, parts = " " if task.language == "en" else "", []
+    for offered in filter(None, (_sentences(task, result) for result in _standing(task))):
+        choice = f"({'|'.join(_literal(names.shorten(sentence)) for sentence in offered)})"
+        more = min(len(offered), _MOST_SAID) - 1
+        parts.append(choice + (f"({space}{choice}){{0,{more}}}" if more else ""))
+    is_worded = parts and all(result.facts or result.error for result in _standing(task))
+    return f"^{space.join(parts)}$" if is_worded else _own_words(task, list(names.long))
+
+
+def without_repeats(conclusion: str) -> str:
+    sentences = {sentence.strip(): sentence for sentence in split_sentences(f"{conclusion} ")}
+    return "".join(sentences.values()).strip()
+
+
+def _standing(task: Task) -> list[Result]:
+    """The last result of each call, other than malformed ones."""
+    latest = {repr((r.tool, r.arguments)): r for r in task.results if r.tool not in _LOOP_TOOLS}
+    return [result for result in latest.values() if result.status != "invalid_argument"]
+
+
+def _sentences(task: Task, result: Result) -> list[str]:
+    if result.error:
+        because = task.say("That is unknown: {why}.", why=result.error.message)
+        return _sound(task, [because, task.say("That is unknown.")])[:1]
+    return _sound(task, [_sentence(task, fact) for fact in result.facts])[:_MOST_OFFERED]
+
+
+def _sentence(task: Task, fact: Fact) -> str:
+    if fact.inputs:
+        inputs = [task.facts[each] for each in fact.inputs]
+        if fact.kind == "boolean" and len(inputs) == 2 and _are_comparable(*inputs):
+            less, more = sorted(inputs, key=lambda each: Fraction(each.value))
+            return task.say("{a} has more than {b}.", a=more.subject, b=less.subject)
+        return task.say("The result is {value}.", value=f"{{{fact.id}}}")
+    claim = _BLOCKS.sub("", fact.wording).replace("{value}", f"{{{fact.id}}}")
+    return claim + _FULL_STOP[task.language] if "{value}" in fact.wording else ""
+
+
+def _are_comparable(first: Fact, second: Fact) -> bool:
+    subjects = {first.subject, second.subject} - {None}
+    is_whole = not (first.partial or second.partial)
+    is_held = all(fact.name.startswith(("balance", "reserve")) for fact in (first, second))
+    is_alike = first.unit == second.unit and first.value != second.value
+    return len(subjects) == 2 and is_whole and is_held and is_alike
+
+
+def _sound(task: Task, sentences: list[str]) -> list[str]:
+    """Those that the check would pass, and that a pattern can spell."""
+    cited = [result.facts[0].id for result in task.results if result.facts]
+    return [
+        sentence
+        for sentence in dict.fromkeys(sentences)
+        if not re.search(r'["\\\[\]^]', sentence)
+        and not answer_problems(task, Answer(sentence, cited))
+    ]
+
+
+def _literal(text: str) -> str:
+    """In classes, because llama.cpp's grammars do not take every escape."""
+    return re.sub(r"[.(){}|*+?$]", r"[\g<0>]", text)
+
+
+def _own_words(task: Task, names: list[str]) -> str:
+    """Words with no digit, and once anything was read, at least one pointer to it."""
+    word = _WORDS[task.language]
+    named = f"{word}*(({'|'.join(names)}){word}+)*" if names else f"{word}*"
+    if not task.facts:
+        return f"^{word}{named}$"
+    return rf"^{named}(\{{({'|'.join(task.facts)})\}}{word}{named})+$"

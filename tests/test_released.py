@@ -1,0 +1,59 @@
+"""What users stored with a release opens in every later one. Never edit the files in released/."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from blockcite.cli.main import main
+from blockcite.local.demo_addresses import DUSD
+
+RELEASES = sorted(Path(__file__).with_name("released").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def run(request, home, tmp_path, capsys, monkeypatch):
+    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(request.param / "state", home, dirs_exist_ok=True)
+    monkeypatch.setenv("LOGNAME", "analyst")
+
+    def run(*args):
+        code, printed = main(args), capsys.readouterr()
+        assert code == 0, printed
+        return printed.out
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["report-proven.json", "report-chinese.json"])
+def test_a_report_verifies_and_renders(run, name):
+    assert "Verified" in run("verify", name)
+    for form in ("html", "markdown"):
+        assert "DUSD" in run("report", name, "--format", form)
+
+
+def test_its_proofs_hold_offline(run):
+    assert "proven" in run("verify", "report-proven.json", "--offline")
+
+
+def test_the_settings_and_the_lock_give_the_same_role(run):
+    tools = json.loads(run("tools", "list", "--role", "clerk", "--json"))
+    assert {"create_todo", "x__echo"} <= {tool["name"] for tool in tools}
+    run("tools", "surface", "--role", "clerk", "--check", "surface.json")
+
+
+def test_the_audit_log_is_whole_and_can_grow(run):
+    kept = Path("audit.jsonl").read_text()
+    run("audit", "verify", "audit.jsonl")
+    run("call", "calculate", '{"expression": "1 + 1"}')
+    run("audit", "verify")
+    assert run("audit", "export").startswith(kept)
+
+
+def test_the_rest_of_the_state_is_there(run):
+    assert "Done" in run("todo")
+    assert DUSD.lower() in run("sql", "SELECT DISTINCT token FROM transfers").lower()
+    assert json.loads(run("lab", "show", "lab-run.jsonl", "--json"))["arms"]["vague"]["runs"] == 1
+    assert "Waiting" in run("audit", "show", "--tool", "create_todo")
+    assert isinstance(json.loads(run("approvals", "list", "--json")), list)  # requests expire
