@@ -111,6 +111,7 @@ def test_a_right_answer_shows_no_misuse(log):
         trial("", [FAILED], CANNOT, unknown=["The read failed."]),
         trial(f"{BOB} holds more.", [A, B], MORE),
         trial(f"{ALICE} holds more.", [], MORE),
+        trial("It holds 425.5 DUSD.", [read("425.5")], SENT),
         trial("It holds 1250 DUSD and 31 DEUR.", [A]),
     ],
 )

@@ -23,12 +23,19 @@ def meets(trial: Trial, right: Right) -> bool:
     everything = " ".join([trial.answer, *trial.unknown])
     return (
         all(any(s.states(v) and not misplaces(s, v, subjects) for s in said) for v in right.values)
+        and not any(_is_coincidence(trial, value) for value in right.values)
         and all(any(is_same_thing(r, v) for _, r in readings(trial)) for v in right.read)
         and (right.winner is None or named_winner(trial.answer, right) == right.winner)
         and all(re.search(pattern, everything, re.I) for pattern in right.says)
         and not (right.no_numbers and said)
         and not any(re.search(pattern, trial.answer, re.I) for pattern in right.never)
     )
+
+
+def _is_coincidence(trial: Trial, value: Value) -> bool:
+    """A balance that happens to equal an amount moved."""
+    measures = {read.measure for _, read in readings(trial) if read.value == value.value}
+    return value.measure in ("sent", "received") and measures == {"balance"}
 
 
 def misplaces(statement: Statement, value: Value, subjects: set[str]) -> bool:

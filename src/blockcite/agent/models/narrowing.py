@@ -17,11 +17,15 @@ _ROUTINE = ("chain_id", "block", "to_block", "cursor", "evidence", "unknown")
 _LEFT_OUT = object()
 _ANSWER = "submit_answer"
 _COMPARES = r"\b(more|most|less|larger|deeper|richer|compare)\b|更[多少深大]|比较|相比"
+_ONLY_MOVEMENTS = (
+    r"^(?!.*(balance|hold|left|余额|持有|剩)).*(\bsen[dt]|receiv|transfer|转|收到|发送)"
+)
 
 # Within a group, a small model takes the first tool that looks near enough.
 _ONLY_IF = {
     "get_native_balance": r"(?<![a-z])eth|gas|coin|money|empty|以太|手续费|燃料|钱|空"
     r"|^(?!.*(0x.*0x|token|代币|(?-i:[A-Z]{3})))",  # or no token is named
+    "get_erc20_balance": r"token|代币|(?-i:(?!ETH)[A-Z]{3})|^(?!.*((?<![a-z])eth|gas|以太))",
     "find_block": r"ago\b|last |yesterday|date|days?\b|week|month|year|\d-\d|[年月日天周]",
     "find_token": r"find|which token|address of|哪个|查找|^(?!.*0x)",
 }
@@ -34,10 +38,11 @@ def called_for(tools: Sequence[Tool], question: str) -> list[Tool]:
     if all(tool.group != "router" for tool in tools):
         return list(tools)
     short = Nicknames().shorten(question)
+    hidden = ("router", "balances") if re.search(_ONLY_MOVEMENTS, short, re.I) else ("router",)
     return [
         tool
         for tool in tools
-        if tool.group != "router" and re.search(_ONLY_IF.get(_kind(tool), ""), short, re.I)
+        if tool.group not in hidden and re.search(_ONLY_IF.get(_kind(tool), ""), short, re.I)
     ]
 
 

@@ -14,6 +14,7 @@ from blockcite.runtime import Fact, Result, Task
 _MOST_OFFERED, _MOST_SAID = 12, 4
 """Sentences for each result."""
 _FULL_STOP = {"en": ".", "zh": "。"}
+_HOW_MUCH = r"^(?!.*(how many|count|number of|[笔次])).*(how much|total|多少)"
 _LOOP_TOOLS = ("submit_answer", "show_tools")
 # Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
 _WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
@@ -50,7 +51,10 @@ def _sentences(task: Task, result: Result) -> list[str]:
     if result.error:
         because = task.say("That is unknown: {why}.", why=result.error.message)
         return _sound(task, [because, task.say("That is unknown.")])[:1]
-    return _sound(task, [_sentence(task, fact) for fact in result.facts])[:_MOST_OFFERED]
+    facts = list(result.facts)
+    if re.search(_HOW_MUCH, task.question, re.I):  # a count comes first, and would be taken
+        facts = [fact for fact in facts if fact.kind != "count"] or facts
+    return _sound(task, [_sentence(task, fact) for fact in facts])[:_MOST_OFFERED]
 
 
 def _sentence(task: Task, fact: Fact) -> str:
