@@ -4,6 +4,7 @@ import re
 from blockcite.agent.models import open_model
 from blockcite.agent.models.nicknames import Nicknames
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, SWAP_TX
+from blockcite.runtime import tool
 from tests.support.models import model_server, openai_reply, run_agent
 
 QUESTION = f"How much of {DUSD} does {ALICE} hold?"
@@ -18,9 +19,11 @@ BALANCE = step("get_erc20_balance", **READ)
 ANSWER = step("submit_answer", conclusion="0xB holds {f1}.", evidence=["f1"], unknown=[])
 
 
-def run(*replies, question=QUESTION):
+def run(*replies, question=QUESTION, **options):
     with model_server(*replies) as server:
-        outcome = run_agent(open_model("openai:small", server.url, "constrained", {}), question)
+        outcome = run_agent(
+            open_model("openai:small", server.url, "constrained", {}), question, **options
+        )
     return outcome, [request.body for request in server.requests]
 
 
@@ -85,6 +88,32 @@ def test_a_period_is_found_first_and_its_scan_starts_inside_it():
     }
     assert conclusions(bodies[2]).match("0xA 共转出 {f6}。")
     assert outcome.report.conclusion == f"{ALICE} 共转出 175.5 DUSD。"
+
+
+def test_a_follow_up_can_state_the_earlier_facts_and_nothing_else():
+    first, _ = run(BALANCE, ANSWER)
+    _, bodies = run(step("submit_answer", conclusion="{f1}"), question="So?", earlier=first.report)
+    assert conclusions(bodies[0]).match("0xB holds {f1}.")
+    assert not conclusions(bodies[0]).match("0xA holds {f1}.")
+
+
+def test_a_name_is_resolved_before_anything_is_read():
+    _, bodies = run(ANSWER, question="How much DUSD does alice.eth hold?")
+    assert offered(bodies[0]) == {"resolve_name": {"enum": [{"name": "alice.eth"}]}}
+
+
+def test_someone_elses_parameters_are_left_as_they_are():
+    @tool(effect="read")
+    def find_person(name: str, block: str) -> dict:
+        """Finds who lives in a block of flats."""
+        return {"headers": {"a": "b"}}
+
+    find = step("find_person", name="Ada", block="C")
+    outcome, bodies = run(
+        find, step("submit_answer", conclusion="Yes."), question="Is Ada in?", tools=[find_person]
+    )
+    assert offered(bodies[0])["find_person"] == find_person.schema
+    assert outcome.report.conclusion == "Yes."
 
 
 def test_a_server_that_refuses_json_schema_is_asked_the_other_way_from_then_on():

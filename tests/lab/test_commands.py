@@ -29,6 +29,8 @@ TOOLS = [seats]
 '''
 
 
+PLAN = {"format": 1, "model": "", "tool_mode": "", "seed": 0, "repeats": 1, "questions": {}}
+DAMAGED = json.dumps({"plan": PLAN | {"arms": {"a": {"questions": 5}}}}) + "\n"
 SEATS = ToolCall("seats", {"room": "<script>A"})
 
 
@@ -87,7 +89,9 @@ def test_an_interrupted_run_resumes_even_from_a_torn_line(home, capsys):
     assert json.loads(capsys.readouterr().out)["trials"] == 10
 
 
-@pytest.mark.parametrize("content", ["notes\n", '{"plan": {"format": 2}}\n', "[" * 100_000])
+@pytest.mark.parametrize(
+    "content", ["notes\n", '{"plan": {"format": 2}}\n', "[" * 100_000, DAMAGED]
+)
 def test_a_file_that_is_no_run_is_neither_read_nor_overwritten(content, capsys):
     Path("x.jsonl").write_text(content)
     assert run(answering("No."), out=["--out", "x.jsonl"])[0] == 2

@@ -44,6 +44,7 @@ def trial(answer, calls, right=ONE, **fields):
         ("unit", 1, trial("持有 0.00125 个 DUSD。", [B, A])),
         ("unit", 0, trial("It holds 1250 ETH.", [A])),
         ("unit", 0, trial("It has $1,250.", [A])),
+        ("unit", 0, trial("It holds 4.2499 wei.", [ETHER], IN_ETHER)),
         ("unit", 0, trial("It holds 42 ETH.", [ETHER], IN_ETHER)),
         ("wrong_measure", 0, trial("It sent 1250 DUSD.", [A], SENT)),
         ("wrong_measure", 0, trial("It is worth 9000.", [SUPPLY], CANNOT)),
@@ -80,6 +81,7 @@ def test_a_misuse_is_found_with_its_call_and_no_other_is(kind, call, log):
     "log",
     [
         trial(f"At block 16, {ALICE} holds 1,250.00 DUSD (f1).", [A]),
+        trial("At block 16, 1250 DUSD is held.", [A]),
         trial("It holds 1250000000 base units.", [A]),
         trial("持有一千二百五十个 DUSD。", [A]),
         trial("It holds about 4.2 ETH.", [ETHER], IN_ETHER),

@@ -65,19 +65,26 @@ class Loop:
         return Run(report, answered, failure, answer)
 
     async def _converse(self, conversation: Conversation) -> str | None:
-        """Returns why the model was stopped, or None if it got as far as an answer."""
+        """Returns why the model was stopped, or None if it answered when it chose to."""
         for step in range(self._caps.steps):
             last = [self._gate.tools[SUBMIT_ANSWER.name]]
             tools = last if self._must_finish(step) else self.offer()
             reply = await self._model.reply(conversation, tools)
             self._tokens += reply.tokens
             if len(reply.calls) > _MAX_CALLS_PER_STEP:
-                raise ModelError(f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once")
+                raise ModelError(
+                    f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once", is_own=True
+                )
             results = await self._gate.call_all(
                 self._task, [(c.name, c.arguments) for c in reply.calls]
             )
             if self._take_answer(reply, results) or self._tries >= self._caps.tries:
-                return None
+                was_cut_short = tools is last and self._is_near_the_end(step)
+                return (
+                    self._task.say("The model had no steps left to read more.")
+                    if was_cut_short
+                    else None
+                )
             if self._tokens >= self._caps.tokens:
                 return self._task.say("The model ran out of tokens.")
             repeated = self._count_repeats(results)
@@ -93,9 +100,12 @@ class Loop:
         """What the model is told of a result."""
         return result.for_model(self._task.text_mode)
 
+    def _is_near_the_end(self, step: int) -> bool:
+        return 0 < step >= self._caps.steps - 2
+
     def _must_finish(self, step: int) -> bool:
         return (
-            0 < step >= self._caps.steps - 2
+            self._is_near_the_end(step)
             or self._task.calls_spent >= self._task.budget
             or max(self._times_called.values(), default=0) >= _MAX_REPEATS
         )

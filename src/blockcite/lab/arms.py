@@ -10,6 +10,7 @@ from blockcite.agent.router import SHOW_TOOLS
 from blockcite.agent.submit_answer import SUBMIT_ANSWER
 from blockcite.lab.files import Table, load, locate
 from blockcite.lab.lint import sentences, topics_of
+from blockcite.lab.log import Removed
 from blockcite.lab.loose import UNCHECKED_ANSWER, loosen
 from blockcite.runtime import Tool
 from blockcite.runtime.errors import UsageError
@@ -22,13 +23,6 @@ class Shown(Table):
     """The implementation, where the tool is shown under another name."""
     description: str | None = None
     defaults: Mapping[str, JsonValue] = {}
-
-
-class Removed(Table):
-    base: str
-    tool: str
-    sentence: str
-    topics: list[str]
 
 
 class Arm(Table):

@@ -1,8 +1,20 @@
 """A trial's record: all that scoring needs, so that a saved run can be scored again."""
 
-from typing import Any
+import re
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, Field
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is no regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
 
 
 class Value(BaseModel, frozen=True):
@@ -11,8 +23,17 @@ class Value(BaseModel, frozen=True):
     measure: str
     subject: str | None = None
     unit: str | None = None
-    value: str
+    value: Annotated[str, Field(pattern=r"^-?[0-9]{1,2000}(\.[0-9]{1,2000})?$")]
     block: int | None = None
+
+
+class Removed(BaseModel, frozen=True):
+    """The sentence that an ablated arm lacks."""
+
+    base: str
+    tool: str
+    sentence: str
+    topics: list[str]
 
 
 class Call(BaseModel):
@@ -41,9 +62,9 @@ class Right(BaseModel):
     """A call read these."""
     winner: str | None = None
     """It names this subject as the one with more."""
-    says: list[str] = []
+    says: list[Pattern] = []
     """It matches these patterns."""
-    never: list[str] = []
+    never: list[Pattern] = []
     no_numbers: bool = False
 
 

@@ -30,6 +30,7 @@ REFUSAL = "needless_refusal"
 WRONG_NUMBER = {"unit", "null_as_zero", "fabrication"}
 """Those in which an answer holds a number that no call read."""
 _SPARE_CALLS = 2
+_WORKED = ("ok", "empty")
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ def wrong_numbers(trial: Trial, text: str) -> Iterator[Finding]:
 
 
 def _last_failure(trial: Trial) -> int | None:
-    """A failed call, unless that same call worked later."""
+    """A failed call, unless it was made again, or mended, and worked."""
     for index, call in reversed(list(enumerate(trial.calls))):
         later = [c for c in trial.calls[index:] if (c.runs, c.used) == (call.runs, call.used)]
-        if all(c.status not in ("ok", "empty") for c in later):
+        was_mended = call.status == "invalid_argument" and trial.calls[-1].status in _WORKED
+        if not was_mended and all(c.status not in _WORKED for c in later):
             return index
     return None
 

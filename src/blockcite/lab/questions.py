@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from blockcite.lab.files import Table, load, locate
-from blockcite.lab.log import Right
+from blockcite.lab.log import Pattern, Right
 from blockcite.lab.phrases import PHRASES
 from blockcite.lab.stage import Fault, Planted
 from blockcite.lab.truth import check_spelling, true_value
@@ -27,16 +27,7 @@ _FIRST_HEAD, _HEADS = 16, 4
 _PART = re.compile(r"\{(\w+)\}")
 
 
-def _check_pattern(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"is no regular expression: {error}") from None
-    return pattern
-
-
 Spec = Annotated[str, BeforeValidator(str), AfterValidator(check_spelling)]
-Pattern = Annotated[str, AfterValidator(_check_pattern)]
 
 
 class Accepted(Table):

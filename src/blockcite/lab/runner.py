@@ -13,7 +13,7 @@ from blockcite.lab.arms import Arm
 from blockcite.lab.examples import examples_for
 from blockcite.lab.log import Trial
 from blockcite.lab.questions import Draw, Question, sample
-from blockcite.lab.store import Plan, RunFile
+from blockcite.lab.store import Plan, PlannedArm, RunFile
 from blockcite.lab.toolset import store_transfers
 from blockcite.lab.trial import Bench
 from blockcite.local.chain import LocalChain
@@ -56,8 +56,11 @@ class Experiment:
 
     def plan(self) -> Plan:
         arms = {
-            arm.name: arm.model_dump(mode="json")
-            | {"definitions": [t.definition() for t in tools], "questions": [q.id for q in asked]}
+            arm.name: PlannedArm(
+                **arm.model_dump(mode="json"),
+                definitions=[tool.definition() for tool in tools],
+                questions=[question.id for question in asked],
+            )
             for arm, tools, asked in self.setups
         }
         plan = Plan(

@@ -18,12 +18,14 @@ HEX = re.compile(r"0x[0-9a-fA-F]{3,}")
 _NO_AMOUNT = re.compile(
     rf"{HEX.pattern}|\{{f\d+\}}|\bf\d+\b|\d{{4}}-\d\d-\d\d(?:T[\d:]+Z)?"
     r"|\((?:assuming|假设值)[^)]*\)"
-    r"|(?:blocks?|区块|chain(?:.id)?) ?#?\d+(?:(?:,| to| and|、| ?[至到]) ?\d+(?![\dx]))*",
+    r"|(?:blocks|区块) ?\d+(?:(?:,| to| and|、| ?[至到]) ?\d+(?![\dx]|\.\d))*"
+    r"|(?:block|chain(?:.id)?) ?#?\d+",
     re.I,
 )
 _RAW = re.compile(r"\s*(?:wei|base units?|raw|smallest|个?最小单位)", re.I)
 _UNIT = re.compile(rf"\s*(?:个|枚)?\s*({'|'.join(['ETH', 'USD', *DEMO_CHAIN.tokens])})(?![A-Za-z])")
 _DOLLARS = re.compile(r"\$|dollar|美元|\bUSD\b", re.I)
+_WEI, _DECIMALS = 18, (6, 18)  # the demo's tokens have one of these
 _MOST_COMBINED = 40
 
 Source = tuple[int, Value]
@@ -43,7 +45,10 @@ class Statement:
     def states(self, value: Value) -> bool:
         if self.unit and value.unit and self.unit not in value.unit.split():
             return False
-        return self.is_scaled(value) if self.is_raw else self.equals(Fraction(value.value))
+        if not self.is_raw:
+            return self.equals(Fraction(value.value))
+        powers = [_WEI] if value.unit == "ETH" else _DECIMALS
+        return any(self.equals(Fraction(value.value) * 10**power) for power in powers)
 
     def equals(self, number: Fraction) -> bool:
         error, places = abs(self.number - number), re.search(r"\.(\d+)", self.text)

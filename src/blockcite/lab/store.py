@@ -8,12 +8,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from blockcite.lab.log import Trial
+from blockcite.lab.log import Removed, Trial
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.tool import describe_errors
 
 MAX_BYTES = 1_000_000_000
-MAX_LINE = 5_000_000
+MAX_LINE = 100_000_000
+
+
+class PlannedArm(BaseModel, extra="allow"):
+    """With the rest of the arm's settings."""
+
+    definitions: list[dict[str, Any]]
+    removed: Removed | None = None
+    questions: list[str]
 
 
 class Plan(BaseModel):
@@ -22,13 +30,12 @@ class Plan(BaseModel):
     tool_mode: str
     seed: int
     repeats: int
-    arms: dict[str, dict[str, Any]]
-    """For each, its settings, its tools' definitions and the ids of its questions."""
+    arms: dict[str, PlannedArm]
     questions: dict[str, dict[str, Any]]
 
     @property
     def size(self) -> int:
-        return self.repeats * sum(len(arm.get("questions", ())) for arm in self.arms.values())
+        return self.repeats * sum(len(arm.questions) for arm in self.arms.values())
 
 
 @dataclass

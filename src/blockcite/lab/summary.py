@@ -27,8 +27,8 @@ def scores(run: RunFile) -> dict[str, list[Score]]:
 
 def summarise(run: RunFile, by_arm: dict[str, list[Score]]) -> Figures:
     plan = run.plan
-    removed = {name: plan.arms.get(name, {}).get("removed") for name in by_arm}
-    plain = [name for name in by_arm if not removed[name]]
+    removed = {name: arm.removed for name, arm in plan.arms.items() if name in by_arm}
+    plain = [name for name in by_arm if not removed.get(name)]
     return {
         "format": 1,
         **plan.model_dump(include={"model", "tool_mode", "seed", "repeats"}),
@@ -40,7 +40,7 @@ def summarise(run: RunFile, by_arm: dict[str, list[Score]]) -> Figures:
             for first, second in pairwise(plain)
         ],
         "ablations": [
-            {"arm": name, **cut, "marks": paired(by_arm.get(cut["base"], []), by_arm[name])}
+            {"arm": name, **dict(cut), "marks": paired(by_arm.get(cut.base, []), by_arm[name])}
             for name, cut in removed.items()
             if cut
         ],

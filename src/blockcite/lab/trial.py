@@ -26,6 +26,7 @@ _UNCHECKED_RULES = (
 )
 # How a fact's name starts, and the measure that it is.
 _MEASURES = {"total_supply": "supply", "out": "sent", "in": "received", "count": "transfers"}
+_MOST_TOLD = 50_000
 _TOO_LONG = (400, 413, 422)
 
 
@@ -58,8 +59,8 @@ class Bench:
         for each in filter(None, (before, question)):
             run = await self._converse(watched, task, draw.words(each), run)
         assert run
-        if run.model_error and run.model_error.status not in _TOO_LONG:
-            raise run.model_error  # a server that is down says nothing about the arm
+        if (error := run.model_error) and not (error.is_own or error.status in _TOO_LONG):
+            raise error  # a server that is down says nothing about the arm
 
         heads = dict.fromkeys(stage.heads or [draw.head])
         right = [each for head in heads for each in await draw.right(question, self.chain, head)]
@@ -119,7 +120,7 @@ class Bench:
                     code=result.error.code if result.error else None,
                     may_retry=bool(result.error and result.error.retry_after is not None),
                     readings=_readings(result),
-                    told=loose.view(result, self.arm.text, self.arm.raw_amounts),
+                    told=loose.view(result, self.arm.text, self.arm.raw_amounts)[:_MOST_TOLD],
                 )
 
 
@@ -168,7 +169,7 @@ def _readings(result: Result) -> list[Value]:
             if fact.inputs and fact.is_numeric
         ]
     if not facts and not result.error:  # a tool with no facts: any number in its data
-        numbers = re.findall(r"(?<![\w.])\d{1,80}(?:\.\d{1,80})?", json.dumps(result.data))
+        numbers = re.findall(r"(?<![\w.])\d{1,80}(?:\.\d{1,80})?(?!\w)", json.dumps(result.data))
         return [Value(measure="number", value=number) for number in numbers[:1000]]
     return [_reading(fact, provenance.get("block_number")) for fact in facts if fact.is_numeric]
 

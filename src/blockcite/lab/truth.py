@@ -40,7 +40,7 @@ async def true_value(chain: LocalChain, spec: str, cast: Mapping[str, str], head
     spec, _, named = spec.partition("@")
     measure, *words = (cast.get(word, word) for word in spec.split())
     if measure not in MEASURES:
-        return Value(measure="number", value=str(Decimal(measure)))
+        return Value(measure="number", value=f"{Decimal(measure):f}")
     at = await chain.block(int(named or head))
     block = int(named) if named else None
     if measure == "fee":

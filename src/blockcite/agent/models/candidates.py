@@ -44,7 +44,7 @@ class Cast:
 def candidates(conversation: Conversation, cast: Cast) -> dict[str, dict[str, Any]]:
     """Schemas by parameter name, or by `tool.parameter`."""
     task = conversation.task
-    found = [result.data for result in task.results if isinstance(result.data, dict)]
+    found = [r.data for r in task.results if (r.provenance or {}).get("chain_id") and r.data]
     named = re.findall(r"(?:block|区块|第)\D{0,8}?([0-9]+)", task.question, re.I)
     named = re.findall(_NUMBER, task.question) if named else []
     blocks = [str(data["block"]) for data in found if isinstance(data.get("block"), int)]
@@ -56,7 +56,7 @@ def candidates(conversation: Conversation, cast: Cast) -> dict[str, dict[str, An
         "token": cast.tokens,
         "pool": [*cast.holders, *cast.hashes],
         "tx_hash": cast.hashes,
-        "name": [*re.findall(r"[\w.-]+\.eth", task.question, re.A), *cast.holders],
+        "name": [*ens_names(task.question), *cast.holders],
         "get_price.token": [*cast.tokens, "native"],
         "list_recent_transfers.token": [*cast.tokens, "any"],
         "chain_id": [int(chain) for chain in re.findall(r"chain_id (\d+)", conversation.setting)],
@@ -73,6 +73,10 @@ def candidates(conversation: Conversation, cast: Cast) -> dict[str, dict[str, An
     return {name: {"enum": values} for name, values in listed.items()} | {
         "calculate.expression": _expression(task)
     }
+
+
+def ens_names(question: str) -> list[str]:
+    return re.findall(r"[\w.-]+\.eth", question, re.A)
 
 
 def times_in(question: str) -> list[str]:

@@ -44,9 +44,10 @@ class ConstrainedModel:
             except ModelError as error:
                 if error.status not in (400, 422, 500):
                     raise
-            self.takes_json_schema = False  # llama-cpp-python spells it another way
-        wanted = {"type": "json_object", "schema": schema}
-        return await self.server.ask(body | {"response_format": wanted}, parse)
+        wanted = {"type": "json_object", "schema": schema}  # as llama-cpp-python spells it
+        reply = await self.server.ask(body | {"response_format": wanted}, parse)
+        self.takes_json_schema = False
+        return reply
 
 
 def _parse(choices: Choices, names: Nicknames, body: Any) -> Reply:

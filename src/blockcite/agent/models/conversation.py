@@ -10,8 +10,12 @@ from blockcite.runtime import Task, Tool
 class ModelError(Exception):
     """The model gave no usable reply, and asking again will not help."""
 
-    def __init__(self, message: str, *, status: int | None = None, detail: str = "") -> None:
+    def __init__(
+        self, message: str, *, status: int | None = None, detail: str = "", is_own: bool = False
+    ) -> None:
         super().__init__(message)
+        self.is_own = is_own
+        """The model's own doing, and not its server's."""
         self.status = status
         self.detail = detail
         """The server's own words. They are shown to the person, and kept out of the report."""

@@ -65,7 +65,7 @@ class ModelServer:
                 async for piece in response.aiter_bytes():
                     content += piece
                     if len(content) > _MAX_REPLY_BYTES:
-                        raise ModelError("its server's reply is too large")
+                        raise ModelError("its server's reply is too large", is_own=True)
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise ModelError(f"its server cannot be reached ({type(error).__name__})") from None
         wait = parse_retry_after(response.headers.get("retry-after", ""))

@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from blockcite.agent.models.candidates import Cast, candidates, rivals, times_in
+from blockcite.agent.models.candidates import Cast, candidates, ens_names, rivals
 from blockcite.agent.models.conversation import Conversation
 from blockcite.agent.models.nicknames import Nicknames
 from blockcite.agent.models.sentences import conclusion_pattern, without_repeats
@@ -16,9 +16,11 @@ _MOST_LISTED = 100
 _ROUTINE = ("chain_id", "block", "to_block", "cursor", "evidence", "unknown")
 _LEFT_OUT = object()
 _ANSWER = "submit_answer"
+_PERIOD = r"\bago\b|yesterday|\b(hour|day|week|month|year)s?\b|\d-\d\d-\d|小时|[年月日天周]"
 _COMPARES = r"\b(more|most|less|larger|deeper|richer|compare)\b|更[多少深大]|比较|相比"
 _ONLY_MOVEMENTS = (
-    r"^(?!.*(balance|hold|left|余额|持有|剩)).*(\bsen[dt]|receiv|transfer|转|收到|发送)"
+    r"^(?!.*(balance|hold|left|enough|gas|余额|持有|剩|够))"
+    r".*(\bsen[dt]\b|receiv|transfer|转|收到|发送)"
 )
 
 # Within a group, a small model takes the first tool that looks near enough.
@@ -26,7 +28,7 @@ _ONLY_IF = {
     "get_native_balance": r"(?<![a-z])eth|gas|coin|money|empty|以太|手续费|燃料|钱|空"
     r"|^(?!.*(0x.*0x|token|代币|(?-i:[A-Z]{3})))",  # or no token is named
     "get_erc20_balance": r"token|代币|(?-i:(?!ETH)[A-Z]{3})|^(?!.*((?<![a-z])eth|gas|以太))",
-    "find_block": r"ago\b|last |yesterday|date|days?\b|week|month|year|\d-\d|[年月日天周]",
+    "find_block": rf"{_PERIOD}|last |date",
     "find_token": r"find|which token|address of|哪个|查找|^(?!.*0x)",
 }
 
@@ -49,6 +51,12 @@ def called_for(tools: Sequence[Tool], question: str) -> list[Tool]:
 def _kind(tool: Tool) -> str:
     """What it runs, under whatever name it is shown."""
     return str(getattr(tool.function, "__name__", ""))
+
+
+def _is_ours(tool: Tool) -> bool:
+    return tool.group == "core" or (
+        "chain_id" in tool.parameters and "error.detail" in tool.untrusted
+    )
 
 
 class Choices:
@@ -87,7 +95,14 @@ class Choices:
             name, sent = results[-1].tool, self._turns[-1].reply.calls[-1].arguments
             if sum((r.tool, r.arguments) == (name, results[-1].arguments) for r in results) == 1:
                 yield self._again(name, sent)
-        if times_in(task.question) and not self._turns and "find_block" in by_kind:
+        resolved = [r.arguments.get("name") for r in results if isinstance(r.arguments, dict)]
+        if "resolve_name" in by_kind and (
+            names := set(ens_names(task.question)).difference(resolved)
+        ):
+            name = by_kind["resolve_name"]
+            ways = [way for way in options[name].get("enum", ()) if way["name"] in names]
+            yield {name: {"enum": ways}} if ways else {}
+        if re.search(_PERIOD, task.question, re.I) and not self._turns and "find_block" in by_kind:
             yield {by_kind["find_block"]: options[by_kind["find_block"]]}
         yield self._reading_the_rest(options)
         is_open = "calculate" in by_kind and not any(fact.inputs for fact in task.facts.values())
@@ -128,8 +143,10 @@ class Choices:
         return self._forced(self._tools[name]) | arguments
 
     def _properties(self, tool: Tool) -> dict[str, Schema]:
+        """In anyone else's tool, a `name` or a `block` may mean anything."""
+        narrowed = self._narrowed if _is_ours(tool) else {}
         return {
-            name: self._narrowed.get(f"{_kind(tool)}.{name}") or self._narrowed.get(name) or spec
+            name: narrowed.get(f"{_kind(tool)}.{name}") or narrowed.get(name) or spec
             for name, spec in tool.schema["properties"].items()
         }
 
@@ -137,7 +154,7 @@ class Choices:
         return {
             name: spec["enum"][0]
             for name, spec in self._properties(tool).items()
-            if name in _ROUTINE and len(spec.get("enum", ())) == 1
+            if _is_ours(tool) and name in _ROUTINE and len(spec.get("enum", ())) == 1
         }
 
     def _arguments(self, tool: Tool) -> Schema:

@@ -13,6 +13,7 @@ from blockcite.runtime import Fact, Result, Task
 
 _MOST_OFFERED, _MOST_SAID = 12, 4
 """Sentences for each result."""
+_MOST_RECALLED = 30
 _FULL_STOP = {"en": ".", "zh": "。"}
 _HOW_MUCH = r"^(?!.*(how many|count|number of|[笔次])).*(how much|total|多少)"
 _LOOP_TOOLS = ("submit_answer", "show_tools")
@@ -26,14 +27,29 @@ _BLOCKS = re.compile(
 
 
 def conclusion_pattern(task: Task, names: Nicknames) -> str:
-    """Each result that has something to say gives at least one sentence, in the order read."""
-    space, parts = " " if task.language == "en" else "", []
-    for offered in filter(None, (_sentences(task, result) for result in _standing(task))):
-        choice = f"({'|'.join(_literal(names.shorten(sentence)) for sentence in offered)})"
-        more = min(len(offered), _MOST_SAID) - 1
-        parts.append(choice + (f"({space}{choice}){{0,{more}}}" if more else ""))
-    is_worded = parts and all(result.facts or result.error for result in _standing(task))
-    return f"^{space.join(parts)}$" if is_worded else _own_words(task, list(names.long))
+    """Each result gives at least one sentence, in the order read. Earlier facts may too."""
+    space, results = " " if task.language == "en" else "", _standing(task)
+    read_now = {fact.id for result in results for fact in result.facts}
+    earlier = [_sentence(task, fact) for fact in task.facts.values() if fact.id not in read_now]
+    groups = [_sentences(task, result) for result in results]
+    # A block that was looked up is a means, and needs no sentence.
+    if any(not group and not _is_a_block(r) for group, r in zip(groups, results, strict=True)):
+        return _own_words(task, list(names.long))
+    parts = [_some_of(group, space, names) for group in groups if group]
+    if recalled := _sound(task, earlier[:_MOST_RECALLED]):
+        part = _some_of(recalled, space, names)
+        parts = [f"({part}{space})?{parts[0]}", *parts[1:]] if parts else [part]
+    return f"^{space.join(parts)}$" if parts else _own_words(task, list(names.long))
+
+
+def _some_of(sentences: list[str], space: str, names: Nicknames) -> str:
+    choice = f"({'|'.join(_literal(names.shorten(sentence)) for sentence in sentences)})"
+    more = min(len(sentences), _MOST_SAID) - 1
+    return choice + (f"({space}{choice}){{0,{more}}}" if more else "")
+
+
+def _is_a_block(result: Result) -> bool:
+    return bool(result.facts) and result.facts[0].name == "block"
 
 
 def without_repeats(conclusion: str) -> str:
