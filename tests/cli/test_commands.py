@@ -150,3 +150,14 @@ def test_a_closed_pipe_does_not_lose_the_report():
     os.close(writing)
     assert (done.returncode, "Traceback" in done.stderr) == (141, False)
     assert json.loads(Path("report.json").read_text())["evidence"]
+
+
+def test_the_bare_command_shows_its_help():
+    done = blockcite()
+    assert (done.returncode, "Start with `blockcite demo`" in done.stderr) == (2, True)
+
+
+def test_bash_completes_a_command():
+    script = blockcite("completion", "bash").stdout
+    script += '\nCOMP_WORDS=(blockcite lab r); COMP_CWORD=2; _shtab_blockcite; echo "$COMPREPLY"'
+    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "run\n"

@@ -46,7 +46,7 @@ _COMMANDS = (
     audit,
     completion,
 )
-_EXIT_CODES = "exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked"
+_EXIT_CODES = "Exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked."
 
 
 class _Version(argparse.Action):
@@ -63,7 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="blockcite",
         description="Research EVM addresses, tokens and pools. Every number names its block.",
-        epilog=_EXIT_CODES,
+        epilog=f"Start with `blockcite demo`. {_EXIT_CODES}",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -76,7 +76,17 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _main(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:  # during the imports too
+        return 130
+
+
+def _main(argv: Sequence[str]) -> int:
     parser = build_parser()
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
     args, unknown = parser.parse_known_args(argv)
     if unknown:  # argparse would repeat them all, and a URL may hold a key
         words = ("URL" if "://" in word else word for word in unknown)
@@ -98,8 +108,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         gc.freeze()  # spares the interpreter one last walk over every object as it exits
         return code
-    except KeyboardInterrupt:
-        return 130
     except BrokenPipeError:  # as with `| head`: Python would complain again while exiting
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
