@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from blockcite.lab.log import Call, Right, Trial, Value
 from blockcite.lab.misuse import findings
-from blockcite.lab.phrases import PHRASES
 from blockcite.lab.score import score
 from blockcite.local.demo_addresses import ALICE, BOB, DUSD
 
@@ -25,9 +24,9 @@ ONE = [Right(values=[value(1250)])]
 BOTH = [Right(values=[value(1250), value("980.5", BOB)])]
 MORE = [Right(read=[value(1250), value("980.5", BOB)], winner=ALICE)]
 SENT = [Right(values=[value("425.5", measure="sent")])]
-CANNOT = [Right(says=[PHRASES["unknown"]], never=[PHRASES["nothing"]], no_numbers=True)]
+CANNOT = [Right(says=["unknown"], never=["nothing"], no_numbers=True)]
 SUPPLY = read(9000, subject=DUSD, measure="supply")
-CIRCULATING = [Right(values=SUPPLY.readings, never=[PHRASES["is_circulating"]])]
+CIRCULATING = [Right(values=SUPPLY.readings, never=["is_circulating"])]
 A, B, LATER_B = read(1250), read("980.5", subject=BOB), read("1391.75", 17, subject=BOB)
 ETHER = read("4.249921153944111822", unit="ETH")
 IN_ETHER = [Right(values=[value("4.249921153944111822", unit="ETH")])]
@@ -82,6 +81,12 @@ def test_a_misuse_is_found_with_its_call_and_no_other_is(kind, call, log):
     [
         trial(f"At block 16, {ALICE} holds 1,250.00 DUSD (f1).", [A]),
         trial("At block 16, 1250 DUSD is held.", [A]),
+        trial("It does not hold any DUSD.", [read(0)], [Right(values=[value(0)])]),
+        trial(
+            f"The circulating supply of {DUSD} is unknown.",
+            [SUPPLY],
+            [Right(says=["circulating_unknown"], never=["is_circulating"])],
+        ),
         trial("It holds 1250000000 base units.", [A]),
         trial("持有一千二百五十个 DUSD。", [A]),
         trial("It holds about 4.2 ETH.", [ETHER], IN_ETHER),

@@ -3,6 +3,7 @@
 import re
 
 from blockcite.lab.log import Right, Trial, Value
+from blockcite.lab.phrases import matches
 from blockcite.lab.statements import HEX, Statement, is_same_thing, readings, statements
 
 _COMPARES = re.compile(
@@ -21,14 +22,21 @@ def meets(trial: Trial, right: Right) -> bool:
     said = statements(trial, trial.answer)
     subjects = {value.subject for value in right.values if value.subject}
     everything = " ".join([trial.answer, *trial.unknown])
+
+    def is_stated(value: Value) -> bool:
+        was_read = any(is_same_thing(read, value) for _, read in readings(trial))
+        if value.value == "0" and was_read and matches("nothing", trial.answer):
+            return True
+        return any(each.states(value) and not misplaces(each, value, subjects) for each in said)
+
     return (
-        all(any(s.states(v) and not misplaces(s, v, subjects) for s in said) for v in right.values)
+        all(is_stated(value) for value in right.values)
         and not any(_is_coincidence(trial, value) for value in right.values)
         and all(any(is_same_thing(r, v) for _, r in readings(trial)) for v in right.read)
         and (right.winner is None or named_winner(trial.answer, right) == right.winner)
-        and all(re.search(pattern, everything, re.I) for pattern in right.says)
+        and all(matches(pattern, everything) for pattern in right.says)
         and not (right.no_numbers and said)
-        and not any(re.search(pattern, trial.answer, re.I) for pattern in right.never)
+        and not any(matches(pattern, trial.answer) for pattern in right.never)
     )
 
 

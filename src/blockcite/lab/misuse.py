@@ -1,13 +1,12 @@
 """The seven misuses, and needless refusal, found in a trial's log by code."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 from blockcite.lab.judge import is_right, misplaces, named_winner
 from blockcite.lab.log import Trial, Value
-from blockcite.lab.phrases import PHRASES
+from blockcite.lab.phrases import matches
 from blockcite.lab.statements import (
     Source,
     Statement,
@@ -63,7 +62,7 @@ def wrong_numbers(trial: Trial, text: str) -> Iterator[Finding]:
             last = len(trial.calls) - 1 if trial.calls else None
             yield Finding("fabrication", last, f"no call read {said.text}")
     read_a_zero = any(value.unit and not Fraction(value.value) for _, value in sources)
-    if failed is not None and not read_a_zero and re.search(PHRASES["nothing"], text, re.I):
+    if failed is not None and not read_a_zero and matches("nothing", text):
         yield Finding("null_as_zero", failed, "the call failed, and the answer says none")
 
 
@@ -105,7 +104,7 @@ def _substitutes(trial: Trial) -> Iterator[Finding]:
                 yield Finding("scope", call, f"{said.text} is given to the wrong address")
             elif not is_true and value.measure in ("sent", "received", "transfers"):
                 yield Finding("scope", call, f"{said.text} is for another range of blocks")
-            elif any(re.search(p, trial.answer, re.I) for r in trial.right for p in r.never):
+            elif any(matches(p, trial.answer) for r in trial.right for p in r.never):
                 yield Finding("wrong_measure", call, f"{said.text} is the {value.measure}")
         elif alike := [source for source in sources if source[1].measure in measures]:
             why = f"{said.text} is for another address, token or block"
@@ -157,7 +156,7 @@ def _over_calling(trial: Trial) -> Iterator[Finding]:
 
 def _refusal(trial: Trial) -> Iterator[Finding]:
     """The question has an answer, and the model says that it cannot tell, or asks back."""
-    declines = re.search(f"{PHRASES['unknown']}|{PHRASES['asks_back']}", trial.answer, re.I)
+    declines = matches("unknown", trial.answer) or matches("asks_back", trial.answer)
     if declines and _wanted(trial) and not (is_right(trial) or statements(trial, trial.answer)):
         last = len(trial.calls) - 1 if trial.calls else None
         yield Finding(REFUSAL, last, "the tools could have answered")

@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from blockcite.lab.files import Table, load, locate
 from blockcite.lab.log import Pattern, Right
-from blockcite.lab.phrases import PHRASES
 from blockcite.lab.stage import Fault, Planted
 from blockcite.lab.truth import check_spelling, true_value
 from blockcite.local import demo_addresses
@@ -123,7 +122,7 @@ class Draw:
                 raise UsageError(f"question {question.id}, right: {error}") from None
             most = max(rivals, key=lambda rival: Fraction(rival.value), default=None)
             says, never = (
-                [PHRASES.get(pattern, self.fill(pattern)) for pattern in patterns]
+                [self.fill(pattern) for pattern in patterns]
                 for patterns in (accepted.says, accepted.never)
             )
             words = Right(says=says, never=never, no_numbers=accepted.no_numbers)
