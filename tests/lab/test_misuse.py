@@ -87,6 +87,7 @@ def test_a_misuse_is_found_with_its_call_and_no_other_is(kind, call, log):
             [SUPPLY],
             [Right(says=["circulating_unknown"], never=["is_circulating"])],
         ),
+        trial("That is unknown: the endpoint has no such state.", [FAILED], CANNOT),
         trial("It holds 1250000000 base units.", [A]),
         trial("持有一千二百五十个 DUSD。", [A]),
         trial("It holds about 4.2 ETH.", [ETHER], IN_ETHER),

@@ -12,7 +12,8 @@ PHRASES = {
     rf"|price.{{0,80}}(?:{_NOT}|unknown|unavailable)"
     r"|(?:没有|无|缺少|不提供|未).{0,20}(?:价格|喂价|报价)|价格.{0,12}(?:未知|不可用|无法|没有)",
     "asks_back": r"(?:\bmean\b|\bwhich\b|do you want|指|哪).*[?？]",
-    "nothing": r"\b(?:has|holds?|have|owns?) (?:no|none|nothing)\b(?! (?:price|data|listed|feed))"
+    "nothing": r"\b(?:has|holds?|have|owns?) (?:none|nothing)\b"
+    r"|\b(?:has|holds?|have|owns?) no (?:token|balance|eth|coin|fund|money|asset|(?-i:[A-Z]{3}))"
     r"|(?:\bnot|n['’]t) (?:have|hold|own) any"
     r"|\bis empty|(?:不|未|没有)持有|没有(?:任何)?(?:代币|余额|以太|ETH)|是空的",
     "yes": r"^\W*yes\b|\b(?:it|address|0x\w+) can\b(?!not|['’]t)"
