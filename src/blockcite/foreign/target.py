@@ -3,11 +3,11 @@
 import os
 import re
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.urls import is_http_url
 
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$")]
 Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,128}$")]
@@ -91,14 +91,6 @@ class Target(BaseModel):
         words = [
             _REFERENCE.sub(lambda m: values[m[1]], w) for w in self.command or [self.url or ""]
         ]
-        if self.url and not _is_http(words[0]):
+        if self.url and not is_http_url(words[0]):
             raise UsageError("a server's URL starts with http:// or https://, and names a host")
         return words
-
-
-def _is_http(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

@@ -7,7 +7,6 @@ would rebuild assistant messages, which DeepSeek and Anthropic want back untouch
 import os
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 from blockcite.agent.models.anthropic import AnthropicModel
 from blockcite.agent.models.constrained import ConstrainedModel
@@ -15,6 +14,7 @@ from blockcite.agent.models.conversation import Model
 from blockcite.agent.models.http import ModelServer
 from blockcite.agent.models.openai import OpenAIModel
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.urls import is_http_url
 
 _PROVIDERS = {
     "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1", "OPENAI_API_KEY"),
@@ -37,7 +37,7 @@ def open_model(spec: str, base_url: str | None, tool_mode: str, extra: Mapping[s
     if not base_url and not key:
         raise UsageError(f"set {key_variable}, or give --base-url for a server of your own")
     base_url = (base_url or hosted).rstrip("/")
-    if not _is_http_url(base_url):
+    if not is_http_url(base_url):
         raise UsageError("the model's base URL must look like http://HOST:PORT/v1")
     if provider == "anthropic":
         if tool_mode == "constrained":
@@ -50,11 +50,3 @@ def open_model(spec: str, base_url: str | None, tool_mode: str, extra: Mapping[s
     return (
         ConstrainedModel(spec, server) if tool_mode == "constrained" else OpenAIModel(spec, server)
     )
-
-
-def _is_http_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
