@@ -9,7 +9,7 @@ import pytest
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import DUSD
 
-RELEASES = sorted(Path(__file__).with_name("released").iterdir())
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
