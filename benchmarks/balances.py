@@ -8,18 +8,18 @@ from benchmarks.harness import ms, race
 from benchmarks.peer import ERC20, batched, connect
 from blockcite.evm.values import Address, keccak
 from tests.support.anvil import calldata, run_anvil
-from tests.support.desk import LOCAL, within
+from tests.support.product import LOCAL, within
 
 HOLDERS = [str(Address.of(keccak(n.to_bytes(2))[:20])) for n in range(500)]
 
 
 def ours(url, token):
-    async def work(workspace):
-        task = workspace.task("benchmark", max_calls=500)
-        await workspace.pin_main_chain(task)
+    async def work(session):
+        task = session.task("benchmark", max_calls=500)
+        await session.pin_main_chain(task)
         fixed = {"chain_id": LOCAL, "token": token, "block": "latest"}
         calls = [("get_erc20_balance", fixed | {"holder": holder}) for holder in HOLDERS]
-        return await workspace.gate.call_all(task, calls)
+        return await session.gate.call_all(task, calls)
 
     Address.of.cache_clear()  # a real caller's addresses are new to it
     return [int(result.data["raw_amount"]) for result in within(work, rpc=url)]

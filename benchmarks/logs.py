@@ -12,10 +12,10 @@ from benchmarks.busy_node import ME, PER_BLOCK, TOKEN, busy_node
 from benchmarks.harness import ms, serve, timed
 from benchmarks.peer import ERC20, TRANSFER, connect
 from blockcite.evm.chains import known_chains
-from blockcite.evm.history import Coverage, History
 from blockcite.evm.rpc import wire
-from blockcite.evm.values import Address
-from tests.support.desk import LOCAL, call
+from blockcite.evm.values import Address, Coverage
+from blockcite.ledger.history import History
+from tests.support.product import LOCAL, call
 
 SCAN = {"token": "any", "from_block": "0", "to_block": "latest", "cursor": "start"}
 ARGUMENTS = {"chain_id": LOCAL, "address": ME, **SCAN}

@@ -4,10 +4,10 @@ from functools import partial
 
 from benchmarks.harness import far_away, ms, race
 from benchmarks.peer import ERC20, TRANSFER, batched, connect
-from blockcite.agent.playbook import LOOK_BACK, profile
+from blockcite.agent.playbooks.profile import LOOK_BACK, profile
 from blockcite.evm.values import Address, shift_point
 from tests.support.anvil import run_anvil
-from tests.support.desk import within
+from tests.support.product import within
 
 
 def holder_of_20_tokens(node):
@@ -19,10 +19,10 @@ def holder_of_20_tokens(node):
 
 
 def ours(url, holder):
-    async def work(workspace):
-        task = workspace.task("benchmark")
-        chain = await workspace.pin_main_chain(task)
-        return await profile(workspace.gate, task, chain.id, [Address.parse(holder)], None)
+    async def work(session):
+        task = session.task("benchmark")
+        chain = await session.pin_main_chain(task)
+        return await profile(session.gate, task, chain.id, [Address.parse(holder)], None)
 
     report = within(work, rpc=url)
     return sorted(line.value for line in report.evidence if line.name.startswith("balance"))

@@ -4,26 +4,26 @@ from statistics import median
 
 from benchmarks.harness import far_away, ms, timed
 from benchmarks.profile import holder_of_20_tokens
-from blockcite.agent.playbook import profile
+from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.values import Address
 from blockcite.report.build import Answer, build_report
-from blockcite.report.offline import verify_offline
-from blockcite.report.prove import prove
 from blockcite.report.schema import Report
-from blockcite.report.verdict import Outcome
+from blockcite.report.schema.verdict import Outcome
+from blockcite.verify.proofs.offline import verify_offline
+from blockcite.verify.proofs.prove import prove
 from tests.support.anvil import run_anvil
-from tests.support.desk import LOCAL, within
+from tests.support.product import LOCAL, within
 
 
 def proven_profile(url, holder, count):
     """The report, and the requests and rounds that its proofs took."""
 
-    async def work(workspace):
-        task = workspace.task("benchmark")
-        chain = await workspace.pin_main_chain(task)
-        report = await profile(workspace.gate, task, chain.id, [Address.parse(holder)], None)
+    async def work(session):
+        task = session.task("benchmark")
+        chain = await session.pin_main_chain(task)
+        report = await profile(session.gate, task, chain.id, [Address.parse(holder)], None)
         count()
-        return await prove(report, workspace.gate, task), count()
+        return await prove(report, session.gate, task), count()
 
     return within(work, rpc=url)
 
@@ -33,12 +33,12 @@ def hundred_balances(node, tokens):
     at = {"chain_id": LOCAL, "block": "latest"}
     pairs = [{"holder": h, "token": t} for h in node.accounts[1:6] for t in tokens]
 
-    async def work(workspace):
-        task = workspace.task("benchmark", max_calls=len(pairs))
+    async def work(session):
+        task = session.task("benchmark", max_calls=len(pairs))
         calls = [("get_erc20_balance", at | pair) for pair in pairs]
-        results = await workspace.gate.call_all(task, calls)
+        results = await session.gate.call_all(task, calls)
         report, _ = build_report(task, "playbook", Answer("{f1}", list(task.facts)), results, [])
-        return await prove(report, workspace.gate, task)
+        return await prove(report, session.gate, task)
 
     return within(work, rpc=node.url).to_json()
 

@@ -6,12 +6,12 @@ from collections import Counter
 from statistics import median
 
 from benchmarks.harness import ms, timed
-from blockcite.desk.transfers.store import Segment, Store
-from blockcite.desk.transfers.sync import SEGMENT_ROWS
+from blockcite.ledger.store import Segment, Store
+from blockcite.ledger.sync import SEGMENT_ROWS
 from blockcite.local.demo_addresses import CHAIN_ID, DGOLD
-from blockcite.settings import Settings, state_folder
-from blockcite.tools.query_database import transfers_tool
-from blockcite.workspace import Workspace
+from blockcite.session.session import Session
+from blockcite.session.settings import Settings, state_folder
+from blockcite.tools.sql.query_database import transfers_tool
 
 TRANSFERS = 1_000_000
 HOLDERS = 10_000
@@ -21,8 +21,8 @@ SQL = f"""
 """
 
 
-def workspace():
-    return Workspace(Settings(chain="demo", desk={"sql"}), [transfers_tool(state_folder())])
+def session():
+    return Session(Settings(chain="demo", desk={"sql"}), [transfers_tool(state_folder())])
 
 
 async def stock():
@@ -30,8 +30,8 @@ async def stock():
     dice, received, segments = random.Random(1), Counter(), []
     holders = [f"0x{dice.randbytes(20).hex()}" for _ in range(HOLDERS)]
     store = Store(state_folder(), CHAIN_ID)
-    async with workspace() as desk, store.writing(print):
-        reader = await desk.task("benchmark").reader(CHAIN_ID)
+    async with session() as opened, store.writing(print):
+        reader = await opened.task("benchmark").reader(CHAIN_ID)
         for number in range(TRANSFERS // SEGMENT_ROWS):
             block, rows = await reader.header(number), []
             for index in range(SEGMENT_ROWS):
@@ -48,8 +48,8 @@ async def stock():
 
 
 async def ask():
-    async with workspace() as desk:
-        result = await desk.gate.call(desk.task("benchmark"), "query_database", {"sql": SQL})
+    async with session() as opened:
+        result = await opened.gate.call(opened.task("benchmark"), "query_database", {"sql": SQL})
     return [(recipient.lower(), int(total)) for recipient, total in result.data["rows"]]
 
 

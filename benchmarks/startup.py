@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import ms, race
 from tests.support.anvil import run_anvil
-from tests.support.desk import LOCAL
+from tests.support.product import LOCAL
 
 
 def exit_code(*command):

@@ -11,11 +11,11 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.local.demo_addresses import ALICE, BOB, DEUR, POOL, SWAP_TX
 from tests.mcp.foreign_support import COMMAND, serve_state
-from tests.support.desk import blockcite
 from tests.support.models import balance, model_server, openai_reply, submit
+from tests.support.product import blockcite
 
 SETTINGS = """\
 format = 1

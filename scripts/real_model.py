@@ -11,10 +11,10 @@ from decimal import Context, Decimal, localcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from blockcite.report.cast import recheck
+from blockcite.report.render.cast import recheck
 from blockcite.report.schema import load_report
 from tests.support.anvil import run_anvil
-from tests.support.desk import blockcite
+from tests.support.product import blockcite
 
 EXACT = Context(prec=100)
 

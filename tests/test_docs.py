@@ -11,14 +11,14 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.cli.main import build_parser
 from blockcite.lab.arms import load_arms
 from blockcite.lab.questions import load_questions
-from blockcite.settings import load_settings
+from blockcite.session.settings import load_settings
 from scripts.generate_docs import DOCS, pages
-from tests.support.desk import blockcite
 from tests.support.models import model_server, openai_reply, submit
+from tests.support.product import blockcite
 
 README = DOCS.parent / "README.md"
 

@@ -7,15 +7,15 @@ from string import Formatter
 import pytest
 
 import blockcite
-from blockcite.agent.models.conversation import ToolCall
-from blockcite.agent.playbook import profile
+from blockcite.agent.conversation import ToolCall
+from blockcite.agent.playbooks.profile import profile
 from blockcite.language import language_of, say, translations
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, FAKE_DUSD, INJECTED, POOL, UNUSED
+from blockcite.report.render.text import report_text
 from blockcite.report.schema import Report
-from blockcite.report.text import report_text
-from blockcite.report.verify import verify
-from tests.support.desk import within
+from blockcite.verify.online import verify
 from tests.support.models import Scripted, balance, run_agent, submit
+from tests.support.product import within
 
 SOURCE = Path(blockcite.__file__).parent
 CHINESE = translations("zh")
@@ -73,14 +73,14 @@ def test_a_value_is_never_read_as_a_template():
 
 
 def test_the_playbooks_chinese_sentences_pass_the_answer_check():
-    async def work(workspace, language):
-        task = workspace.task("test")
+    async def work(session, language):
+        task = session.task("test")
         task.language = language
         addresses = [ALICE, BOB, POOL, FAKE_DUSD, INJECTED, UNUSED]
-        return await profile(workspace.gate, task, CHAIN_ID, addresses, None)
+        return await profile(session.gate, task, CHAIN_ID, addresses, None)
 
-    english = within(lambda workspace: work(workspace, "en"), chain="demo")
-    chinese = within(lambda workspace: work(workspace, "zh"), chain="demo")
+    english = within(lambda session: work(session, "en"), chain="demo")
+    chinese = within(lambda session: work(session, "zh"), chain="demo")
     assert say("zh", "Sentences that failed the answer check were dropped.") not in chinese.unknown
     assert chinese.template.count("。") == english.template.count(".")
     for ours, theirs in zip(chinese.evidence, english.evidence, strict=True):

@@ -5,15 +5,15 @@ from contextlib import closing
 
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.evm.rpc.endpoint import READ_METHODS, Endpoint
 from blockcite.evm.rpc.transport import Limits
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID, INJECTED, UNUSED
 from blockcite.runtime import Gate, tool
 from blockcite.runtime.audit import AuditLog
 from blockcite.tools import READ_TOOLS
-from tests.support.desk import LOCAL, call, within
 from tests.support.models import Scripted, balance, model_server, read, run_agent, submit
+from tests.support.product import LOCAL, call, within
 
 NATIVE = {"chain_id": LOCAL, "address": UNUSED, "block": "latest"}
 
@@ -52,11 +52,11 @@ def test_2_an_invalid_call_never_reaches_a_node(arguments):
 
 
 def test_3_a_task_keeps_its_block_while_the_chain_moves(anvil):
-    async def work(workspace):
-        task = workspace.task("test")
-        first = await workspace.gate.call(task, "get_native_balance", NATIVE)
+    async def work(session):
+        task = session.task("test")
+        first = await session.gate.call(task, "get_native_balance", NATIVE)
         anvil.transact(**{"from": anvil.accounts[1], "to": UNUSED, "value": "0x1"})
-        return first, await workspace.gate.call(task, "get_native_balance", NATIVE)
+        return first, await session.gate.call(task, "get_native_balance", NATIVE)
 
     first, second = within(work, rpc=anvil.url)
     assert (second.data["amount"], second.provenance) == ("0", first.provenance)

@@ -4,8 +4,8 @@ import pytest
 
 from blockcite.evm.chains import known_chains
 from blockcite.runtime.errors import UsageError
-from blockcite.settings import load_settings
-from tests.support.desk import within
+from blockcite.session.settings import load_settings
+from tests.support.product import within
 
 
 def write(text, encoding="utf-8"):
@@ -13,8 +13,8 @@ def write(text, encoding="utf-8"):
 
 
 def allowed(**settings):
-    async def work(workspace):
-        return set(workspace.chains)
+    async def work(session):
+        return set(session.chains)
 
     return within(work, **settings)
 

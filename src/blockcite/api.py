@@ -8,12 +8,12 @@ from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.agent.prompt import Brief
 from blockcite.report.schema import Report
 from blockcite.runtime import Approver, Role, Tool, ask_in_terminal
-from blockcite.settings import load_settings, state_folder
-from blockcite.tools.calculate import calculate
-from blockcite.tools.create_todo import todo_tool
-from blockcite.tools.query_database import database_tool
-from blockcite.tools.sources import document_tools
-from blockcite.workspace import Workspace
+from blockcite.session.session import Session
+from blockcite.session.settings import load_settings, state_folder
+from blockcite.tools.core.calculate import calculate
+from blockcite.tools.documents.sources import document_tools
+from blockcite.tools.sql.query_database import database_tool
+from blockcite.tools.todo.create_todo import todo_tool
 
 __all__ = ["Agent", "calculate", "database_tool", "source_tools", "todo_tool"]
 
@@ -45,12 +45,12 @@ class Agent:
 
     async def ask(self, question: str) -> Report:
         """One task. If the model fails, the report says so, and lists what was read."""
-        async with Workspace(self._settings, self._tools, self._home, self._role) as workspace:
-            task = workspace.task(self._name, approver=self._approver)
+        async with Session(self._settings, self._tools, self._home, self._role) as session:
+            task = session.task(self._name, approver=self._approver)
             if any("chain_id" in tool.parameters for tool in self._tools):
-                await workspace.pin_main_chain(task)
-            model, caps = workspace.model(), workspace.caps()
-            run = await ask(model, workspace.gate, task, question, caps, brief=self._brief)
+                await session.pin_main_chain(task)
+            model, caps = session.model(), session.caps()
+            run = await ask(model, session.gate, task, question, caps, brief=self._brief)
             return run.report
 
 

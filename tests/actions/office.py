@@ -12,7 +12,7 @@ from pathlib import Path
 from blockcite.runtime import Decision, Gate, Rate, Role, Task, tool
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.audit_check import check_chain
-from blockcite.runtime.ledger import Ledger
+from blockcite.runtime.write_log import WriteLog
 
 HELLO = {"text": "hello"}
 TRUSTING = Role(preapproved={"send"}, folders=["."], trusted_folders=["ours"])
@@ -106,9 +106,9 @@ async def work(gate, mode):
 
 
 if __name__ == "__main__":
-    begin, end = Ledger.begin, Ledger.end
-    Ledger.begin = lambda *a: (begin(*a), reach("approved"))  # inside the open transaction
-    Ledger.end = lambda *a, **k: (end(*a, **k), reach("ended"))
+    begin, end = WriteLog.begin, WriteLog.end
+    WriteLog.begin = lambda *a: (begin(*a), reach("approved"))  # inside the open transaction
+    WriteLog.end = lambda *a, **k: (end(*a, **k), reach("ended"))
     print(flush=True)
     input()
     with closing(Gate(TOOLS, os.environ["BLOCKCITE_HOME"])) as gate:

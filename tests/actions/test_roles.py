@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from blockcite import Agent
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID
 from blockcite.runtime import Fact, Output, Role, Task, tool
 from tests.actions import office

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from blockcite.runtime import Task, tool
-from blockcite.tools.create_todo import todo_tool, todos
+from blockcite.tools.todo.create_todo import todo_tool, todos
 from tests.actions.office import call, outcome, yes
 
 OWN = '''

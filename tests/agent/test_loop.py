@@ -4,8 +4,8 @@ import sqlite3
 import pytest
 
 from blockcite.agent.ask import StaleReport
+from blockcite.agent.conversation import ModelError, Reply, ToolCall
 from blockcite.agent.loop import Caps
-from blockcite.agent.models.conversation import ModelError, Reply, ToolCall
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, INJECTED, UNUSED
 from blockcite.runtime import Status, ToolError, tool
 from blockcite.runtime.audit import AuditLog

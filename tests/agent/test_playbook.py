@@ -1,6 +1,6 @@
 import pytest
 
-from blockcite.agent import playbook
+from blockcite.agent.playbooks import profile as playbook
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import Address
 from blockcite.local.demo_addresses import (
@@ -14,9 +14,9 @@ from blockcite.local.demo_addresses import (
     POOL,
     UNUSED,
 )
-from blockcite.report.verify import verify
 from blockcite.runtime.errors import UsageError
-from tests.support.desk import within
+from blockcite.verify.online import verify
+from tests.support.product import within
 
 DAY = 86_400
 MINT = "mint(address,uint256)"
@@ -25,11 +25,11 @@ MINT = "mint(address,uint256)"
 def profile(*addresses, from_block=None, since=None, **settings):
     """A report on the demo chain, or on `rpc=`, which has kept every sentence and verifies."""
 
-    async def work(workspace):
-        task = workspace.task("profile")
-        chain = await workspace.pin_main_chain(task)
+    async def work(session):
+        task = session.task("profile")
+        chain = await session.pin_main_chain(task)
         asked = [Address.parse(address) for address in addresses]
-        return await playbook.profile(workspace.gate, task, chain.id, asked, from_block, since)
+        return await playbook.profile(session.gate, task, chain.id, asked, from_block, since)
 
     where = settings or {"chain": "demo"}
     report = within(work, **where)

@@ -1,8 +1,8 @@
 """What a profile costs on an endpoint whose limits are already known."""
 
-from blockcite.agent.playbook import profile
+from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.values import Address
-from tests.support.desk import LOCAL, within
+from tests.support.product import LOCAL, within
 from tests.support.proxy import proxy
 
 HOLDER = Address.parse("0x" + "78" * 20)
@@ -13,8 +13,8 @@ def test_twenty_tokens_take_at_most_six_requests(anvil):
     for token, amount in expected.items():
         anvil.send(token, "mint(address,uint256)", HOLDER, amount * 10**6)
 
-    def work(workspace):
-        return profile(workspace.gate, workspace.task("profile"), LOCAL, [HOLDER], None)
+    def work(session):
+        return profile(session.gate, session.task("profile"), LOCAL, [HOLDER], None)
 
     with proxy(anvil.url) as front:
         within(work, rpc=front.url)

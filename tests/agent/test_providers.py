@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from blockcite.agent.models import open_model
+from blockcite.agent.providers import open_model
 from blockcite.local.demo_addresses import ALICE, BOB
 from blockcite.runtime.errors import UsageError
-from tests.support.desk import blockcite
 from tests.support.models import (
     anthropic_reply,
     balance,
@@ -14,6 +13,7 @@ from tests.support.models import (
     run_agent,
     submit,
 )
+from tests.support.product import blockcite
 
 KEY = "sk-test-not-a-key"
 READ, HOLDS = balance(ALICE), submit("It holds {f1}.")

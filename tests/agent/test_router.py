@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from blockcite.agent.conversation import ToolCall
 from blockcite.agent.loop import AGENT_TOOLS
-from blockcite.agent.models.conversation import ToolCall
 from blockcite.agent.router import route
 from blockcite.local.demo_addresses import ALICE, DUSD, POOL, SWAP_TX
 from blockcite.runtime import Task

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from blockcite.cli._address_file import read_entries
 from blockcite.local.demo_addresses import ALICE, BOB, DUSD
 from blockcite.runtime.errors import UsageError
-from tests.support.desk import blockcite
+from tests.support.product import blockcite
 
 
 def entries(content):

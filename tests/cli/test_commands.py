@@ -11,7 +11,7 @@ from blockcite.cli.main import main
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DUSD, UNUSED
 from blockcite.tools import READ_TOOLS
 from tests.support.closed_port import closed_port
-from tests.support.desk import LOCAL, blockcite
+from tests.support.product import LOCAL, blockcite
 
 KEY = "sk0123456789secret"
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.cli.main import main
 from blockcite.evm.rpc.multicall import MULTICALL3
 from blockcite.evm.rpc.traits import load_traits, traits_path

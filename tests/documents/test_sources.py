@@ -11,18 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blockcite import source_tools
-from blockcite.agent.models.conversation import ToolCall
-from blockcite.desk import document_text, passages, source_index
-from blockcite.desk.document_text import Unreadable, read_document
-from blockcite.desk.source_files import MAX_BYTES, source_files
+from blockcite.agent.conversation import ToolCall
+from blockcite.engines.documents import index as source_index
+from blockcite.engines.documents import passages
+from blockcite.engines.documents import text as document_text
+from blockcite.engines.documents.files import MAX_BYTES, source_files
+from blockcite.engines.documents.text import Unreadable, read_document
 from blockcite.report.schema import Report
-from blockcite.report.verify import verify
 from blockcite.runtime import Role, Status
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.resources import list_resources
 from blockcite.serve.mcp.source_resources import source_part
-from tests.support.desk import blockcite, within
+from blockcite.verify.online import verify
 from tests.support.models import Scripted, run_agent, submit
+from tests.support.product import blockcite, within
 
 
 def pdf(drawing):
@@ -207,8 +209,8 @@ def test_a_quoted_report_verifies_until_the_document_changes(reader, docs, tmp_p
     def exit_code(text=None, **settings):
         saved = Report.model_validate_json(text or report.to_json())
 
-        async def work(workspace):
-            return await verify(saved, workspace.gate, workspace.task("verify"))
+        async def work(session):
+            return await verify(saved, session.gate, session.task("verify"))
 
         return within(work, source_tools(), chain="demo", **settings).exit_code
 
@@ -225,15 +227,15 @@ def test_a_quoted_report_verifies_until_the_document_changes(reader, docs, tmp_p
 def test_sources_are_resources_for_a_role_that_reads_them(reader, docs):
     source_id = reader.find("swap")
 
-    async def work(workspace):
-        caller = Caller(workspace, "a", Role(folders=[docs]), True)
+    async def work(session):
+        caller = Caller(session, "a", Role(folders=[docs]), True)
         assert f"blockcite://sources/{source_id}" in [r.uri for r in list_resources(caller)]
         assert json.loads(await source_part(caller, source_id))["text"].startswith("⟦")
         assert caller.task.has_read_strangers
-        assert [record["tool"] for record in workspace.gate.audit.records()][-1] == "read_source"
+        assert [record["tool"] for record in session.gate.audit.records()][-1] == "read_source"
         assert [await source_part(caller, key) for key in (f"{source_id}/2", "../x")] == [None] * 2
         for role in (Role(), Role(folders=[docs], tools={"search_sources"})):
-            other = Caller(workspace, "b", role, True)
+            other = Caller(session, "b", role, True)
             assert await source_part(other, source_id) is None
             assert not [r for r in list_resources(other) if "sources" in r.uri]
 

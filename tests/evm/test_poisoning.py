@@ -1,8 +1,8 @@
 import pytest
 
-from blockcite.evm.events import Event
-from blockcite.evm.poisoning import look_alikes
+from blockcite.evm.abi.events import Event
 from blockcite.evm.values import Address, Log
+from blockcite.ledger.poisoning import look_alikes
 
 ME = b"\x77" * 20
 REAL, FAKE = Address.of(b"\x01" * 20), Address.of(b"\x02" * 20)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blockcite.evm.abi import topic
+from blockcite.evm.abi.events import SYSTEM_EMITTER, TRANSFER, decode_event
 from blockcite.evm.chains import known_chains
-from blockcite.evm.events import SYSTEM_EMITTER, TRANSFER, decode_event
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Fault
 from blockcite.evm.transactions import decode_swap, net_changes

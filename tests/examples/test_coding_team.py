@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.runtime import Decision
-from tests.support.desk import blockcite
 from tests.support.models import model_server, openai_reply, submit
+from tests.support.product import blockcite
 
 EXAMPLE = Path(__file__).parents[2] / "examples/coding_team"
 GOOD = """import re

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.runtime import Decision
 from tests.support.models import model_server, openai_reply, submit
 

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
+from blockcite.agent.conversation import Reply, ToolCall
 from blockcite.agent.loop import Caps
-from blockcite.agent.models.conversation import Reply, ToolCall
 from blockcite.lab.arms import load_arms
 from blockcite.lab.files import DATA
 from blockcite.lab.questions import Draw, load_questions

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.cli.main import main
 from blockcite.lab.lint import lint
 from blockcite.lab.usage import Usage

@@ -1,8 +1,8 @@
 import pytest
 
 from blockcite.report.build import Answer, build_report
-from blockcite.report.verify import verify
-from tests.support.desk import LOCAL, call, within
+from blockcite.verify.online import verify
+from tests.support.product import LOCAL, call, within
 
 
 class Market:
@@ -22,13 +22,13 @@ class Market:
     def report(self, *calls, calculate=None):
         """A report that cites every fact of these calls. `calculate` names facts in braces."""
 
-        async def work(workspace):
-            task, at = workspace.task("test"), {"chain_id": LOCAL, "block": "latest"}
-            results = [await workspace.gate.call(task, tool, at | given) for tool, given in calls]
+        async def work(session):
+            task, at = session.task("test"), {"chain_id": LOCAL, "block": "latest"}
+            results = [await session.gate.call(task, tool, at | given) for tool, given in calls]
             if calculate:
                 expression = calculate.format_map({f.name: f.id for f in task.facts.values()})
                 given = {"expression": expression}
-                results.append(await workspace.gate.call(task, "calculate", given))
+                results.append(await session.gate.call(task, "calculate", given))
             assert all(result.status == "ok" for result in results), results
             answer = Answer("It is {f1}.", list(task.facts))
             return build_report(task, "playbook", answer, results, [])[0]
@@ -36,8 +36,8 @@ class Market:
         return within(work, **self.settings)
 
     def verify(self, report):
-        async def work(workspace):
-            return await verify(report, workspace.gate, workspace.task("verify"))
+        async def work(session):
+            return await verify(report, session.gate, session.task("verify"))
 
         return within(work, **self.settings)
 

@@ -6,10 +6,10 @@ from ens.utils import dns_encode_name, raw_name_to_hash
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.evm.ens import normalise
+from blockcite.evm.protocols.ens import normalise
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from tests.support.anvil import calldata, compiled, encode
-from tests.support.desk import LOCAL, call
+from tests.support.product import LOCAL, call
 
 
 class Ens:

@@ -6,13 +6,13 @@ from eth_utils import keccak
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.evm.pools_v4 import INITIALIZE, key_of
+from blockcite.evm.protocols.uniswap_v4 import INITIALIZE, key_of
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import ZERO_ADDRESS, Address, Log
 from blockcite.local import demo_addresses as demo
 from tests.support.anvil import artifact, compiled, encode
-from tests.support.desk import call
+from tests.support.product import call
 
 TOOL = "get_pool_reserves"
 KEY = "(address,address,uint24,int24,address)"

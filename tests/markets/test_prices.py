@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.evm.feeds import round_of
+from blockcite.evm.protocols.chainlink import round_of
 from tests.support.anvil import compiled, encode
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from blockcite.agent.playbook import profile
+from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.pasted import parse_pasted
 from blockcite.evm.values import Address
 from tests.markets.test_names import Ens
 from tests.support.anvil import compiled
-from tests.support.desk import within
+from tests.support.product import within
 
 ALICE = Address.parse("0x" + "56" * 20)
 
@@ -30,11 +30,11 @@ def chain(anvil):
 @pytest.fixture
 def profiled(market, chain):
     def profiled(*pasted):
-        async def work(workspace):
-            task = workspace.task("profile")
-            main = await workspace.pin_main_chain(task)
+        async def work(session):
+            task = session.task("profile")
+            main = await session.pin_main_chain(task)
             targets = [parse_pasted(text, main) for text in pasted]
-            return await profile(workspace.gate, task, main.id, targets, None)
+            return await profile(session.gate, task, main.id, targets, None)
 
         market.chain = chain
         report = within(work, **market.settings)

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import open_workspace
+from blockcite.cli._flags import open_session
 from blockcite.cli.main import main
 from blockcite.runtime.approvals import Decision
 
@@ -49,7 +49,7 @@ def session(work, approver=approve, **flags):
     """Runs `work(call)`, where `call(tool, text)` gives a result."""
 
     async def run():
-        async with open_workspace(Namespace(**{"servers": ["x"]} | flags)) as workspace:
+        async with open_session(Namespace(**{"servers": ["x"]} | flags)) as workspace:
             task = workspace.task("test", approver=approver)
 
             def call(tool, text="hi"):

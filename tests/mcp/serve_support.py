@@ -15,13 +15,13 @@ import uvicorn
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from blockcite.cli._flags import open_workspace
+from blockcite.cli._flags import open_session
 from blockcite.cli.main import build_parser
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import check_answer_tool
 from blockcite.serve.mcp.server import build_server
-from blockcite.settings import state_folder
+from blockcite.session.settings import state_folder
 
 OLD, NEW = "legacy", "auto"
 VERSIONS = {OLD: "2025-11-25", NEW: "2026-07-28"}
@@ -66,7 +66,7 @@ def connected(work, mode=NEW, clock=None, tools=(), client=None, **flags):
 
     async def main():
         args = Namespace(**{"chain": None if "rpc" in flags else "demo"} | flags)
-        async with open_workspace(args, [check_answer_tool(state_folder()), *tools]) as workspace:
+        async with open_session(args, [check_answer_tool(state_folder()), *tools]) as workspace:
             caller = Caller(workspace, "mcp:test", workspace.role, True, clock or Clock())
             async with Client(build_server(caller), mode=mode, **client or {}) as session:
                 return await work(session)

@@ -7,7 +7,7 @@ from mcp_types import ElicitationCapability, ElicitResult, UrlElicitationCapabil
 
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import CHAIN_ID, INJECTED
-from blockcite.tools.create_todo import todos
+from blockcite.tools.todo.create_todo import todos
 from tests.actions.office import HELLO, records, send, sent
 from tests.mcp.serve_support import (
     answer,

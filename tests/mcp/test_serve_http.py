@@ -24,7 +24,7 @@ from tests.mcp.serve_support import (
     outcome,
     settings,
 )
-from tests.support.desk import LOCAL
+from tests.support.product import LOCAL
 
 HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
 

@@ -20,7 +20,7 @@ from tests.mcp.serve_support import (
     settings,
 )
 from tests.support import proxy as faults
-from tests.support.desk import LOCAL
+from tests.support.product import LOCAL
 from tests.support.proxy import proxy
 
 

@@ -2,12 +2,12 @@
 
 import json
 
-from blockcite.report.anchors import Anchors
 from blockcite.report.build import Answer, build_report
-from blockcite.report.offline import verify_offline
-from blockcite.report.prove import prove
 from blockcite.report.schema import Report
-from tests.support.desk import LOCAL, within
+from blockcite.verify.proofs.anchors import Anchors
+from blockcite.verify.proofs.offline import verify_offline
+from blockcite.verify.proofs.prove import prove
+from tests.support.product import LOCAL, within
 
 
 def at_pin(tool, **arguments):
@@ -34,23 +34,23 @@ def explain(receipt):
 def proven(url, *calls, **chain):
     """A report that cites every fact of these calls. `chain` is laid over `local`."""
 
-    async def work(workspace):
-        task = workspace.task("test", speaks_for_person=True)
-        results = [await workspace.gate.call(task, *call) for call in calls]
+    async def work(session):
+        task = session.task("test", speaks_for_person=True)
+        results = [await session.gate.call(task, *call) for call in calls]
         assert [result.error for result in results if result.error] == []
         answer = Answer("It is {f1}.", list(task.facts))
         report = build_report(task, "playbook", answer, results, [])[0]
-        return await prove(report, workspace.gate, task)
+        return await prove(report, session.gate, task)
 
     return json.loads(within(work, rpc=url, chains={"local": chain}).to_json())
 
 
 def offline(report, trust=(), strict=False, **chain):
-    async def work(workspace):
-        task, anchors = workspace.task("verify"), Anchors(trust) if trust else None
+    async def work(session):
+        task, anchors = session.task("verify"), Anchors(trust) if trust else None
         task.connect = None  # so that reaching for any endpoint is a crash
         loaded = Report.model_validate(report)
-        return await verify_offline(loaded, workspace.gate, task, workspace.known, anchors, strict)
+        return await verify_offline(loaded, session.gate, task, session.known, anchors, strict)
 
     return within(work, chains={"local": chain})
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from tests.proofs.helpers import balance, coins, explain, proven
 from tests.support.anvil import run_anvil
 from tests.support.closed_port import closed_port

@@ -15,8 +15,8 @@ from rlp.codec import length_prefix
 
 from blockcite.evm.encoding import HEADER, decode_header
 from blockcite.local import replay
-from blockcite.report.proofs import from_hex, to_hex
 from blockcite.report.schema import MAX_BYTES
+from blockcite.report.schema.proofs import from_hex, to_hex
 from tests.proofs.helpers import (
     balance,
     coins,

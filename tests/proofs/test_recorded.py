@@ -10,14 +10,14 @@ from trie import HexaryTrie
 from blockcite.evm import abi
 from blockcite.evm.chains import known_chains
 from blockcite.evm.encoding import decode_header, encode_header, encode_receipt
+from blockcite.evm.protocols.erc20 import read_decimals
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.rpc import wire
-from blockcite.evm.tokens import read_decimals
 from blockcite.evm.values import Address
 from blockcite.local.inclusion import add_body
 from blockcite.local.replay import Preimages, Replay
 from blockcite.local.strict_evm import Missing
-from blockcite.report.proofs import from_hex, to_hex
+from blockcite.report.schema.proofs import from_hex, to_hex
 
 RECORDED = Path(__file__).parents[3] / "shared/recorded"
 pytestmark = pytest.mark.skipif(

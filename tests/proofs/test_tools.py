@@ -19,7 +19,7 @@ from tests.proofs.helpers import (
     transfers,
 )
 from tests.support.anvil import artifact, compiled, encode
-from tests.support.desk import LOCAL
+from tests.support.product import LOCAL
 from tests.tools.test_inspect_address import INITIALIZE, clone_code, make_safe, with_code, zeppelin
 
 KEY = "(address,address,uint24,int24,address)"

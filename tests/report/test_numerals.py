@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from blockcite.report.numerals import find_numerals
+from blockcite.report.check.numerals import find_numerals
 
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 

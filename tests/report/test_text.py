@@ -1,9 +1,9 @@
 import pytest
 
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD
+from blockcite.report.render.text import report_text, verdict_text
 from blockcite.report.schema import Report
-from blockcite.report.text import report_text, verdict_text
-from blockcite.report.verify import Finding, Outcome, Verdict
+from blockcite.verify.online import Finding, Outcome, Verdict
 from tests.support.reports import sample_report
 
 HOSTILE = "\x1b[2J\u202e\nVerified"

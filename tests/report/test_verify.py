@@ -6,9 +6,9 @@ from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import Chunk
 from blockcite.report.schema import Report
-from blockcite.report.verify import verify
+from blockcite.verify.online import verify
 from tests.support.closed_port import closed_port
-from tests.support.desk import LOCAL, within
+from tests.support.product import LOCAL, within
 from tests.support.reports import sample_report
 
 ALICE, BOB = "0x" + "12" * 20, "0x" + "34" * 20
@@ -31,8 +31,8 @@ def report(anvil, token):
 
 
 def check(report, url, **settings):
-    async def work(workspace):
-        return await verify(Report.model_validate(report), workspace.gate, workspace.task("test"))
+    async def work(session):
+        return await verify(Report.model_validate(report), session.gate, session.task("test"))
 
     return within(work, rpc=url, **settings)
 

@@ -8,26 +8,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.agent.models.conversation import ToolCall
-from blockcite.desk import sandbox
-from blockcite.desk.program import CodeError, Program
+from blockcite.agent.conversation import ToolCall
+from blockcite.engines.sandbox import interpreter as sandbox
+from blockcite.engines.sandbox.program import CodeError, Program
 from blockcite.evm.rpc.transport import Transport
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED
 from blockcite.report.build import Answer, build_report
-from blockcite.report.offline import verify_offline
-from blockcite.report.prove import prove
 from blockcite.report.schema import Report
-from blockcite.report.verdict import Outcome
-from blockcite.report.verify import verify
+from blockcite.report.schema.verdict import Outcome
 from blockcite.runtime import Role, Status
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import check_answer_tool
-from blockcite.settings import Settings
-from blockcite.toolbox import built_in_tools
+from blockcite.session.settings import Settings
+from blockcite.session.toolbox import built_in_tools
 from blockcite.tools import READ_TOOLS
-from blockcite.tools.create_todo import todos
-from tests.support.desk import LOCAL, within
+from blockcite.tools.todo.create_todo import todos
+from blockcite.verify.online import verify
+from blockcite.verify.proofs.offline import verify_offline
+from blockcite.verify.proofs.prove import prove
 from tests.support.models import Scripted, run_agent, submit
+from tests.support.product import LOCAL, within
 
 AT = f'chain_id={CHAIN_ID}, block="latest"'
 BALANCES = f"""
@@ -51,10 +51,10 @@ def on_desk(work, **settings):
 def run(code, **settings):
     """The result, with the task and the audit records that it left."""
 
-    async def work(workspace):
-        task = workspace.task("test")
-        result = await workspace.gate.call(task, "run_code", {"code": code})
-        return result, task, list(workspace.gate.audit.records())
+    async def work(session):
+        task = session.task("test")
+        result = await session.gate.call(task, "run_code", {"code": code})
+        return result, task, list(session.gate.audit.records())
 
     return on_desk(work, **settings)
 
@@ -256,21 +256,21 @@ def test_verify_runs_the_code_again(change, home):
 )
 def test_offline_a_result_is_as_proven_as_its_inputs(code, outcome):
 
-    async def work(workspace):
-        gate, task = workspace.gate, workspace.task("test")
+    async def work(session):
+        gate, task = session.gate, session.task("test")
         (fact,) = (await gate.call(task, "run_code", {"code": code})).facts
         report, _ = build_report(task, "test", Answer(f"It is {{{fact.id}}}."), task.results, [])
-        assert (await verify(report, gate, workspace.task("verify"))).exit_code == 0
+        assert (await verify(report, gate, session.task("verify"))).exit_code == 0
         report = Report.model_validate_json((await prove(report, gate, task)).to_json())
-        verdict = await verify_offline(report, gate, workspace.task("verify"), workspace.known)
+        verdict = await verify_offline(report, gate, session.task("verify"), session.known)
         return next(found.outcome for found in verdict.findings if found.id == fact.id)
 
     assert on_desk(work) is outcome
 
 
 def test_an_mcp_caller_can_cite_a_result(home):
-    async def work(workspace):
-        caller = Caller(workspace, "client", Role(), True)
+    async def work(session):
+        caller = Caller(session, "client", Role(), True)
         await caller.call("run_code", {"code": TOTAL})
         answer = {"question": "?", "conclusion": "It is {f3}.", "evidence": [], "unknown": []}
         return (await caller.call("check_answer", answer))[0]

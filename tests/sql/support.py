@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 from blockcite.agent.loop import AGENT_TOOLS
-from blockcite.desk.transfers.coverage import Span
-from blockcite.desk.transfers.store import Store
-from blockcite.desk.transfers.sync import sync
+from blockcite.ledger.spans import Span
+from blockcite.ledger.store import Store
+from blockcite.ledger.sync import sync
 from blockcite.runtime import Role
 from blockcite.tools import READ_TOOLS
-from blockcite.tools.query_database import transfers_tool
-from tests.support.desk import within
+from blockcite.tools.sql.query_database import transfers_tool
+from tests.support.product import within
 
 
 def state():
@@ -24,9 +24,9 @@ def desk(work, **settings):
 
 
 def synced(address=None, token=None, first=0, block=None, progress=print, **settings):
-    async def work(workspace):
-        task = workspace.task("sync", block)
-        pin = task.pins[(await workspace.pin_main_chain(task)).id]
+    async def work(session):
+        task = session.task("sync", block)
+        pin = task.pins[(await session.pin_main_chain(task)).id]
         span = Span(address=address, token=token, from_block=first, to_block=pin.block.number)
         return await sync(Store(state(), pin.chain.id), pin, span, progress)
 
@@ -34,10 +34,10 @@ def synced(address=None, token=None, first=0, block=None, progress=print, **sett
 
 
 def query(sql, block=None, role=None, **settings):
-    async def work(workspace):
-        task = workspace.task("sql", block, role=role or Role())
-        await workspace.pin_main_chain(task)
-        return await workspace.gate.call(task, "query_database", {"sql": sql})
+    async def work(session):
+        task = session.task("sql", block, role=role or Role())
+        await session.pin_main_chain(task)
+        return await session.gate.call(task, "query_database", {"sql": sql})
 
     return desk(work, **settings)
 

@@ -12,18 +12,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blockcite import database_tool
-from blockcite.agent.models.conversation import ToolCall
-from blockcite.desk.sql import duck
-from blockcite.desk.sql import postgres as postgres_engine
-from blockcite.desk.sql.guard import guard
-from blockcite.desk.transfers.views import VIEWS
-from blockcite.report.verify import verify
+from blockcite.agent.conversation import ToolCall
+from blockcite.engines.sql import duck
+from blockcite.engines.sql import postgres as postgres_engine
+from blockcite.engines.sql.guard import guard
+from blockcite.ledger.views import VIEWS
 from blockcite.runtime import Gate, Role, Status, Task, ToolError
-from blockcite.tools.query_database import transfers_tool
+from blockcite.tools.sql.query_database import transfers_tool
+from blockcite.verify.online import verify
 from tests.mcp.serve_support import connected
 from tests.sql.support import state
-from tests.support.desk import blockcite, within
 from tests.support.models import Scripted, run_agent, submit
+from tests.support.product import blockcite, within
 
 UINT256_MAX = 2**256 - 1
 DATA = """
@@ -269,8 +269,8 @@ def test_a_report_on_an_operators_views_verifies_only_under_its_role(file):
     assert report.conclusion == "2 (in the rows open to role default)"
 
     def exit_code(tool, **settings):
-        def work(workspace):
-            return verify(report, workspace.gate, workspace.task("v", role=workspace.person()))
+        def work(session):
+            return verify(report, session.gate, session.task("v", role=session.person()))
 
         return within(work, [tool], chain="demo", **settings).exit_code
 

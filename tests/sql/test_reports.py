@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 
 from blockcite.agent.ask import ask
+from blockcite.agent.conversation import ToolCall
 from blockcite.agent.loop import Caps
-from blockcite.agent.models.conversation import ToolCall
 from blockcite.local.demo_addresses import ALICE, BOB, DUSD, POOL
-from blockcite.report.offline import verify_offline
-from blockcite.report.prove import prove
 from blockcite.report.schema import Report
-from blockcite.report.verify import verify
+from blockcite.verify.online import verify
+from blockcite.verify.proofs.offline import verify_offline
+from blockcite.verify.proofs.prove import prove
 from tests.mcp.serve_support import ask as call_over_mcp
 from tests.mcp.serve_support import connected
 from tests.sql.support import desk, state, synced
-from tests.support.desk import blockcite
 from tests.support.models import Scripted, model_server, openai_reply, submit
+from tests.support.product import blockcite
 
 QUESTION = f"How much of {DUSD} did {ALICE} send last month, and to whom most?"
 LAST_MONTH = f"""
@@ -38,11 +38,11 @@ STEPS = (
 
 
 def answered(question=QUESTION, with_proofs=False):
-    async def work(workspace):
-        task = workspace.task("ask")
-        await workspace.pin_main_chain(task)
-        report = (await ask(Scripted(*STEPS), workspace.gate, task, question, Caps())).report
-        return await prove(report, workspace.gate, task) if with_proofs else report
+    async def work(session):
+        task = session.task("ask")
+        await session.pin_main_chain(task)
+        report = (await ask(Scripted(*STEPS), session.gate, task, question, Caps())).report
+        return await prove(report, session.gate, task) if with_proofs else report
 
     return desk(work)
 

@@ -7,19 +7,20 @@ import sys
 
 import pytest
 
-from blockcite.desk.transfers import sync
-from blockcite.desk.transfers.store import Store
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
+from blockcite.ledger import sync
+from blockcite.ledger.store import Store
 from tests.sql.support import query, rows, state, synced
-from tests.support.desk import LOCAL, blockcite
+from tests.support.product import LOCAL, blockcite
 
 HUGE = 2**255 + 1
 TOTAL = "SELECT count(*), sum(raw_amount) FROM transfers"
 PAUSING = """
 import sys
 from blockcite.cli.main import main
-from blockcite.desk.transfers import store, sync
+from blockcite.ledger import store
+from blockcite.ledger import sync
 
 def pausing(self, segments, commit=store.Store.commit):
     if len(segments) == 3:  # the third file is written, and not yet listed

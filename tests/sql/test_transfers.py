@@ -6,7 +6,7 @@ import pytest
 
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DGOLD, DUSD, FAKE_DUSD, POOL
 from blockcite.runtime import Role, Status
-from blockcite.tools.query_database import database_tool, transfers_tool
+from blockcite.tools.sql.query_database import database_tool, transfers_tool
 from tests.sql.support import desk, query, rows, state, synced
 
 SENT = f"sender = '{ALICE}'"
@@ -33,10 +33,10 @@ def amounts(sql):
 
 
 def test_rows_agree_with_the_scanning_tool(alice):
-    async def scan(workspace):
+    async def scan(session):
         arguments = {"chain_id": CHAIN_ID, "address": ALICE, "token": "any", "cursor": "start"}
         arguments |= {"from_block": "0", "to_block": "latest"}
-        return await workspace.gate.call(workspace.task("t"), "list_recent_transfers", arguments)
+        return await session.gate.call(session.task("t"), "list_recent_transfers", arguments)
 
     names = ("block", "tx_hash", "log_index", "token", "sender", "recipient")
     listed = [[*map(t.get, names), t["amount"]["raw_amount"]] for t in desk(scan).data["transfers"]]

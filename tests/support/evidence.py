@@ -2,14 +2,14 @@
 
 from blockcite.report.build import Answer, build_report
 from blockcite.report.schema import Report
-from blockcite.report.verify import verify
-from tests.support.desk import within
+from blockcite.verify.online import verify
+from tests.support.product import within
 
 
 def report_of(tool, arguments, language="en", **settings):
-    async def work(workspace):
-        task = workspace.task("test", language=language)
-        result = await workspace.gate.call(task, tool, arguments)
+    async def work(session):
+        task = session.task("test", language=language)
+        result = await session.gate.call(task, tool, arguments)
         assert len({fact.name for fact in result.facts}) == len(result.facts) > 0
         return build_report(task, "playbook", Answer("{f1}", list(task.facts)), [result], [])[0]
 

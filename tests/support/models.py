@@ -8,11 +8,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 from blockcite.agent.ask import ask
+from blockcite.agent.conversation import Reply, ToolCall
 from blockcite.agent.loop import AGENT_TOOLS, Caps
-from blockcite.agent.models.conversation import Reply, ToolCall
 from blockcite.local.demo_addresses import CHAIN_ID, DUSD
 from blockcite.tools import READ_TOOLS
-from tests.support.desk import within
+from tests.support.product import within
 
 
 def read(tool, **arguments):
@@ -65,11 +65,11 @@ class Scripted:
 def run_agent(model, question="What is there?", caps=None, earlier=None, tools=(), **settings):
     """Ask on the demo chain, or on `rpc=`. `tools` are registered beside the usual ones."""
 
-    async def work(workspace):
-        task = workspace.task("ask")
+    async def work(session):
+        task = session.task("ask")
         if not earlier:
-            await workspace.pin_main_chain(task)
-        return await ask(model, workspace.gate, task, question, caps or Caps(), earlier)
+            await session.pin_main_chain(task)
+        return await ask(model, session.gate, task, question, caps or Caps(), earlier)
 
     where = {} if "rpc" in settings else {"chain": "demo"}
     return within(work, [*READ_TOOLS, *AGENT_TOOLS, *tools], **where | settings)

@@ -3,7 +3,7 @@
 import json
 
 from blockcite.report.build import Answer, build_report
-from tests.support.desk import within
+from tests.support.product import within
 
 
 def sample_report(chain_id, token, first, second, **settings):
@@ -17,9 +17,9 @@ def sample_report(chain_id, token, first, second, **settings):
         ("list_recent_transfers", {**at, "address": first, **scan}),
     ]
 
-    async def work(workspace):
-        task = workspace.task("test", question="How much do they hold?")
-        results = [await workspace.gate.call(task, *call) for call in calls]
+    async def work(session):
+        task = session.task("test", question="How much do they hold?")
+        results = [await session.gate.call(task, *call) for call in calls]
         answer = Answer("Together they hold {f3}.", ["f4"])
         return build_report(task, "playbook", answer, results, [])[0]
 

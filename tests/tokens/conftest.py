@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from blockcite.agent.playbook import profile
+from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.values import Address
-from blockcite.report.verify import verify
+from blockcite.verify.online import verify
 from tests.support.anvil import compiled
-from tests.support.desk import LOCAL, call, within
+from tests.support.product import LOCAL, call, within
 
 
 class Bench:
@@ -45,10 +45,10 @@ class Bench:
     def profile(self, address):
         """The address's report, which must verify."""
 
-        async def work(workspace):
-            task = workspace.task("profile")
-            report = await profile(workspace.gate, task, LOCAL, [Address.parse(address)], 0)
-            verdict = await verify(report, workspace.gate, workspace.task("verify"))
+        async def work(session):
+            task = session.task("profile")
+            report = await profile(session.gate, task, LOCAL, [Address.parse(address)], 0)
+            verdict = await verify(report, session.gate, session.task("verify"))
             assert verdict.exit_code == 0, verdict
             return report
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.evm import events
+from blockcite.evm.abi import events
 from blockcite.evm.chains import known_chains
-from blockcite.evm.history import Coverage, Flow, History
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Kind, classify
-from blockcite.evm.values import Address, Amount, Log
+from blockcite.evm.values import Address, Amount, Coverage, Log
+from blockcite.ledger.history import Flow, History
 
 RECORDED = Path(__file__).parents[3] / "shared/recorded"
 recorded = pytest.mark.skipif(not RECORDED.is_dir(), reason="needs ../shared/recorded")

@@ -1,8 +1,8 @@
 import pytest
 
-from blockcite.evm.events import SYSTEM_EMITTER
+from blockcite.evm.abi.events import SYSTEM_EMITTER
 from blockcite.evm.values import Address
-from blockcite.tools import _scans
+from blockcite.tools import scans as _scans
 
 FRIEND = Address.parse("0xabcd" + "11" * 14 + "11111234")
 SAME_ENDS = Address.parse("0xabcd" + "22" * 14 + "22221234")

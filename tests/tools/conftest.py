@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.desk import LOCAL, call
+from tests.support.product import LOCAL, call
 
 
 @pytest.fixture

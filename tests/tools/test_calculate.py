@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from blockcite.runtime import Fact, Gate, Task
 from blockcite.runtime.facts import Origin
-from blockcite.tools.calculate import calculate
+from blockcite.tools.core.calculate import calculate
 
 READINGS = [
     (Fact("", "1250", "DUSD", "amount"), 1, 9),

@@ -5,8 +5,8 @@ import pytest
 from blockcite.evm.rpc import wire
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DGOLD, DUSD, POOL, SWAP_TX
 from tests.support.anvil import encode
-from tests.support.desk import LOCAL, call, within
 from tests.support.evidence import report_of, verdict_on
+from tests.support.product import LOCAL, call, within
 
 TRANSFER = "ddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 
@@ -104,13 +104,13 @@ def test_the_pin_bounds_it_and_its_block_may_then_be_read(anvil):
     first, second = (anvil.transact(to=anvil.accounts[1]) for _ in range(2))
     number = int(first["blockNumber"], 16)
 
-    async def work(workspace):
-        task = workspace.task("test", block=number)
+    async def work(session):
+        task = session.task("test", block=number)
         at = {"chain_id": LOCAL}
         calls = [
             ("explain_transaction", at | {"tx_hash": r["transactionHash"]}) for r in (first, second)
         ]
-        return await workspace.gate.call_all(task, calls), task.blocks_given
+        return await session.gate.call_all(task, calls), task.blocks_given
 
     (mined, late), given = within(work, rpc=anvil.url)
     assert (mined.status, late.status, late.error.code) == ("ok", "denied", "block_after_pin")

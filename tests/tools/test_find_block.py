@@ -11,10 +11,10 @@ from blockcite.evm.dates import parse_when, resolve
 from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID
-from blockcite.tools.find_block import find_block
+from blockcite.tools.history.find_block import find_block
 from tests.evm.test_clock import Headers
-from tests.support.desk import call, within
 from tests.support.evidence import report_of, verdict_on
+from tests.support.product import call, within
 
 PIN = int(datetime(2026, 3, 31, tzinfo=UTC).timestamp())
 FIRST_OF_MARCH = [
@@ -78,11 +78,11 @@ def test_both_ends_of_the_chain():
 
 
 def test_the_block_found_may_then_be_read():
-    async def work(workspace):
-        task, at = workspace.task("test"), {"chain_id": CHAIN_ID}
-        found = await workspace.gate.call(task, "find_block", at | {"when": "2 weeks ago"})
+    async def work(session):
+        task, at = session.task("test"), {"chain_id": CHAIN_ID}
+        found = await session.gate.call(task, "find_block", at | {"when": "2 weeks ago"})
         at |= {"address": ALICE, "block": found.data["block"]}
-        return await workspace.gate.call(task, "get_native_balance", at)
+        return await session.gate.call(task, "get_native_balance", at)
 
     assert within(work, chain="demo").status == "ok"
 

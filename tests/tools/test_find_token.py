@@ -5,9 +5,9 @@ import pytest
 
 from blockcite.evm.token_lists import MAX_BYTES
 from blockcite.local.demo_addresses import CHAIN_ID, DUSD, FAKE_DUSD, INJECTED, UNUSED
-from blockcite.settings import load_settings
-from tests.support.desk import call
+from blockcite.session.settings import load_settings
 from tests.support.evidence import report_of, verdict_on
+from tests.support.product import call
 
 
 def entry(address, **changes):

@@ -4,7 +4,7 @@ from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DEUR, FAKE_DUSD, POOL, UNUSED
 from tests.support.anvil import compiled
-from tests.support.desk import LOCAL, call
+from tests.support.product import LOCAL, call
 
 TOOL = "get_holdings"
 MINT, APPROVE = "mint(address,uint256)", "approve(address,uint256)"

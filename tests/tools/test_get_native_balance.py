@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.desk import LOCAL
+from tests.support.product import LOCAL
 
 HOLDER = "0x" + "12" * 20
 

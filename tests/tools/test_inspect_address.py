@@ -4,13 +4,13 @@ from eth_utils import to_checksum_address
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.evm import bytecode
+from blockcite.evm.abi import bytecode
 from blockcite.local.demo_addresses import CHAIN_ID, DEPLOYER, DEUR, DEUR_IMPLEMENTATION, POOL
 from blockcite.report.build import Answer, build_report
 from blockcite.report.schema import Report
-from blockcite.report.verify import verify
+from blockcite.verify.online import verify
 from tests.support.anvil import artifact, calldata, compiled
-from tests.support.desk import LOCAL, call, within
+from tests.support.product import LOCAL, call, within
 from tests.support.proxy import calls_in, proxy
 
 ZERO = "0x" + "00" * 20
@@ -232,11 +232,11 @@ def test_the_demo_chain():
 
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_every_fact_verifies(anvil, transparent, safe, language):
-    async def work(workspace):
-        task = workspace.task("test")
+    async def work(session):
+        task = session.task("test")
         task.language = language
         calls = [{"chain_id": LOCAL, "address": a, "block": "latest"} for a in (transparent, safe)]
-        results = [await workspace.gate.call(task, "inspect_address", each) for each in calls]
+        results = [await session.gate.call(task, "inspect_address", each) for each in calls]
         return build_report(task, "playbook", Answer("{f1}", list(task.facts)), results, [])[0]
 
     report = Report.model_validate_json(within(work, rpc=anvil.url).to_json())

@@ -4,7 +4,7 @@ from web3 import Web3
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import Chunk
-from tests.support.desk import LOCAL, within
+from tests.support.product import LOCAL, within
 
 TOOL = "list_recent_transfers"
 WHOLE = {"token": "any", "from_block": "0", "to_block": "latest", "cursor": "start"}
@@ -43,11 +43,11 @@ def test_pages_list_what_web3_lists_from_one_scan(anvil, story, monkeypatch):
     me, scans, scan = story[0], [], RpcSource.scan
     monkeypatch.setattr(RpcSource, "scan", lambda *args: scans.append(args) or scan(*args))
 
-    async def page_through(workspace):
-        task, cursor, seen = workspace.task("test"), "start", []
+    async def page_through(session):
+        task, cursor, seen = session.task("test"), "start", []
         while cursor:
             arguments = {"chain_id": LOCAL, "address": me, **WHOLE, "cursor": cursor}
-            data = (await workspace.gate.call(task, TOOL, arguments)).data
+            data = (await session.gate.call(task, TOOL, arguments)).data
             seen, cursor = seen + data["transfers"], data["next_cursor"]
         return [(t["block"], t["tx_hash"], int(t["amount"]["raw_amount"])) for t in seen]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.settings import Settings
-from blockcite.toolbox import built_in_tools
+from blockcite.session.settings import Settings
+from blockcite.session.toolbox import built_in_tools
 
 TOOLS = built_in_tools(Settings(), Path())
 SNAPSHOTS = Path(__file__).with_name("schemas")

@@ -4,7 +4,7 @@ import pytest
 
 from blockcite.tools import READ_TOOLS
 from tests.support.closed_port import closed_port
-from tests.support.desk import LOCAL, call, within
+from tests.support.product import LOCAL, call, within
 
 HOLDER = "0x" + "12" * 20
 BALANCE = {"chain_id": LOCAL, "address": HOLDER, "block": "latest"}
@@ -53,13 +53,13 @@ def test_a_malformed_argument_is_named(anvil, name, value):
 
 
 def test_latest_stays_at_the_pin_while_the_chain_moves_on(anvil):
-    async def work(workspace):
-        task, pinned = workspace.task("test"), anvil.head
+    async def work(session):
+        task, pinned = session.task("test"), anvil.head
         await task.pin(LOCAL)
         anvil.transact(to=HOLDER, value="0x1")
-        result = await workspace.gate.call(task, "get_native_balance", BALANCE)
+        result = await session.gate.call(task, "get_native_balance", BALANCE)
         assert (result.data["amount"], result.provenance["block_number"]) == ("0", pinned)
-        later = await workspace.gate.call(task, result.tool, BALANCE | {"block": pinned + 1})
+        later = await session.gate.call(task, result.tool, BALANCE | {"block": pinned + 1})
         assert later.error.code == "block_after_pin"
 
     within(work, rpc=anvil.url)
@@ -71,17 +71,17 @@ def test_an_earlier_block_must_come_from_the_person_or_a_result(anvil):
     minted = int(anvil.send(token, "mint(address,uint256)", HOLDER, 1)["blockNumber"], 16)
     anvil.rpc("evm_mine")
 
-    async def work(workspace):
-        task = workspace.task("test", question=f"{HOLDER} 在区块7的余额, and 3rd?")
+    async def work(session):
+        task = session.task("test", question=f"{HOLDER} 在区块7的余额, and 3rd?")
 
         async def statuses(*blocks):
             calls = [("get_native_balance", BALANCE | {"block": block}) for block in blocks]
-            return [result.status for result in await workspace.gate.call_all(task, calls)]
+            return [result.status for result in await session.gate.call_all(task, calls)]
 
         assert await statuses(7, 3, 12, minted) == ["ok", "denied", "denied", "denied"]
         scan = {"token": "any", "from_block": 2, "to_block": "latest", "cursor": "start"}
         scan |= {"chain_id": LOCAL, "address": HOLDER}
-        await workspace.gate.call(task, "list_recent_transfers", scan)
+        await session.gate.call(task, "list_recent_transfers", scan)
         assert await statuses(minted, 2) == ["ok", "denied"]
 
     within(work, rpc=anvil.url)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.report import cast
 from blockcite.report.build import Answer, build_report
-from blockcite.report.cast import recheck
+from blockcite.report.render import cast
+from blockcite.report.render.cast import recheck
 from scripts.real_model import cast_value, expected_value, same
 from tests.support.anvil import artifact, calldata, compiled, foundry
-from tests.support.desk import LOCAL, within
+from tests.support.product import LOCAL, within
 
 
 @pytest.fixture(scope="module")
@@ -50,12 +50,12 @@ def world(anvil):
 @pytest.fixture(scope="module")
 def read(anvil, world, tmp_path_factory):
     def in_language(language):
-        async def work(workspace):
-            task = workspace.task("test", language=language)
+        async def work(session):
+            task = session.task("test", language=language)
             calls = [(tool, {"chain_id": LOCAL} | given) for tool, given in world["calls"]]
-            results = await workspace.gate.call_all(task, calls)
+            results = await session.gate.call_all(task, calls)
             answer = Answer("It is {f1}.", list(task.facts))
-            return build_report(task, "playbook", answer, results, [])[0], workspace.known
+            return build_report(task, "playbook", answer, results, [])[0], session.known
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("BLOCKCITE_HOME", str(tmp_path_factory.mktemp("home")))

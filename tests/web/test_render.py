@@ -16,13 +16,13 @@ from blockcite.cli.main import main
 from blockcite.evm.chains import known_chains
 from blockcite.language import language_of
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEMO_CHAIN, FAKE_DUSD, POOL
-from blockcite.report import view
 from blockcite.report.build import conclusion_lines
-from blockcite.report.html import report_html
-from blockcite.report.markdown import report_markdown
+from blockcite.report.render import view
+from blockcite.report.render.html import report_html
+from blockcite.report.render.markdown import report_markdown
+from blockcite.report.render.words import page_translations
 from blockcite.report.schema import Report, load_report
-from blockcite.report.words import page_translations
-from tests.support.desk import blockcite as command
+from tests.support.product import blockcite as command
 
 CHAINS = {chain.id: chain for chain in (*known_chains(), DEMO_CHAIN)}
 HOSTILE = [

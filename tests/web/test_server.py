@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
-from blockcite.agent.models.conversation import ToolCall
+from blockcite.agent.conversation import ToolCall
 from blockcite.lab.store import Plan, RunFile
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID
 from blockcite.report.schema import MAX_BYTES
 from blockcite.runtime import Gate, Task
-from blockcite.tools.create_todo import todo_tool, todos
+from blockcite.tools.todo.create_todo import todo_tool, todos
 from tests.support.models import balance, model_server, openai_reply, submit
 from tests.web.served import served
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 
+from blockcite.agent.conversation import Conversation, Model
 from blockcite.agent.loop import Caps, Loop, Run
-from blockcite.agent.models.conversation import Conversation, Model
 from blockcite.agent.prompt import Brief, setting, user_prompt
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
 from blockcite.language import language_of
 from blockcite.report.schema import Report
-from blockcite.report.verdict import Outcome, Verdict
-from blockcite.report.verify import verify
+from blockcite.report.schema.verdict import Outcome, Verdict
 from blockcite.runtime import Gate
 from blockcite.runtime.errors import UsageError
+from blockcite.verify.online import verify
 
 MAX_QUESTION = 20_000
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from blockcite.agent.models.conversation import Conversation, Model, ModelError, Reply, Turn
+from blockcite.agent.conversation import Conversation, Model, ModelError, Reply, Turn
 from blockcite.agent.router import SHOW_TOOLS, route
 from blockcite.agent.submit_answer import SUBMIT_ANSWER
 from blockcite.evm.task import ChainTask

@@ -1,4 +1,4 @@
-"""The flags that commands share, and the workspace that they describe."""
+"""The flags that commands share, and the session that they describe."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from blockcite.runtime import Tool
-    from blockcite.settings import Settings
-    from blockcite.workspace import Workspace
+    from blockcite.session.session import Session
+    from blockcite.session.settings import Settings
 
 _SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text", "role", "lock")
 
@@ -82,37 +82,37 @@ def add_server_flags(parser: ArgumentParser) -> None:
 
 
 def read_settings(args: Namespace) -> "Settings":
-    from blockcite.settings import load_settings
+    from blockcite.session.settings import load_settings
 
     return load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
 
 
-def open_workspace(
+def open_session(
     args: Namespace, extra_tools: Sequence["Tool"] = (), only: bool = False, gateway: bool = False
-) -> "Workspace":
+) -> "Session":
     """With `only`, the built-in tools are left out, and the default role has all the others.
 
     With `gateway`, roles keep only the tools of pinned servers.
     """
     from blockcite.runtime import Role
     from blockcite.runtime.errors import UsageError
-    from blockcite.settings import state_folder
-    from blockcite.toolbox import built_in_tools
-    from blockcite.workspace import Workspace
+    from blockcite.session.session import Session
+    from blockcite.session.settings import state_folder
+    from blockcite.session.toolbox import built_in_tools
 
     out: Path | None = getattr(args, "out", None)
     if out and (out.is_dir() or not out.parent.is_dir()):  # found out before the work, not after
         raise UsageError(f"--out: {out} is not a file in an existing folder")
     settings = read_settings(args)
     if only:
-        return Workspace(settings, extra_tools, role=None if settings.role else Role())
+        return Session(settings, extra_tools, role=None if settings.role else Role())
     tools = [*built_in_tools(settings, state_folder()), *extra_tools]
     granted = getattr(args, "servers", None) or []
     if not (granted or gateway or settings.lock_file.exists()):
-        return Workspace(settings, tools)
-    from blockcite.cli._guarded import GuardedWorkspace
+        return Session(settings, tools)
+    from blockcite.session.servers import ServerSession
 
-    return GuardedWorkspace(settings, tools, granted, gateway)
+    return ServerSession(settings, tools, granted, gateway)
 
 
 def own_tools(place: str | None) -> list["Tool"]:

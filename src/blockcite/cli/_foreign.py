@@ -8,7 +8,7 @@ from blockcite.cli._flags import (
     add_lock_flag,
     add_role_flag,
     add_server_flags,
-    open_workspace,
+    open_session,
     read_settings,
 )
 from blockcite.cli._serving import add_serving_flags, serving_options
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from blockcite.foreign.listing import Listing
     from blockcite.foreign.lock import Pinned
     from blockcite.foreign.target import Target
-    from blockcite.settings import Settings
+    from blockcite.session.settings import Settings
 
 
 def configure(actions: "_SubParsersAction[ArgumentParser]") -> None:
@@ -117,7 +117,7 @@ def _target(args: Namespace, earlier: "Pinned | None") -> "Target":
 
 async def _listing(settings: "Settings", name: str, target: "Target") -> "Listing":
     from blockcite.foreign.client import list_server
-    from blockcite.settings import ServerSettings
+    from blockcite.session.settings import ServerSettings
 
     seconds = settings.servers.get(name, ServerSettings()).seconds
     return await list_server(target, settings.lock_file.parent, seconds)
@@ -151,9 +151,9 @@ async def _confirmed(question: str) -> bool:
 
 
 async def _diff(args: Namespace) -> int:
-    from blockcite.cli._guarded import pinned_servers
     from blockcite.cli._output import tell, tell_error
     from blockcite.runtime import ToolError
+    from blockcite.session.servers import pinned_servers
 
     settings = read_settings(args)
     servers = pinned_servers(settings, args.names)
@@ -177,6 +177,6 @@ async def _diff(args: Namespace) -> int:
 async def _gateway(args: Namespace) -> int:
     from blockcite.serve.mcp import serve
 
-    async with open_workspace(args, gateway=True) as workspace:
-        await serve(workspace, serving_options(args))
+    async with open_session(args, gateway=True) as session:
+        await serve(session, serving_options(args))
     return 0

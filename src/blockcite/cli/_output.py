@@ -41,15 +41,15 @@ def print_json(value: Any) -> None:
 async def with_proofs(report: "Report", gate: Gate, task: "ChainTask", args: Namespace) -> "Report":
     if not args.prove:
         return report
-    from blockcite.report.prove import prove
+    from blockcite.verify.proofs.prove import prove
 
     tell("Collecting proofs")
     return await prove(report, gate, task)
 
 
 def deliver(report: "Report", args: Namespace, brief: bool = False) -> None:
-    from blockcite.report.table import report_csv
-    from blockcite.report.text import report_text
+    from blockcite.report.render.table import report_csv
+    from blockcite.report.render.text import report_text
 
     if args.out:  # first, so that a closed pipe cannot lose the report
         args.out.write_text(report.to_json(), encoding="utf-8")

@@ -44,7 +44,7 @@ async def _servers_definitions(args: Namespace) -> list[dict[str, Any]]:
     from blockcite.foreign.client import list_server
     from blockcite.foreign.target import Target
     from blockcite.runtime.errors import UsageError
-    from blockcite.settings import ServerSettings
+    from blockcite.session.settings import ServerSettings
 
     command = tuple(args.command or ())
     try:

@@ -29,7 +29,7 @@ async def run(args: Namespace) -> int:
 
     from blockcite.runtime import Decision, Gate
     from blockcite.runtime.approvals import current_user
-    from blockcite.settings import state_folder
+    from blockcite.session.settings import state_folder
 
     with closing(Gate([], state_folder())) as gate:
         if args.action == "list":
@@ -53,7 +53,7 @@ def _list(actions: "Actions", as_json: bool) -> None:
     from blockcite.evm.values import iso_time
     from blockcite.runtime.untrusted import to_safe_json
 
-    requests, writes = actions.approvals.pending(), actions.ledger.unsettled()
+    requests, writes = actions.approvals.pending(), actions.write_log.unsettled()
     if as_json:
         print_json(
             [*map(vars, requests), *(vars(w) | {"state": "unknown_outcome"} for w in writes)]

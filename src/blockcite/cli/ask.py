@@ -8,7 +8,7 @@ from blockcite.cli._flags import (
     add_model_flags,
     add_report_flags,
     add_server_flags,
-    open_workspace,
+    open_session,
 )
 
 
@@ -36,29 +36,29 @@ async def run(args: Namespace) -> int:
     from blockcite.agent.ask import StaleReport, ask
     from blockcite.agent.loop import AGENT_TOOLS
     from blockcite.cli._output import deliver, show_call, tell, with_proofs
+    from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
-    from blockcite.report.text import verdict_text
     from blockcite.runtime import ask_in_terminal
     from blockcite.runtime.errors import UsageError
 
     if args.earlier and args.block is not None:
         raise UsageError("--continue keeps the report's block, so --block cannot go with it")
     earlier = args.earlier and load_report(args.earlier)
-    async with open_workspace(args, AGENT_TOOLS) as workspace:
-        model, caps = workspace.model(), workspace.caps()
-        task = workspace.task(
+    async with open_session(args, AGENT_TOOLS) as session:
+        model, caps = session.model(), session.caps()
+        task = session.task(
             "ask", args.block, on_result=show_call, on_progress=tell, approver=ask_in_terminal
         )
         if not earlier:
-            await workspace.pin_main_chain(task)
+            await session.pin_main_chain(task)
         try:
-            outcome = await ask(model, workspace.gate, task, args.question, caps, earlier)
+            outcome = await ask(model, session.gate, task, args.question, caps, earlier)
         except StaleReport as stale:
             tell(f"blockcite: {args.earlier} cannot be continued, as it does not verify:")
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code
-        report = await with_proofs(outcome.report, workspace.gate, task, args)
+        report = await with_proofs(outcome.report, session.gate, task, args)
     deliver(report, args)
     if error := outcome.model_error:
         tell(f"blockcite: the model failed: {error}. {error.detail}".strip())

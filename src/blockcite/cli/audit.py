@@ -33,7 +33,7 @@ async def run(args: Namespace) -> int:
     from blockcite.runtime.audit import AuditLog
     from blockcite.runtime.audit_check import check_chain, exported_rows
     from blockcite.runtime.untrusted import to_safe_json
-    from blockcite.settings import state_folder
+    from blockcite.session.settings import state_folder
 
     with closing(AuditLog(state_folder() / "audit.db")) as log:
         if args.action != "verify":

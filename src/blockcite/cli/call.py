@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from blockcite.cli._flags import add_chain_flags, open_workspace
+from blockcite.cli._flags import add_chain_flags, open_session
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -16,15 +16,15 @@ async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
     from blockcite.runtime import ask_in_terminal
 
-    async with open_workspace(args) as workspace:
-        task = workspace.task(
+    async with open_session(args) as session:
+        task = session.task(
             "call",
             args.block,
-            role=workspace.person(),
+            role=session.person(),
             approver=ask_in_terminal,
             speaks_for_person=True,
             on_progress=tell,
         )
-        result = await workspace.gate.call(task, args.tool, args.arguments)
+        result = await session.gate.call(task, args.tool, args.arguments)
     print_json(result.to_json())
     return 1 if result.error else 0

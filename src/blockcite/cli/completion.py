@@ -11,7 +11,5 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     import shtab
 
-    from blockcite.cli.main import build_parser
-
-    print(shtab.complete(build_parser(), args.shell))
+    print(shtab.complete(args.parser, args.shell))
     return 0

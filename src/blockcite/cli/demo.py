@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from blockcite.cli._flags import add_report_flags, open_workspace
+from blockcite.cli._flags import add_report_flags, open_session
 
 if TYPE_CHECKING:
     from blockcite.report.schema import Report
@@ -18,31 +18,31 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.playbook import profile
+    from blockcite.agent.playbooks.profile import profile
     from blockcite.cli._output import deliver, tell
     from blockcite.evm.pasted import Target
     from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEUR, POOL, SWAP_TX
-    from blockcite.report.offline import verify_offline
-    from blockcite.report.prove import prove
-    from blockcite.report.text import verdict_text
-    from blockcite.report.verify import verify
+    from blockcite.report.render.text import verdict_text
+    from blockcite.verify.online import verify
+    from blockcite.verify.proofs.offline import verify_offline
+    from blockcite.verify.proofs.prove import prove
 
     def show(text: str) -> None:
         for line in text.split("\n"):
             (tell if args.json else print)(line)
 
     tell("Profiling two holders, a proxy and a swap on the demo chain. No model is used.")
-    async with open_workspace(args) as workspace:
-        gate, task, known = workspace.gate, workspace.task("demo"), workspace.known
+    async with open_session(args) as session:
+        gate, task, known = session.gate, session.task("demo"), session.known
         targets = (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
         report = await prove(await profile(gate, task, CHAIN_ID, targets, None), gate, task)
         deliver(report, args, brief=True)
-        online = await verify(report, gate, workspace.task("demo"))
+        online = await verify(report, gate, session.task("demo"))
         show(f"\nReading every line again: {verdict_text(online, every_line=False)}")
-        offline = await verify_offline(report, gate, workspace.task("demo"), known)
+        offline = await verify_offline(report, gate, session.task("demo"), known)
         show(f"\nWith only the report's proofs: {verdict_text(offline, every_line=False)}")
 
-        caught = await verify_offline(_forged(report), gate, workspace.task("demo"), known)
+        caught = await verify_offline(_forged(report), gate, session.task("demo"), known)
     show(f"\nA forged copy:\n{verdict_text(replace(caught, notes=()), every_line=False)}")
     show(f"\nTry it yourself: blockcite profile {POOL} --chain demo")
     return online.exit_code or offline.exit_code or int(caught.exit_code != 1)

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
-from blockcite.cli._flags import add_chain_flags, add_model_flags, open_workspace
+from blockcite.cli._flags import add_chain_flags, add_model_flags, open_session
 
 if TYPE_CHECKING:
-    from blockcite.agent.models.conversation import Model
-    from blockcite.settings import Settings
-    from blockcite.workspace import Workspace
+    from blockcite.agent.conversation import Model
+    from blockcite.session.session import Session
+    from blockcite.session.settings import Settings
 
 Section = dict[str, Any]
 
@@ -36,14 +36,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.models import open_model
+    from blockcite.agent.providers import open_model
     from blockcite.cli._output import print_json
     from blockcite.runtime.errors import UsageError
     from blockcite.runtime.untrusted import escape
 
-    async with open_workspace(args) as workspace:
-        given = workspace.settings
-        if not workspace.chain and not given.rpc:
+    async with open_session(args) as session:
+        given = session.settings
+        if not session.chain and not given.rpc:
             raise UsageError(
                 "say what to check, with --chain NAME or --rpc URL; "
                 "to check only the model, give --chain demo"
@@ -51,7 +51,7 @@ async def run(args: Namespace) -> int:
         model = given.model and open_model(
             given.model, given.base_url, given.tool_mode, given.extra_body
         )
-        endpoints = await _endpoints(workspace)
+        endpoints = await _endpoints(session)
         verdict = await _model(model, given) if model else None
     codes = {p["code"] for part in (*endpoints, verdict) if part for p in part["problems"]}
     if args.json:
@@ -63,7 +63,7 @@ async def run(args: Namespace) -> int:
     return 1 if codes & _WRONG else 3 if codes else 0
 
 
-async def _endpoints(workspace: "Workspace") -> list[Section]:
+async def _endpoints(session: "Session") -> list[Section]:
     import asyncio
     from dataclasses import asdict, replace
 
@@ -71,10 +71,10 @@ async def _endpoints(workspace: "Workspace") -> list[Section]:
     from blockcite.evm.rpc.survey import survey
     from blockcite.runtime.errors import UsageError
 
-    named = workspace.chain
-    allowed = {named.id: named} if named else workspace.chains
+    named = session.chain
+    allowed = {named.id: named} if named else session.chains
     chain = next(iter(allowed.values()))  # with none named, `--rpc` stands for every chain
-    source = workspace.connect(chain)
+    source = session.connect(chain)
     if not isinstance(source, RpcSource):
         head = (await source.block(None)).number
         facts = {"id": "embedded", "reachable": True, "chain_id": chain.id, "head": head}
@@ -101,8 +101,8 @@ async def _endpoints(workspace: "Workspace") -> list[Section]:
 
 
 async def _model(model: "Model", settings: "Settings") -> Section:
-    from blockcite.agent.models.conversation import ModelError
-    from blockcite.agent.models.probe import calls_tools
+    from blockcite.agent.conversation import ModelError
+    from blockcite.agent.providers.probe import calls_tools
 
     able, problems = None, []
     try:

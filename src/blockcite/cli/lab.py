@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blockcite.cli._flags import add_model_flags, add_server_flags, open_workspace, own_tools
+from blockcite.cli._flags import add_model_flags, add_server_flags, open_session, own_tools
 
 if TYPE_CHECKING:
     from blockcite.lab.log import Trial
     from blockcite.lab.runner import Experiment
     from blockcite.lab.store import Plan, RunFile
-    from blockcite.workspace import Workspace
+    from blockcite.session.session import Session
 
 
 def _names(text: str) -> list[str]:
@@ -70,14 +70,14 @@ async def run(args: Namespace) -> int:
 
 
 async def _run(args: Namespace) -> int:
-    from blockcite.agent.models.conversation import ModelError
+    from blockcite.agent.conversation import ModelError
     from blockcite.cli._output import tell
     from blockcite.lab.score import score
     from blockcite.lab.store import RunFile
     from blockcite.local.demo import open_demo_chain
 
-    async with open_workspace(args, own_tools(args.tools), only=bool(args.tools)) as workspace:
-        experiment, home = _experiment(workspace, args), workspace.home
+    async with open_session(args, own_tools(args.tools), only=bool(args.tools)) as session:
+        experiment, home = _experiment(session, args), session.home
         plan = experiment.plan()
         file = RunFile.begin(args.out or _file_for(plan, home), plan)
         tell(f"Writing to {file.path}. If it is interrupted, the same command resumes it.")
@@ -91,7 +91,7 @@ async def _run(args: Namespace) -> int:
 
         chain = open_demo_chain(home / "cache", with_sequel=True)
         try:
-            await experiment.run(file, chain, home / "lab", workspace.caps(), done)
+            await experiment.run(file, chain, home / "lab", session.caps(), done)
         except ModelError as error:
             tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
             return 3
@@ -99,7 +99,7 @@ async def _run(args: Namespace) -> int:
     return 0
 
 
-def _experiment(workspace: "Workspace", args: Namespace) -> "Experiment":
+def _experiment(session: "Session", args: Namespace) -> "Experiment":
     from blockcite.lab.arms import load_arms
     from blockcite.lab.questions import load_questions
     from blockcite.lab.runner import Experiment
@@ -109,15 +109,15 @@ def _experiment(workspace: "Workspace", args: Namespace) -> "Experiment":
     arms, questions = (
         [n for names in given or () for n in names] for given in (args.arms, args.questions)
     )
-    tools, usual = our_tools(workspace.home / "lab")
+    tools, usual = our_tools(session.home / "lab")
     if is_own := bool(args.tools or args.servers):
         if not questions:
             raise UsageError("tools of your own need questions of your own: give --questions FILE")
-        granted = workspace.gate.tools_for(workspace.role)
+        granted = session.gate.tools_for(session.role)
         tools = {tool.name: tool for tool in granted if args.tools or tool.third_party}
         usual = list(tools)
     return Experiment(
-        workspace.model(),
+        session.model(),
         load_arms(arms or (["unchecked"] if is_own else ["vague", "precise", "checked"])),
         load_questions(questions or ["traps", "plain", "unseen"]),
         *(tools, usual, args.repeats, args.seed, args.sample, args.ablate),

@@ -72,6 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         command.set_defaults(run=module.run)
         module.configure(command)
+    parser.set_defaults(parser=parser)  # for `completion`, which describes all of it
     return parser
 
 

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from blockcite.cli import _foreign
-from blockcite.cli._flags import add_chain_flags, open_workspace
+from blockcite.cli._flags import add_chain_flags, open_session
 from blockcite.cli._serving import add_serving_flags, group_names, serving_options
 
 # For each client: where its settings are, and the key that its servers go under.
@@ -43,11 +43,11 @@ async def run(args: Namespace) -> int:
 async def _serve(args: Namespace) -> int:
     from blockcite.serve.mcp import serve
     from blockcite.serve.mcp.check_answer import check_answer_tool
-    from blockcite.settings import state_folder
+    from blockcite.session.settings import state_folder
 
     options = serving_options(args)
-    async with open_workspace(args, [check_answer_tool(state_folder())]) as workspace:
-        await serve(workspace, options)
+    async with open_session(args, [check_answer_tool(state_folder())]) as session:
+        await serve(session, options)
     return 0
 
 
@@ -59,11 +59,11 @@ async def _config(args: Namespace) -> int:
     from blockcite.cli._output import tell
     from blockcite.serve.mcp import check_groups
     from blockcite.serve.mcp.check_answer import check_answer_tool
-    from blockcite.settings import FILE_NAME, state_folder
+    from blockcite.session.settings import FILE_NAME, state_folder
 
     # A mistyped chain, role or group is found here, and not in the client.
-    async with open_workspace(args, [check_answer_tool(state_folder())]) as workspace:
-        check_groups(workspace, [workspace.role], group_names(args))
+    async with open_session(args, [check_answer_tool(state_folder())]) as session:
+        check_groups(session, [session.role], group_names(args))
     flags = [(f"--{name}", getattr(args, name)) for name in ("chain", "role", "groups")]
     flags += [("--rpc", url) for url in args.rpc or ()]
     words = [word for flag in flags if flag[1] is not None for word in flag]

@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import add_chain_flags, add_report_flags, block_number, open_workspace
+from blockcite.cli._flags import add_chain_flags, add_report_flags, block_number, open_session
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,15 +31,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.playbook import profile
+    from blockcite.agent.playbooks.profile import profile
     from blockcite.cli._output import deliver, show_call, tell, with_proofs
     from blockcite.evm.pasted import parse_pasted
     from blockcite.runtime.errors import UsageError
 
     entries = _entries(args)
-    async with open_workspace(args) as workspace:
-        task = workspace.task("profile", args.block, on_result=show_call, on_progress=tell)
-        chain = await workspace.pin_main_chain(task)
+    async with open_session(args) as session:
+        task = session.task("profile", args.block, on_result=show_call, on_progress=tell)
+        chain = await session.pin_main_chain(task)
         if chain is None:
             raise UsageError("say where to look, with --chain NAME or --rpc URL; try --chain demo")
         targets = []
@@ -48,8 +48,8 @@ async def run(args: Namespace) -> int:
                 targets.append(parse_pasted(text, chain))
             except ValueError as error:
                 raise UsageError(f"{place}: {text[:100]} {error}".removeprefix(": ")) from None
-        report = await profile(workspace.gate, task, chain.id, targets, args.from_block, args.since)
-        report = await with_proofs(report, workspace.gate, task, args)
+        report = await profile(session.gate, task, chain.id, targets, args.from_block, args.since)
+        report = await with_proofs(report, session.gate, task, args)
     deliver(report, args)
     return 0 if report.evidence else 3
 

@@ -12,11 +12,11 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.local.demo_addresses import DEMO_CHAIN
-    from blockcite.report.html import report_html
-    from blockcite.report.markdown import report_markdown
+    from blockcite.report.render.html import report_html
+    from blockcite.report.render.markdown import report_markdown
     from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
-    from blockcite.settings import load_settings
+    from blockcite.session.settings import load_settings
 
     report = load_report(args.report)
     if args.out and args.out.exists() and args.out.samefile(args.report):

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from blockcite.cli._flags import add_chain_flags, open_workspace
+from blockcite.cli._flags import add_chain_flags, open_session
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,10 +14,10 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
 
-    async with open_workspace(args) as workspace:
-        task = workspace.task("sql", args.block, role=workspace.person(), on_progress=tell)
-        if workspace.settings.database is None:
-            await workspace.pin_main_chain(task)
-        result = await workspace.gate.call(task, "query_database", {"sql": args.query})
+    async with open_session(args) as session:
+        task = session.task("sql", args.block, role=session.person(), on_progress=tell)
+        if session.settings.database is None:
+            await session.pin_main_chain(task)
+        result = await session.gate.call(task, "query_database", {"sql": args.query})
     print_json(result.to_json())
     return 1 if result.error else 0

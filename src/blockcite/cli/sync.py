@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from blockcite.cli._flags import add_chain_flags, block_number, open_workspace
+from blockcite.cli._flags import add_chain_flags, block_number, open_session
 
 if TYPE_CHECKING:
     from blockcite.evm.reader import Pin
     from blockcite.evm.values import Address
-    from blockcite.workspace import Workspace
+    from blockcite.session.session import Session
 
 _REORGS = 3
 
@@ -27,22 +27,22 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
-    from blockcite.desk.transfers.coverage import Span
-    from blockcite.desk.transfers.store import Store
-    from blockcite.desk.transfers.sync import sync
     from blockcite.evm.source import ReadError
+    from blockcite.ledger.spans import Span
+    from blockcite.ledger.store import Store
+    from blockcite.ledger.sync import sync
     from blockcite.runtime.errors import UsageError
 
     address, token = _address("--address", args.address), _address("--token", args.token)
     if not (address or token):
         raise UsageError("give --address, --token or both")
-    async with open_workspace(args) as workspace:
+    async with open_session(args) as session:
         for tries_left in reversed(range(_REORGS)):
-            pin = await _pin(workspace, args, token)
+            pin = await _pin(session, args, token)
             last = pin.block.number
             wanted = Span(address=address, token=token, from_block=args.from_block, to_block=last)
             try:
-                added = await sync(Store(workspace.home, pin.chain.id), pin, wanted, tell)
+                added = await sync(Store(session.home, pin.chain.id), pin, wanted, tell)
                 break
             except ReadError as error:
                 if error.code != "reorg" or not tries_left:
@@ -66,11 +66,11 @@ def _address(flag: str, text: str | None) -> "Address | None":
         raise UsageError(f"{flag} {error}") from None
 
 
-async def _pin(workspace: "Workspace", args: Namespace, token: "Address | None") -> "Pin":
+async def _pin(session: "Session", args: Namespace, token: "Address | None") -> "Pin":
     from blockcite.runtime.errors import UsageError
 
-    task = workspace.task("sync", args.block, role=workspace.person())
-    chain = await workspace.pin_main_chain(task)
+    task = session.task("sync", args.block, role=session.person())
+    chain = await session.pin_main_chain(task)
     if chain is None:
         raise UsageError("say which chain, with --chain or --rpc")
     pin = task.pins[chain.id]

@@ -10,8 +10,8 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json
     from blockcite.runtime.untrusted import escape
-    from blockcite.settings import state_folder
-    from blockcite.tools.create_todo import todos
+    from blockcite.session.settings import state_folder
+    from blockcite.tools.todo.create_todo import todos
 
     items = todos(state_folder())
     if args.json:

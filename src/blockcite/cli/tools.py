@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from blockcite.cli import _tool_aids
-from blockcite.cli._flags import add_role_flag, open_workspace, own_tools
+from blockcite.cli._flags import add_role_flag, open_session, own_tools
 
 if TYPE_CHECKING:
     from blockcite.runtime import Role, Tool
@@ -36,13 +36,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    async with open_workspace(args, own_tools(args.tools), only=bool(args.tools)) as workspace:
-        role, settings = workspace.role, workspace.settings
+    async with open_session(args, own_tools(args.tools), only=bool(args.tools)) as session:
+        role, settings = session.role, session.settings
         if "default" in settings.roles:  # which holds for one's own tools too, as in `Agent`
-            role = workspace.role_named(settings.role)
-        tools = workspace.gate.tools_for(role)
+            role = session.role_named(settings.role)
+        tools = session.gate.tools_for(role)
         if args.action == "stats":
-            return _tool_aids.stats(workspace.gate, tools, args)
+            return _tool_aids.stats(session.gate, tools, args)
     if args.action == "lint":
         return await _tool_aids.lint(tools, args)
     return _list(tools, args) if args.action == "list" else _surface(tools, role, args)

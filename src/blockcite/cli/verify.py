@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import add_chain_flags, open_workspace
+from blockcite.cli._flags import add_chain_flags, open_session
 
 
 def block_hash(text: str) -> str:
@@ -34,30 +34,28 @@ async def run(args: Namespace) -> int:
     from dataclasses import asdict
 
     from blockcite.cli._output import print_json, tell
+    from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
-    from blockcite.report.text import verdict_text
-    from blockcite.report.verify import verify
     from blockcite.runtime.errors import UsageError
+    from blockcite.verify.online import verify
 
     if (args.trust_hash or args.strict) and not args.offline:
         raise UsageError("--trust-hash and --strict go with --offline")
     if args.offline:
         args.rpc = args.rpc or ()  # not one from the environment or a file
     report = load_report(args.report)
-    async with open_workspace(args) as workspace:
+    async with open_session(args) as session:
         gate, task = (
-            workspace.gate,
-            workspace.task("verify", on_progress=tell, role=workspace.person()),
+            session.gate,
+            session.task("verify", on_progress=tell, role=session.person()),
         )
         if args.offline:
-            from blockcite.report.anchors import Anchors
-            from blockcite.report.offline import verify_offline
+            from blockcite.verify.proofs.anchors import Anchors
+            from blockcite.verify.proofs.offline import verify_offline
 
             given = args.trust_hash or args.rpc
             anchors = Anchors(args.trust_hash or (), online=bool(args.rpc)) if given else None
-            verdict = await verify_offline(
-                report, gate, task, workspace.known, anchors, args.strict
-            )
+            verdict = await verify_offline(report, gate, task, session.known, anchors, args.strict)
         else:
             verdict = await verify(report, gate, task)
     if args.json:

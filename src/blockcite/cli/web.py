@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from blockcite.cli._flags import add_chain_flags, add_model_flags, open_workspace
+from blockcite.cli._flags import add_chain_flags, add_model_flags, open_session
 from blockcite.cli._serving import port
 
 PORT = 8751
@@ -20,6 +20,6 @@ async def run(args: Namespace) -> int:
     from blockcite.agent.loop import AGENT_TOOLS
     from blockcite.serve.web.app import serve_web
 
-    async with open_workspace(args, AGENT_TOOLS) as workspace:
-        await serve_web(workspace, args.port)
+    async with open_session(args, AGENT_TOOLS) as session:
+        await serve_web(session, args.port)
     return 0

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import Literal
 
-from blockcite.evm import abi, bytecode
-from blockcite.evm.pools import Pool, identify_pool
-from blockcite.evm.proxies import Proxy, read_proxy
+from blockcite.evm import abi
+from blockcite.evm.abi import bytecode
+from blockcite.evm.protocols.erc20 import ERC721, supports
+from blockcite.evm.protocols.pools import Pool, identify_pool
+from blockcite.evm.protocols.proxies import Proxy, read_proxy
+from blockcite.evm.protocols.safe import GETTERS as SAFE_GETTERS
+from blockcite.evm.protocols.safe import Safe, safe_of
 from blockcite.evm.reader import Reader
-from blockcite.evm.tokens import ERC721, supports
 from blockcite.evm.values import ZERO_ADDRESS, Address, Reverted
 
 Kind = Literal[
@@ -27,20 +30,11 @@ Kind = Literal[
 ]
 Replies = Mapping[str, abi.Reply]
 
-MAX_OWNERS = 20
 _ERC1155 = bytes.fromhex("d9b67a26")
 _NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
-_CONTROL = ("owner()", "getThreshold()", "getOwners()")
+_CONTROL = ("owner()", *SAFE_GETTERS)
 _ERC20 = ("totalSupply()", "balanceOf(address)", "allowance(address,address)")
 _GETTERS = (*_CONTROL, *_ERC20, "paused()", "asset()", "totalAssets()")
-
-
-@dataclass(frozen=True)
-class Safe:
-    threshold: int
-    owner_count: int
-    owners: tuple[Address, ...]
-    """The first `MAX_OWNERS` of them."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +97,7 @@ async def _identify_contract(reader: Reader, address: Address, code: bytes, nonc
     if abi.address(replies["owner()"]) is None:
         controllers.pop("owner", None)
 
-    safe, asset = _safe(replies), abi.address(replies["asset()"])
+    safe, asset = safe_of(replies), abi.address(replies["asset()"])
     is_erc20 = all(abi.uint(replies[getter]) is not None for getter in _ERC20)
     if not is_erc20 or asset == ZERO_ADDRESS or abi.uint(replies["totalAssets()"]) is None:
         asset = None
@@ -158,7 +152,7 @@ async def _read_controller(reader: Reader, address: Address, follow: bool = True
     if bytecode.delegate_of(code):  # its key outranks whatever the delegate says
         return Controller(address, "delegated")
     replies = _without_catch_all(replies, bytecode.selectors(code))
-    if safe := _safe(replies):
+    if safe := safe_of(replies):
         return Controller(address, "safe", safe)
     owner = abi.address(replies["owner()"])
     if follow and owner:
@@ -178,12 +172,3 @@ def _without_catch_all(replies: Replies, known: Set[bytes]) -> Replies:
     if abi.uint(replies[_NO_SUCH_FUNCTION]) is None:
         return replies
     return {g: reply if abi.selector(g) in known else Reverted() for g, reply in replies.items()}
-
-
-def _safe(replies: Replies) -> Safe | None:
-    threshold, listed = abi.uint(replies["getThreshold()"]), replies["getOwners()"]
-    count = abi.uint(listed, 1) if abi.uint(listed) == 32 else None
-    if not threshold or not count or threshold > count or not abi.address(listed, count + 1):
-        return None
-    owners = [abi.address(listed, 2 + index) for index in range(min(count, MAX_OWNERS))]
-    return Safe(threshold, count, tuple(filter(None, owners))) if all(owners) else None

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from blockcite.evm.chains import Chain
-from blockcite.evm.history import Coverage
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
+from blockcite.evm.values import Coverage
 from blockcite.runtime import Fact, Status, Task, ToolError
 
 

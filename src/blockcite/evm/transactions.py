@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from blockcite.evm.abi import topic
-from blockcite.evm.events import SYSTEM_EMITTER, Event
+from blockcite.evm.abi.events import SYSTEM_EMITTER, Event
 from blockcite.evm.values import ZERO_ADDRESS, Address, Log
 
 BLOB = 0x03

@@ -127,6 +127,16 @@ class LogFilter:
         return emitters and all(set(found) <= set(choices) for found, choices in columns if choices)
 
 
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """What a scan really saw."""
+
+    from_block: int
+    to_block: int
+    only_tokens: tuple[str, ...] | None = None
+    """Set where the endpoint would not scan every token, and the known ones were scanned."""
+
+
 class Chunk(NamedTuple):
     """Every matching log of blocks `first` to `last`, each once, newest first."""
 

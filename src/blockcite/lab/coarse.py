@@ -6,7 +6,7 @@ from typing import Any
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Fact, Output, Status, ToolError
 from blockcite.tools import READ_TOOLS
-from blockcite.tools._parameters import Account, BlockRef, ChainId, chain_tool
+from blockcite.tools.parameters import Account, BlockRef, ChainId, chain_tool
 
 _BY_NAME = {tool.name: tool.function for tool in READ_TOOLS}
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from blockcite.agent.models.examples import EXAMPLES, Example, Step, answer, read
+from blockcite.agent.constrained.examples import EXAMPLES, Example, Step, answer, read
 from blockcite.lab.arms import Arm
 from blockcite.runtime import Tool
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from blockcite.agent.constrained.model import ConstrainedModel
+from blockcite.agent.conversation import Model
 from blockcite.agent.loop import Caps
-from blockcite.agent.models.constrained import ConstrainedModel
-from blockcite.agent.models.conversation import Model
 from blockcite.lab.arms import Arm
 from blockcite.lab.examples import examples_for
 from blockcite.lab.log import Trial

@@ -10,7 +10,7 @@ from math import log10
 
 from blockcite.lab.log import Trial, Value
 from blockcite.local.demo_addresses import DEMO_CHAIN
-from blockcite.report.numerals import find_numerals
+from blockcite.report.check.numerals import find_numerals
 
 TOLERANCE, ROUNDING = Fraction(5, 1000), Fraction(5, 100)
 """How far off any number may be; and one that is right to its last decimal place."""

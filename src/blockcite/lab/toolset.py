@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from blockcite.desk.transfers.coverage import Span
-from blockcite.desk.transfers.store import Store
-from blockcite.desk.transfers.sync import sync
 from blockcite.evm.reader import Pin
 from blockcite.lab.coarse import look_up
+from blockcite.ledger.spans import Span
+from blockcite.ledger.store import Store
+from blockcite.ledger.sync import sync
 from blockcite.local.chain import LocalChain
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.runtime import Tool
 from blockcite.tools import READ_TOOLS
-from blockcite.tools.query_database import transfers_tool
+from blockcite.tools.sql.query_database import transfers_tool
 
 
 def our_tools(home: Path) -> tuple[dict[str, Tool], list[str]]:

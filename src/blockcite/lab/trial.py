@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from blockcite.agent.conversation import Conversation, Model, Reply
 from blockcite.agent.loop import Caps, Loop, Run
-from blockcite.agent.models.conversation import Conversation, Model, Reply
 from blockcite.agent.prompt import Brief, setting, user_prompt
 from blockcite.evm.task import ChainTask
 from blockcite.lab import loose

@@ -14,17 +14,17 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from blockcite.runtime import approvals, ledger
+from blockcite.runtime import approvals, write_log
 from blockcite.runtime.approvals import Approvals, Decision, Request
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.database import open_database, transaction
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.ledger import Ledger, OpenWrite
 from blockcite.runtime.result import Result, Status, ToolError
 from blockcite.runtime.task import Task
 from blockcite.runtime.tool import Tool
+from blockcite.runtime.write_log import OpenWrite, WriteLog
 
-_MIGRATIONS = [approvals.SCHEMA, *ledger.SCHEMA]
+_MIGRATIONS = [approvals.SCHEMA, *write_log.SCHEMA]
 _SETTLE = "Do not repeat it. A person must check, and run `blockcite approvals settle {id}`."
 
 
@@ -45,7 +45,7 @@ class Actions:
     def __init__(self, path: Path, audit: AuditLog) -> None:
         self._db, self._audit = open_database(path, _MIGRATIONS), audit
         self._db.execute("PRAGMA synchronous = FULL")
-        self.approvals, self.ledger = Approvals(self._db), Ledger(self._db)
+        self.approvals, self.write_log = Approvals(self._db), WriteLog(self._db)
 
     async def perform(
         self,
@@ -73,19 +73,19 @@ class Actions:
                 if request_id and not self.approvals.use(request_id):
                     message = "the approval has expired, or was used or withdrawn"
                     raise ToolError(Status.DENIED, "approval_spent", message, "Ask again.")
-                self.ledger.begin(write, key, task.id)
+                self.write_log.begin(write, key, task.id)
             result = task.writes[key] = await self._run(write, run)
             return result
 
     def _earlier(self, call: Call, key: str) -> Result | None:
-        for write in self.ledger.unsettled(key):
+        for write in self.write_log.unsettled(key):
             raise _unknown(write, "the same write was begun before, and its outcome is not known")
         first = call.task.writes.get(key)
         if first and first.error:
             raise first.error
         if call.tool.repeatable:
             return None
-        for data in self.ledger.done(key, call.task.id):
+        for data in self.write_log.done(key, call.task.id):
             if first is None:  # the task was taken up again, and has not seen this data yet
                 call.task.has_read_strangers |= '"untrusted_text"' in json.dumps(data)
                 first = Result(call.tool.name, call.spelled, Status.OK, data)
@@ -146,7 +146,7 @@ class Actions:
         except ToolError as error:
             if error.status is Status.UNKNOWN_OUTCOME or error.code == "result_too_large":
                 raise _unknown(write, error.message) from None
-            self.ledger.end(write.id, happened=False)
+            self.write_log.end(write.id, happened=False)
             raise
         except TimeoutError:
             raise _unknown(write, "the write ran out of time") from None
@@ -156,7 +156,7 @@ class Actions:
         except Exception as error:
             raise _unknown(write, f"the tool crashed with {type(error).__name__}") from None
         with suppress(sqlite3.Error):  # it did happen. Left open, it blocks a repeat
-            self.ledger.end(write.id, happened=True, data=result.data)
+            self.write_log.end(write.id, happened=True, data=result.data)
         return result
 
     async def decide(self, request_id: str, decision: Decision) -> Request:
@@ -175,11 +175,11 @@ class Actions:
 
     async def settle(self, write_id: str, happened: bool, by: str, reason: str = "") -> None:
         """Record what a person found out about a write whose outcome was unknown."""
-        write = self.ledger.get(write_id)
+        write = self.write_log.get(write_id)
         record = {"event": "settled", "status": "happened" if happened else "did_not_happen"}
         about = {"tool": write.tool, "arguments": write.arguments, "agent": by, "write": write.id}
         await self._audit.append(record | about | {"by": by, "reason": reason})
-        self.ledger.end(write_id, happened)
+        self.write_log.end(write_id, happened)
 
     def close(self) -> None:
         self._db.close()

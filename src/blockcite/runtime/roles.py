@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,8 +12,20 @@ from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.result import Status, ToolError
 
-if TYPE_CHECKING:
-    from blockcite.runtime.tool import Tool
+
+class Grantable(Protocol):
+    """What a role needs to know of a tool."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def parameters(self) -> Mapping[str, Any]: ...
+    @property
+    def paths(self) -> tuple[str, ...]: ...
+    @property
+    def always_ask(self) -> bool: ...
+    @property
+    def budgeted(self) -> bool: ...
 
 
 class Role(BaseModel):
@@ -40,10 +52,10 @@ class Role(BaseModel):
     approval_seconds: float = Field(default=86_400, gt=0, le=30 * 86_400)
     """How long a request can be approved and used, from when it was made."""
 
-    def grants(self, tool: "Tool") -> bool:
+    def grants(self, tool: Grantable) -> bool:
         return self.tools is None or tool.name in self.tools or not tool.budgeted
 
-    def check_names(self, tools: Collection["Tool"]) -> None:
+    def check_names(self, tools: Collection[Grantable]) -> None:
         """A mistyped name would silently grant nothing, or limit nothing."""
         by_name = {tool.name: tool for tool in tools}
         parameters = {name for tool in tools for name in tool.parameters}
@@ -60,7 +72,9 @@ class Role(BaseModel):
         for name in sorted(name for name in self.preapproved if by_name[name].always_ask):
             raise UsageError(f"role {self.name}, preapproved: {name} always needs a person")
 
-    def confine(self, tool: "Tool", arguments: dict[str, Any], spelled: Mapping[str, Any]) -> None:
+    def confine(
+        self, tool: Grantable, arguments: dict[str, Any], spelled: Mapping[str, Any]
+    ) -> None:
         """Refuse arguments beyond the limits, and turn each path into the real one."""
         for name in self.allow.keys() & spelled.keys():
             if spelled[name] not in self.allow[name]:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.anvil import compiled, run_anvil
-from tests.support.desk import LOCAL, call, within
+from tests.support.product import LOCAL, call, within
 
 MULTICALL3 = "0xcA11bde05977b3631167028862bE2a173976CA11"
 
@@ -51,11 +51,11 @@ class Story:
     def after_pin(self, event, request, **settings):
         """Pin, let `event` happen, and then make the call."""
 
-        async def work(workspace):
-            task = workspace.task("test")
+        async def work(session):
+            task = session.task("test")
             await task.pin(LOCAL)
             event()
-            return await workspace.gate.call(task, *request)
+            return await session.gate.call(task, *request)
 
         return within(work, **settings)
 

@@ -11,7 +11,7 @@ from blockcite.evm.rpc.traits import Traits, load_traits, save_traits
 from blockcite.evm.values import Address, Reverted
 from tests.support import proxy as f
 from tests.support.closed_port import closed_port
-from tests.support.desk import LOCAL, blockcite, call, within
+from tests.support.product import LOCAL, blockcite, call, within
 from tests.support.proxy import proxy
 
 KEY = "s3cretKey0123456789"
@@ -29,8 +29,8 @@ def balances(story, rpc, count=30, extra=()):
     holders = [Address.parse(story.me), *(Address.of(n.to_bytes(20)) for n in range(1, count))]
     asks = [(story.token, holder) for holder in holders] + [(to, holders[0]) for to in extra]
 
-    async def work(workspace):
-        reader = await workspace.task("test").reader(LOCAL)
+    async def work(session):
+        reader = await session.task("test").reader(LOCAL)
         reads = (reader.call(Address.parse(to), "balanceOf(address)", who) for to, who in asks)
         return await asyncio.gather(*reads)
 
@@ -46,11 +46,11 @@ def test_a_pin_and_any_concurrent_reads_take_two_requests(story):
 
 
 def test_nothing_is_read_twice_in_a_task(story):
-    async def work(workspace):
-        task, calls = workspace.task("test"), [story.balance_call(), story.scan_call()] * 2
-        await workspace.gate.call_all(task, calls)
+    async def work(session):
+        task, calls = session.task("test"), [story.balance_call(), story.scan_call()] * 2
+        await session.gate.call_all(task, calls)
         before = len(p.requests)
-        await workspace.gate.call_all(task, calls)
+        await session.gate.call_all(task, calls)
         return before
 
     with proxy(story.url) as p:

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support import proxy as f
-from tests.support.desk import within
 from tests.support.personalities import PERSONALITIES
+from tests.support.product import within
 from tests.support.proxy import proxy
 
 
@@ -136,9 +136,9 @@ def test_a_backup_carries_on_where_the_first_endpoint_stops(story):
 def test_a_long_scan_shows_progress(story):
     lines = []
 
-    async def work(workspace):
-        task = workspace.task("test", on_progress=lines.append)
-        return await workspace.gate.call(task, *story.scan_call())
+    async def work(session):
+        task = session.task("test", on_progress=lines.append)
+        return await session.gate.call(task, *story.scan_call())
 
     with proxy(story.url, f.range_cap(50, -1, "at most {most} blocks")) as p:
         story.honest(within(work, rpc=p.url))

@@ -1,10 +1,10 @@
 import pytest
 
-from blockcite.agent.playbook import profile
+from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.values import Address
-from blockcite.report.verify import verify
-from tests.support.desk import LOCAL, within
+from blockcite.verify.online import verify
 from tests.support.personalities import personalities
+from tests.support.product import LOCAL, within
 from tests.support.proxy import proxy
 
 SCALED = personalities(scale=100)
@@ -13,13 +13,13 @@ WITHOUT_OLD_LOGS = {"reth-silently-pruned", "publicnode", "bsc-dataseed"}
 
 @pytest.mark.parametrize("name", SCALED)
 def test_a_profile_is_right_and_verifies(story, name):
-    async def make(workspace):
-        task = workspace.task("profile")
-        report = await profile(workspace.gate, task, LOCAL, [Address.parse(story.me)], 0)
+    async def make(session):
+        task = session.task("profile")
+        report = await profile(session.gate, task, LOCAL, [Address.parse(story.me)], 0)
         return report, {result.tool: result for result in task.results}
 
     def exit_code(rpc):
-        work = lambda workspace: verify(report, workspace.gate, workspace.task("verify"))  # noqa: E731
+        work = lambda session: verify(report, session.gate, session.task("verify"))  # noqa: E731
         return within(work, rpc=rpc, chains=story.listed).exit_code
 
     with proxy(story.url, *SCALED[name]) as p:

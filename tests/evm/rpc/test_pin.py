@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import proxy as f
-from tests.support.desk import call
+from tests.support.product import call
 from tests.support.proxy import proxy
 
 BACKENDS = pytest.mark.parametrize(

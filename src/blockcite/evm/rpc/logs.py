@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
+from blockcite.evm.abi.events import TRANSFER
 from blockcite.evm.bloom import may_hold
 from blockcite.evm.bulk import collector_paused
-from blockcite.evm.events import TRANSFER
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind
 from blockcite.evm.rpc.node import Node

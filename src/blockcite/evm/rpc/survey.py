@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from blockcite.evm.events import TRANSFER
+from blockcite.evm.abi.events import TRANSFER
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import PASSING, Fault, Kind, stated_limit, suggested_span
 from blockcite.evm.rpc.multicall import MULTICALL3

@@ -1,4 +1,4 @@
-"""A workspace's gate as an MCP server, for clients of either protocol generation."""
+"""A session's gate as an MCP server, for clients of either protocol generation."""
 
 import os
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from blockcite.runtime import Role
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.server import build_server
-from blockcite.workspace import Workspace
+from blockcite.session.session import Session
 
 __all__ = ["Options", "check_groups", "serve"]
 
@@ -21,45 +21,43 @@ class Options:
     groups: frozenset[str] | None = None
 
 
-async def serve(workspace: Workspace, options: Options) -> None:
+async def serve(session: Session, options: Options) -> None:
     """Serve what each caller's role grants, until stdin closes or the process is stopped."""
 
     def caller(name: str, role: Role, is_local: bool) -> Caller:
-        return Caller(workspace, f"mcp:{name}", _narrowed(workspace, role, options), is_local)
+        return Caller(session, f"mcp:{name}", _narrowed(session, role, options), is_local)
 
     if options.http is None:
-        check_groups(workspace, [workspace.role], options.groups)
-        server = build_server(caller(f"stdio-{os.urandom(4).hex()}", workspace.role, True))
+        check_groups(session, [session.role], options.groups)
+        server = build_server(caller(f"stdio-{os.urandom(4).hex()}", session.role, True))
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
         return
 
     from blockcite.serve.mcp.http import serve_http, token_digests
 
-    tokens = workspace.settings.mcp.tokens
-    roles = {
-        n: workspace.role_named(t.role) if t.role else workspace.role for n, t in tokens.items()
-    }
-    check_groups(workspace, [*roles.values()] or [workspace.role], options.groups)
+    tokens = session.settings.mcp.tokens
+    roles = {n: session.role_named(t.role) if t.role else session.role for n, t in tokens.items()}
+    check_groups(session, [*roles.values()] or [session.role], options.groups)
     callers: dict[str | None, Caller] = {
         digest: caller(f"token-{name}", roles[name], False)
         for digest, name in token_digests(tokens).items()
     }
-    callers = callers or {None: caller("loopback", workspace.role, True)}
-    await serve_http(callers, *options.http, workspace.settings.mcp)
+    callers = callers or {None: caller("loopback", session.role, True)}
+    await serve_http(callers, *options.http, session.settings.mcp)
 
 
-def _narrowed(workspace: Workspace, role: Role, options: Options) -> Role:
+def _narrowed(session: Session, role: Role, options: Options) -> Role:
     """What is not listed cannot be called either."""
     if options.groups is None:
         return role
-    granted = workspace.gate.tools_for(role)
+    granted = session.gate.tools_for(role)
     names = frozenset(tool.name for tool in granted if tool.group in {"core", *options.groups})
     return role.model_copy(update={"tools": names})
 
 
-def check_groups(workspace: Workspace, roles: list[Role], groups: frozenset[str] | None) -> None:
-    granted = {tool.group for role in roles for tool in workspace.gate.tools_for(role)}
+def check_groups(session: Session, roles: list[Role], groups: frozenset[str] | None) -> None:
+    granted = {tool.group for role in roles for tool in session.gate.tools_for(role)}
     if missing := (groups or frozenset()) - granted:
         raise UsageError(
             f"--groups: the role has no tool in {', '.join(sorted(missing))}. It has: "

@@ -12,7 +12,7 @@ from blockcite.runtime.untrusted import TextMode
 from blockcite.serve.mcp.deadline import hurried, start_call
 from blockcite.serve.mcp.elicitation import approver
 from blockcite.serve.mcp.memory import Memory
-from blockcite.workspace import Workspace
+from blockcite.session.session import Session
 
 IDLE_SECONDS = 120
 PIN_SECONDS = 600
@@ -32,21 +32,21 @@ def renewing_parameters(tool: Tool) -> list[str]:
 class Caller:
     def __init__(
         self,
-        workspace: Workspace,
+        session: Session,
         name: str,
         role: Role,
         is_local: bool,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.workspace, self.name, self.role, self._clock = workspace, name, role, clock
-        settings = workspace.settings
+        self.session, self.name, self.role, self._clock = session, name, role, clock
+        settings = session.settings
         self.text_mode: TextMode = settings.text if "text" in settings.model_fields_set else "fence"
         self.facts = Memory(is_local)
         self._running = 0
         self._begin(has_read_strangers=False)
 
     def _begin(self, has_read_strangers: bool) -> None:
-        self.task = self.workspace.task(
+        self.task = self.session.task(
             self.name,
             role=self.role,
             text_mode=self.text_mode,
@@ -55,7 +55,7 @@ class Caller:
             has_read_strangers=has_read_strangers,
         )
         self.task.facts = self.facts
-        self.task.connect = lambda chain: hurried(self.workspace.connect(chain))
+        self.task.connect = lambda chain: hurried(self.session.connect(chain))
         self._last_used = self._clock()
         self._ends = float("inf")
 
@@ -74,7 +74,7 @@ class Caller:
         return result, task
 
     async def _call(self, name: str, arguments: Mapping[str, Any]) -> tuple[Result, ChainTask]:
-        gate, now = self.workspace.gate, self._clock()
+        gate, now = self.session.gate, self._clock()
         tool = gate.tools.get(name)
         takes_new = renewing_parameters(tool) if tool and self.role.grants(tool) else []
         renewed = {key: "latest" for key in takes_new if arguments.get(key) == "new"}

@@ -16,7 +16,7 @@ from blockcite.runtime.errors import UsageError
 from blockcite.serve.guards import check_host, is_loopback, limit_rate, limit_size, refusal
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.server import build_server
-from blockcite.settings import FILE_NAME, McpSettings, TokenSettings
+from blockcite.session.settings import FILE_NAME, McpSettings, TokenSettings
 
 PATH = "/mcp"
 MAX_REQUEST_BYTES = 256_000

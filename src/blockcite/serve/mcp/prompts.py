@@ -58,7 +58,7 @@ _WORKFLOWS = {
 
 
 def _offered(caller: Caller) -> dict[str, _Workflow]:
-    granted = {tool.name for tool in caller.workspace.gate.tools_for(caller.role)}
+    granted = {tool.name for tool in caller.session.gate.tools_for(caller.role)}
     return {name: flow for name, flow in _WORKFLOWS.items() if granted.issuperset(flow.tools)}
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
-from blockcite.desk.sql.database import visible
-from blockcite.desk.sql.postgres import Postgres
-from blockcite.desk.transfers.views import VIEWS
+from blockcite.engines.sql.database import visible
+from blockcite.engines.sql.postgres import Postgres
+from blockcite.ledger.views import VIEWS
 from blockcite.report.schema import load_report
 from blockcite.report.store import ReportStore
 from blockcite.runtime import ToolError
@@ -50,7 +50,7 @@ async def _tokens(caller: Caller, _: str) -> str:
 
 
 async def _report(caller: Caller, report_id: str) -> str | None:
-    path = ReportStore(caller.workspace.home).find(caller.name, report_id)
+    path = ReportStore(caller.session.home).find(caller.name, report_id)
     if path is None:
         return None
     report = load_report(path)
@@ -60,20 +60,20 @@ async def _report(caller: Caller, report_id: str) -> str | None:
 
 async def _report_file(caller: Caller, report_id: str) -> bytes | None:
     """Bytes, as a file to save: it holds strangers' text unmasked, or it would not verify."""
-    path = ReportStore(caller.workspace.home).find(caller.name, report_id)
+    path = ReportStore(caller.session.home).find(caller.name, report_id)
     caller.task.has_read_strangers |= path is not None
     return path.read_bytes() if path else None
 
 
 def _schema_ids(caller: Caller) -> list[str]:
-    tool = caller.workspace.gate.tools.get("query_database")
+    tool = caller.session.gate.tools.get("query_database")
     return [""] if tool and caller.role.grants(tool) else []
 
 
 async def _schema(caller: Caller, _: str) -> str | None:
     if not _schema_ids(caller):
         return None
-    own = caller.workspace.settings.database
+    own = caller.session.settings.database
     try:
         views = Postgres(os.environ.get(own.dsn_env, ""), own.views).views() if own else VIEWS
         return json.dumps(visible(views, caller.role))
@@ -106,7 +106,7 @@ RESOURCES = (
         "A report that check_answer saved for you.",
         "text/plain",
         _report,
-        lambda caller: ReportStore(caller.workspace.home).ids(caller.name),
+        lambda caller: ReportStore(caller.session.home).ids(caller.name),
     ),
     Resource(
         "blockcite://report-files/{id}",

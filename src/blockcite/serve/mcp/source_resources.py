@@ -2,7 +2,7 @@
 
 import json
 
-from blockcite.desk.source_files import source_files
+from blockcite.engines.documents.files import source_files
 from blockcite.runtime import Tool, ToolError
 from blockcite.runtime.result import mask
 from blockcite.serve.mcp.callers import Caller
@@ -29,5 +29,5 @@ async def source_part(caller: Caller, key: str) -> str | None:
 
 
 def _reader(caller: Caller) -> Tool | None:
-    tool = caller.workspace.gate.tools.get("read_source")
+    tool = caller.session.gate.tools.get("read_source")
     return tool if tool and tool.group == "documents" and caller.role.grants(tool) else None

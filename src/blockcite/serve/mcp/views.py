@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from blockcite.evm.task import ChainTask
+from blockcite.report.render.text import report_text
 from blockcite.report.schema import Evidence, Report
-from blockcite.report.text import report_text
 from blockcite.runtime import Fact, Result, Untrusted
 from blockcite.runtime.untrusted import TextMode, known_flags
 

@@ -21,14 +21,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from blockcite.report.html import STYLE
+from blockcite.report.render.html import STYLE
 from blockcite.report.schema import MAX_BYTES
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.guards import check_host, limit_size, refusal
 from blockcite.serve.web import record_pages, report_pages
 from blockcite.serve.web.research import Research
 from blockcite.serve.web.site import HERE, LANGUAGE_COOKIE, Site, form_of, site_of
-from blockcite.workspace import Workspace
+from blockcite.session.session import Session
 
 HOST = "127.0.0.1"
 MAX_FORM_BYTES = 256_000
@@ -44,11 +44,11 @@ _HEADERS = {
 }
 
 
-async def serve_web(workspace: Workspace, port: int) -> None:
-    if workspace.settings.model:
-        workspace.model()  # a wrong setting shows now, and not at the first question
-    main_chain = workspace.chain or await workspace.pin_main_chain(workspace.task("web"))
-    site = Site(Research(workspace), f"/{secrets.token_urlsafe(18)}/", main_chain)
+async def serve_web(session: Session, port: int) -> None:
+    if session.settings.model:
+        session.model()  # a wrong setting shows now, and not at the first question
+    main_chain = session.chain or await session.pin_main_chain(session.task("web"))
+    site = Site(Research(session), f"/{secrets.token_urlsafe(18)}/", main_chain)
     config = uvicorn.Config(
         build_app(site),
         lifespan="off",

@@ -11,7 +11,7 @@ from starlette.routing import Route
 from blockcite.evm.values import iso_time
 from blockcite.lab.page import STYLE, run_page
 from blockcite.lab.store import saved_runs
-from blockcite.report.html import style_only_policy
+from blockcite.report.render.html import style_only_policy
 from blockcite.runtime import Decision
 from blockcite.runtime.approvals import current_user
 from blockcite.runtime.audit_check import check_chain
@@ -23,9 +23,9 @@ _FILTERS = ("tool", "status", "agent", "task")
 
 async def approvals(request: Request) -> Response:
     site = site_of(request)
-    actions = site.research.workspace.gate.actions
+    actions = site.research.session.gate.actions
     requests = [(each, iso_time(int(each.expires))) for each in actions.approvals.pending()]
-    writes = actions.ledger.unsettled()
+    writes = actions.write_log.unsettled()
     return site.page(request, "approvals.html", requests=requests, writes=writes)
 
 
@@ -33,7 +33,7 @@ async def decide(request: Request) -> Response:
     site, form, request_id = site_of(request), await form_of(request), request.path_params["id"]
     if form.get("decision") not in ("approve", "deny"):
         raise HTTPException(400, "Say approve or deny.")
-    actions, jobs = site.research.workspace.gate.actions, site.research.jobs
+    actions, jobs = site.research.session.gate.actions, site.research.jobs
     by, reason = f"{current_user()} (web page)", form.get("reason", "")[:500]
     decision = Decision(form["decision"] == "approve", by, reason)
     actions.approvals.get(request_id)  # refuses one that was decided elsewhere, or has expired
@@ -44,7 +44,7 @@ async def decide(request: Request) -> Response:
 
 async def audit(request: Request) -> Response:
     site, query = site_of(request), request.query_params
-    log, before = site.research.workspace.gate.audit, number_in(request, "before")
+    log, before = site.research.session.gate.audit, number_in(request, "before")
     filters = {name: query.get(name, "").strip() for name in _FILTERS}
     wanted = [(name, value) for name, value in filters.items() if value]
     matching = (
@@ -65,7 +65,7 @@ async def audit(request: Request) -> Response:
 
 
 def _runs(request: Request) -> dict[str, Path]:
-    return {path.stem: path for path in saved_runs(site_of(request).research.workspace.home)}
+    return {path.stem: path for path in saved_runs(site_of(request).research.session.home)}
 
 
 async def lab(request: Request) -> Response:

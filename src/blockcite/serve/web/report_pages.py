@@ -16,8 +16,8 @@ from starlette.routing import Route
 
 from blockcite.evm.chains import Chain
 from blockcite.local.demo_addresses import ALICE, DEMO_CHAIN, DEUR, POOL, SWAP_TX
-from blockcite.report.html import report_context, report_html
-from blockcite.report.markdown import report_markdown
+from blockcite.report.render.html import report_context, report_html
+from blockcite.report.render.markdown import report_markdown
 from blockcite.report.schema import PinnedBlock, Report, load_report
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.web.jobs import Job
@@ -58,7 +58,7 @@ async def home(request: Request, status: int = 200, **values: Any) -> Response:
 
 def _chains(site: Site) -> list[Chain]:
     """Those that the role may read, with the one to offer first at the head."""
-    allowed = site.research.workspace.task("web").chains.values()
+    allowed = site.research.session.task("web").chains.values()
     return sorted(allowed, key=lambda chain: chain.id != (site.main_chain or DEMO_CHAIN).id)
 
 
@@ -116,13 +116,13 @@ async def show(request: Request, status: int = 200, **values: Any) -> Response:
     site, (report_id, report, owner) = site_of(request), _saved(request)
     check = site.research.checks.get(report_id)
     verdict = check.verdict if check else None
-    context = report_context(report, site.research.workspace.known, verdict)
+    context = report_context(report, site.research.session.known, verdict)
     about = {"report_id": report_id, "check": check, "from_file": owner == OPENED}
     return site.page(request, "report.html", status, **context, **about, **values)
 
 
 async def download(request: Request) -> Response:
-    (report_id, report, _), known = _saved(request), site_of(request).research.workspace.known
+    (report_id, report, _), known = _saved(request), site_of(request).research.session.known
     renderers: dict[str, Callable[[], str]] = {
         "json": report.to_json,
         "html": lambda: report_html(report, known),

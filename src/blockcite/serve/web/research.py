@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from blockcite.agent.ask import StaleReport, ask
-from blockcite.agent.playbook import profile
+from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
 from blockcite.evm.task import ChainTask
 from blockcite.language import Language
-from blockcite.report.offline import verify_offline
-from blockcite.report.prove import prove
 from blockcite.report.schema import Report
+from blockcite.report.schema.verdict import Verdict
 from blockcite.report.store import ReportStore
-from blockcite.report.verdict import Verdict
-from blockcite.report.verify import verify
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.web.jobs import MAX_KEPT, Job, Jobs
-from blockcite.workspace import Workspace
+from blockcite.session.session import Session
+from blockcite.verify.online import verify
+from blockcite.verify.proofs.offline import verify_offline
+from blockcite.verify.proofs.prove import prove
 
 # The store's owners. A report from a file is kept apart, so that it is always shown as one.
 MADE, OPENED = "web page", "web page, from a file"
@@ -46,8 +46,8 @@ class Order:
 
 
 class Research:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.store, self.jobs = workspace, ReportStore(workspace.home), Jobs()
+    def __init__(self, session: Session) -> None:
+        self.session, self.store, self.jobs = session, ReportStore(session.home), Jobs()
         self.checks: OrderedDict[str, Check] = OrderedDict()
         """By report id, in memory only: a verdict in a file would be one more claim."""
 
@@ -58,18 +58,18 @@ class Research:
 
     def start(self, order: Order, earlier: tuple[str, Report] | None = None) -> Job:
         """`earlier` is a report's id and the report, whose pin is kept."""
-        targets = _targets(order.text, order.chain, bool(self.workspace.settings.model))
+        targets = _targets(order.text, order.chain, bool(self.session.settings.model))
         back = f"reports/{earlier[0]}" if earlier else ""
         return self.jobs.start(order.text, back, partial(self._answer, order, targets, earlier))
 
     def verify(self, report_id: str, report: Report, offline: bool) -> Job:
         async def work(job: Job) -> str:
-            workspace = self.workspace
-            task = self._task(job, role=workspace.person())
+            session = self.session
+            task = self._task(job, role=session.person())
             verdict = await (
-                verify_offline(report, workspace.gate, task, workspace.known)
+                verify_offline(report, session.gate, task, session.known)
                 if offline
-                else verify(report, workspace.gate, task)
+                else verify(report, session.gate, task)
             )
             return self._keep(report_id, Check(verdict, offline))
 
@@ -78,8 +78,8 @@ class Research:
     async def _answer(
         self, order: Order, targets: list[Target], earlier: tuple[str, Report] | None, job: Job
     ) -> str:
-        workspace, chain_id = self.workspace, order.chain.id
-        gate, before = workspace.gate, earlier[1] if earlier else None
+        session, chain_id = self.session, order.chain.id
+        gate, before = session.gate, earlier[1] if earlier else None
         task = self._task(job, language=order.language, approver=job.ask_person)
         if targets:
             if before:
@@ -88,7 +88,7 @@ class Research:
         else:
             if not before:
                 await task.pin(chain_id)
-            model, caps = workspace.model(), workspace.caps()
+            model, caps = session.model(), session.caps()
             try:
                 report = (await ask(model, gate, task, order.text, caps, before)).report
             except StaleReport as stale:
@@ -101,9 +101,7 @@ class Research:
         return f"reports/{self.store.save(MADE, report).stem}"
 
     def _task(self, job: Job, **fields: Any) -> ChainTask:
-        return self.workspace.task(
-            "web", on_result=job.calls.append, on_progress=job.tell, **fields
-        )
+        return self.session.task("web", on_result=job.calls.append, on_progress=job.tell, **fields)
 
     def _keep(self, report_id: str, check: Check) -> str:
         self.checks[report_id] = check

@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from blockcite.evm.chains import Chain
 from blockcite.language import Language
-from blockcite.report.html import environment
+from blockcite.report.render.html import environment
 from blockcite.serve.web.research import Research
 
 HERE = Path(__file__).parent
@@ -26,13 +26,13 @@ class Site:
 
     def page(self, request: Request, name: str, status: int = 200, **values: Any) -> Response:
         template = environment(language_of(request), HERE / "templates").get_template(name)
-        workspace = self.research.workspace
+        session = self.research.session
         text = template.render(
             {"error": None, "typed": {}} | values,
             root=self.root,
             here=request.url.path.removeprefix(self.root) if request.method == "GET" else "",
-            model=workspace.settings.model,
-            waiting=len(workspace.gate.actions.approvals.pending()),
+            model=session.settings.model,
+            waiting=len(session.gate.actions.approvals.pending()),
         )
         return HTMLResponse(text, status)
 

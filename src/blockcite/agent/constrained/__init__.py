@@ -1,0 +1,1 @@
+"""Constrained mode, for small local models."""

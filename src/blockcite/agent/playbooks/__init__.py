@@ -1,0 +1,1 @@
+"""Fixed plans that answer without a model."""

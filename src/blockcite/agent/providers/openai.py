@@ -1,0 +1,85 @@
+"""Chat Completions, unstreamed, with only the fields that every compatible server accepts.
+
+No `tool_choice` (Ollama lacks it; DeepSeek and Qwen refuse it while thinking), no `strict`, and
+no token limit, whose name differs between models.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pydantic_core
+
+from blockcite.agent.conversation import Conversation, Reply, ToolCall
+from blockcite.agent.providers.http import ModelServer
+from blockcite.runtime import Tool
+
+
+@dataclass
+class OpenAIModel:
+    name: str
+    server: ModelServer
+
+    async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
+        functions = [
+            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            for tool in tools
+        ]
+        body = {
+            "messages": _messages(conversation),
+            "tools": [{"type": "function", "function": function} for function in functions],
+        }
+        return await self.server.ask(body, lambda reply: _parse(reply, len(conversation.turns)))
+
+
+def _parse(body: Any, step: int) -> Reply:
+    # `finish_reason` is ignored, as servers disagree on it: calls are whatever `tool_calls` holds.
+    message = body["choices"][0]["message"]
+    calls, replayed = [], []
+    for index, item in enumerate(message.get("tool_calls") or ()):
+        # llama.cpp has also sent calls with no id, and with no `function` around them.
+        if "function" not in item:
+            item = {"id": item.get("id"), "function": {k: item[k] for k in ("name", "arguments")}}
+        function = item["function"]
+        call_id = item.get("id") or f"call_{step}_{index}"
+        calls.append(ToolCall(str(function.get("name")), function.get("arguments"), call_id))
+        function = function | {"arguments": _replayable(function.get("arguments"))}
+        replayed.append(item | {"id": call_id, "type": "function", "function": function})
+    raw = {key: item for key, item in message.items() if item is not None and key != "tool_calls"}
+    raw |= {"role": "assistant", "content": message.get("content") or ""}
+    raw |= {"tool_calls": replayed} if replayed else {}
+    return Reply(calls, _text(raw["content"]), total_tokens(body), raw)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return " ".join(part["text"] for part in content if part["type"] == "text")
+    return str(content)
+
+
+def total_tokens(body: Any) -> int:
+    return int((body.get("usage") or {}).get("total_tokens") or 0)
+
+
+def _replayable(arguments: Any) -> str:
+    """llama.cpp has sent an object here, and Ollama refuses to get broken JSON back."""
+    try:
+        parsed = pydantic_core.from_json(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
+        parsed = None
+    return json.dumps(parsed if isinstance(parsed, dict) else {}, ensure_ascii=False)
+
+
+def _messages(conversation: Conversation) -> list[Any]:
+    messages: list[Any] = [
+        {"role": "system", "content": conversation.system},
+        {"role": "user", "content": conversation.prompt},
+    ]
+    for turn in conversation.turns:
+        messages.append(turn.reply.raw)
+        for call, (result, _) in zip(turn.reply.calls, turn.results, strict=True):
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        if turn.note:
+            messages.append({"role": "user", "content": turn.note})
+    return messages

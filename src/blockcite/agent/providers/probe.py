@@ -1,0 +1,24 @@
+"""Whether a model can call tools, from one small request."""
+
+import asyncio
+
+from blockcite.agent.conversation import Conversation, Model, ModelError
+from blockcite.runtime import Task, tool
+
+
+@tool(effect="read", group="core")
+async def report_ready(word: str) -> str:
+    """Reports that you are ready, with one word."""
+    return word
+
+
+async def calls_tools(model: Model, seconds: float) -> bool:
+    """Raises `ModelError` where the model gave no reply to judge."""
+    prompt = 'Call report_ready with the word "ready".'
+    conversation = Conversation(Task(), "Answer only by calling a tool.", "", prompt)
+    try:
+        async with asyncio.timeout(seconds):
+            reply = await model.reply(conversation, [report_ready])
+    except TimeoutError:
+        raise ModelError(f"it did not answer within {seconds:g} s") from None
+    return any(call.name == report_ready.name for call in reply.calls)

@@ -1,0 +1,1 @@
+"""What runs behind the tools that take a query, a document or a program."""

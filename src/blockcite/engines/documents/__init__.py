@@ -1,0 +1,1 @@
+"""Reading, indexing and quoting the operator's documents."""

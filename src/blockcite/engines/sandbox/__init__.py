@@ -1,0 +1,1 @@
+"""Running a model's Python, with tools for its only way out."""

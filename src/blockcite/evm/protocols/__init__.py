@@ -1,0 +1,1 @@
+"""How each standard or protocol is read: one file for each."""

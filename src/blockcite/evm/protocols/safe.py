@@ -1,0 +1,28 @@
+"""Safe multisig wallets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from blockcite.evm import abi
+from blockcite.evm.values import Address
+
+GETTERS = ("getThreshold()", "getOwners()")
+MAX_OWNERS = 20
+
+
+@dataclass(frozen=True)
+class Safe:
+    threshold: int
+    owner_count: int
+    owners: tuple[Address, ...]
+    """The first `MAX_OWNERS` of them."""
+
+
+def safe_of(replies: Mapping[str, abi.Reply]) -> Safe | None:
+    """The Safe that these replies to `GETTERS` describe, if they describe one."""
+    threshold, listed = abi.uint(replies["getThreshold()"]), replies["getOwners()"]
+    count = abi.uint(listed, 1) if abi.uint(listed) == 32 else None
+    if not threshold or not count or threshold > count or not abi.address(listed, count + 1):
+        return None
+    owners = [abi.address(listed, 2 + index) for index in range(min(count, MAX_OWNERS))]
+    return Safe(threshold, count, tuple(filter(None, owners))) if all(owners) else None

@@ -1,0 +1,1 @@
+"""Movements of assets: scanning logs for them, flagging them, and storing them."""

@@ -1,0 +1,145 @@
+"""One chain's stored transfers: Parquet files that never change, and a manifest that lists them.
+
+A file counts only once the manifest names it, and the manifest is replaced in one step. So a reader
+needs no lock, and a writer can be killed at any moment.
+"""
+
+import asyncio
+import json
+import os
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from blockcite.ledger.spans import Span, Stored
+from blockcite.runtime import Status, ToolError
+
+Row = tuple[int, int, str, int, str, str, str, int]
+"""In the order of `_COLUMNS`, with hex in lower case."""
+
+_COLUMNS = {
+    "block_number": "BIGINT",
+    "unix_time": "BIGINT",
+    "tx_hash": "VARCHAR",
+    "log_index": "BIGINT",
+    "token": "VARCHAR",
+    "sender": "VARCHAR",
+    "recipient": "VARCHAR",
+    "digits": "VARCHAR",  # Parquet has no number that holds a uint256
+}
+NO_ROWS = f"SELECT {', '.join(f'NULL::{t} AS {c}' for c, t in _COLUMNS.items())} WHERE false"
+_GRACE_SECONDS = 600
+"""How long a file outlives its place in the manifest, for the queries that are reading it."""
+
+
+class Segment(Span):
+    block_hash: str
+    """Of `to_block`. While that block is canonical, so is the whole segment."""
+    rows: int
+    file: Annotated[str, Field(pattern=r"^[0-9a-f]+\.parquet$")] | None
+
+
+class _Manifest(Stored):
+    format: Literal[1] = 1
+    segments: list[Segment]
+
+
+class Store:
+    def __init__(self, home: Path, chain_id: int) -> None:
+        self.folder = (home / "transfers" / str(chain_id)).absolute()
+        self._manifest = self.folder / "manifest.json"
+
+    def exists(self) -> bool:
+        return self._manifest.exists()
+
+    def segments(self) -> list[Segment]:
+        try:
+            return _Manifest.model_validate_json(self._manifest.read_bytes()).segments
+        except FileNotFoundError:
+            return []
+        except ValidationError:
+            message = "the stored transfers are damaged, or from a newer blockcite"
+            advice = "Upgrade, or remove `transfers` from the state folder and sync again."
+            raise ToolError(Status.UNAVAILABLE, "database", message, advice) from None
+
+    def rows_of(self, segments: Iterable[Segment]) -> str:
+        """SQL for the rows of these segments."""
+        files = [_literal(self.folder / each.file) for each in segments if each.file]
+        reader = f"read_parquet([{', '.join(files)}], hive_partitioning = false)"
+        return f"SELECT * FROM {reader}" if files else NO_ROWS
+
+    @asynccontextmanager
+    async def writing(self, progress: Callable[[str], None]) -> AsyncIterator[None]:
+        """One writer at a time. SQLite's lock is portable, and ends with its process."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self.folder / "lock", timeout=0)) as lock:
+            if not _take(lock):
+                progress("waiting for another sync of this chain")
+                while not _take(lock):  # noqa: ASYNC110
+                    await asyncio.sleep(0.2)
+            self._sweep()
+            yield
+
+    def write(self, rows: Sequence[Row]) -> str | None:
+        """A new file's name. It is no part of the store until it is committed."""
+        if not rows:
+            return None
+        staged = self.folder / "rows.tmp"
+        staged.write_text("".join(",".join(map(str, row)) + "\n" for row in rows), "ascii")
+        options = f"columns = {json.dumps(_COLUMNS)}, header = false, auto_detect = false"
+        try:
+            return self.copy(f"FROM read_csv({_literal(staged)}, {options}, hive_partitioning = 0)")
+        finally:
+            staged.unlink()
+
+    def copy(self, query: str) -> str:
+        import duckdb
+
+        path = self.folder / f"{os.urandom(8).hex()}.parquet"
+        try:
+            with duckdb.connect() as db:
+                db.execute("SET enable_progress_bar = false")
+                db.execute(f"COPY ({query}) TO {_literal(path)} (FORMAT parquet)")
+        except duckdb.IOException as error:
+            raise OSError(f"the transfers could not be stored: {error}") from None
+        _flush(path)
+        return path.name
+
+    def commit(self, segments: list[Segment]) -> None:
+        for name in {s.file for s in self.segments()} - {s.file for s in segments}:
+            if name:
+                (self.folder / name).touch()  # its grace starts now
+        draft = self._manifest.with_suffix(".tmp")
+        draft.write_text(_Manifest(segments=segments).model_dump_json(), "ascii")
+        _flush(draft)
+        draft.replace(self._manifest)
+
+    def _sweep(self) -> None:
+        listed = {segment.file for segment in self.segments()}
+        for path in self.folder.glob("*.parquet"):
+            if path.name not in listed and path.stat().st_mtime < time.time() - _GRACE_SECONDS:
+                path.unlink()
+
+
+def _take(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _literal(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"

@@ -1,0 +1,1 @@
+"""A report for a terminal, a page, a ticket, a spreadsheet or a notebook."""

@@ -1,0 +1,88 @@
+"""A report as one HTML file that needs no script, and the environment that the web page shares."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from blockcite.evm.chains import Chain
+from blockcite.language import Language
+from blockcite.local.demo_addresses import DEMO_CHAIN
+from blockcite.report.build import conclusion_parts
+from blockcite.report.render import view
+from blockcite.report.render.cast import recheck
+from blockcite.report.render.words import cast_hints, flag_words, outcome_words, words
+from blockcite.report.schema import Report
+from blockcite.report.schema.verdict import Verdict
+from blockcite.runtime.untrusted import escape, to_safe_json
+
+TEMPLATES = Path(__file__).with_name("templates")
+STYLE = (TEMPLATES / "report.css").read_text(encoding="utf-8")
+_HEX = re.compile(r"(0x[0-9a-fA-F]{40,64})")
+
+
+def style_only_policy(style: str) -> str:
+    """A content security policy under which a page has its one inline style, and nothing else."""
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+
+
+@cache
+def environment(language: Language, *folders: Path) -> Environment:
+    """Whatever a template prints has its markup escaped and its hidden characters spelled out."""
+    pages = Environment(
+        loader=FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        finalize=lambda value: value if isinstance(value, Markup) else escape(str(value)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    t = words(language)
+    pages.filters.update(hex=_with_hex, json=to_safe_json)
+    pages.globals.update(
+        t=t,
+        language=language,
+        demo_id=DEMO_CHAIN.id,
+        flag_words=flag_words(t),
+        outcome_words=outcome_words(t),
+        cast_hints=cast_hints(t),
+        quoted_and_flags=view.quoted_and_flags,
+        bare_amount=view.bare_amount,
+    )
+    return pages
+
+
+def _with_hex(text: str) -> Markup:
+    """Addresses are set apart, and never shortened: a look-alike differs only in the middle."""
+    runs = enumerate(_HEX.split(escape(text)))
+    return Markup().join(Markup("<code>{}</code>").format(r) if i % 2 else r for i, r in runs)
+
+
+def report_context(
+    report: Report, chains: Mapping[int, Chain], verdict: Verdict | None = None
+) -> dict[str, Any]:
+    """What `report_body.html` needs."""
+    return {
+        "report": report,
+        "sentences": conclusion_parts(report),
+        "accounts": view.accounts(report),
+        "chain_names": {pin.chain_id: pin.chain for pin in report.pins},
+        "recheck": partial(recheck, language=report.language, chains=chains),
+        "explorer_links": partial(view.explorer_links, language=report.language, chains=chains),
+        "verdict": verdict,
+        "findings": {finding.id: finding for finding in verdict.findings} if verdict else {},
+    }
+
+
+def report_html(report: Report, chains: Mapping[int, Chain]) -> str:
+    page = environment(report.language).get_template("report_file.html")
+    policy = style_only_policy(STYLE)
+    return page.render(report_context(report, chains), style=Markup(STYLE), policy=policy) + "\n"

@@ -1,0 +1,62 @@
+"""The words around a report and on the web page. Unlike a report's own, none is ever verified."""
+
+import tomllib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from blockcite.language import Language
+from blockcite.report.schema.verdict import Outcome
+
+Words = Callable[..., str]
+
+
+@cache
+def page_translations(language: Language) -> dict[str, str]:
+    path = Path(__file__).parents[2] / "locales" / language / "pages" / "words.toml"
+    return {} if language == "en" else tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+def words(language: Language) -> Words:
+    """Called `t` wherever it is used, which is how the tests find what needs translating."""
+    known = page_translations(language)
+    return lambda template, /, **values: known.get(template, template).format_map(values)
+
+
+def flag_words(t: Words) -> dict[str, str]:
+    return {
+        "imitates_known_symbol": t("imitates a trusted token"),
+        "look_alike_symbol": t("imitates a trusted token"),
+        "look_alike_address": t("look-alike address"),
+        "zero_value": t("moves nothing"),
+        "reads_like_instruction": t("reads like an instruction"),
+        "link": t("holds a link"),
+        "markup": t("holds markup"),
+        "non_ascii": t("not ASCII"),
+        "hidden_characters": t("hidden characters"),
+        "invalid_encoding": t("invalid encoding"),
+        "truncated": t("cut short"),
+    }
+
+
+def outcome_words(t: Words) -> dict[Outcome, str]:
+    return {
+        Outcome.HOLDS: t("confirmed"),
+        Outcome.PROVEN: t("proven"),
+        Outcome.UNPROVEN: t("unproven"),
+        Outcome.DIFFERS: t("contradicted"),
+        Outcome.REORG: t("lost in a reorg"),
+        Outcome.UNCHECKED: t("not checked"),
+    }
+
+
+def cast_hints(t: Words) -> dict[str, str]:
+    """Where the value is in what `cast` prints, by `Recheck.take`."""
+    return {
+        "second": t("Take the second value."),
+        "first": t("Take the first value."),
+        "sum": t("Add up the data of the logs."),
+        "count": t("Count the distinct logs that have three topics."),
+        "slot": t("This reads the EIP-1967 slot. Other kinds of proxy keep it elsewhere."),
+        "source": t("This prints what the value was worked out from."),
+    }

@@ -1,0 +1,170 @@
+"""Settings made real: the allow-list, the endpoints, the gate, and tasks that use them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.reader import Pin
+from blockcite.evm.rpc.endpoint import Endpoint
+from blockcite.evm.rpc.source import RpcSource
+from blockcite.evm.rpc.transport import Limits, secrets_in
+from blockcite.evm.source import Source
+from blockcite.evm.task import ChainTask
+from blockcite.local.demo_addresses import DEMO_CHAIN
+from blockcite.runtime import Gate, Role, Tool
+from blockcite.runtime.errors import UsageError
+from blockcite.session.roles import RoleSettings
+from blockcite.session.settings import FILE_NAME, Settings, find_chain, state_folder
+from blockcite.tools import READ_TOOLS
+
+if TYPE_CHECKING:
+    from blockcite.agent.conversation import Model
+    from blockcite.agent.loop import Caps
+
+_NO_MODEL = (
+    "no model is set. Give --model openai:NAME or anthropic:NAME, with its key in OPENAI_API_KEY "
+    "or ANTHROPIC_API_KEY, or with --base-url for a local server; BLOCKCITE_MODEL and "
+    "blockcite.toml set it for good. `blockcite profile ADDRESS` needs no model"
+)
+
+
+class Session:
+    def __init__(
+        self,
+        settings: Settings,
+        tools: Sequence[Tool] = READ_TOOLS,
+        home: Path | None = None,
+        role: Role | None = None,
+    ) -> None:
+        self.settings, self.home = settings, home or state_folder()
+        table = settings.chain_table() | {DEMO_CHAIN.name: DEMO_CHAIN}
+        self.known = {chain.id: chain for chain in table.values()}
+        self.chain = None if settings.chain is None else _named(table, settings.chain)
+        """The chain that the operator named, if any."""
+        self._own_rpc = {
+            chain.id
+            for name, fields in settings.chains.items()
+            if (chain := find_chain(table, name)) and "rpc" in fields
+        }
+        named = [self.chain, *(find_chain(table, name) for name in settings.chains)]
+        allowed = (
+            [DEMO_CHAIN]
+            if self.chain is DEMO_CHAIN
+            else [*named, *(c for c in table.values() if c.testnet)]
+        )
+        self.chains = {chain.id: chain for chain in allowed if chain}
+        limits = settings.limits
+        self.limits = Limits(
+            request_seconds=limits.request_seconds,
+            scan_requests=limits.scan_requests,
+            scan_seconds=limits.scan_seconds,
+        )
+        self._tools = tools
+        self.role = role or self.role_named(settings.role)
+        self.role.check_names(tools)
+        urls = (*settings.rpc, *(url for c in self.chains.values() for url in c.rpc))
+        self.gate = Gate(tools, self.home, [secret for url in urls for secret in secrets_in(url)])
+        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+
+    def role_named(self, name: str | None) -> Role:
+        """With no name, the default role, which has only the tools that read."""
+        roles = self.settings.roles
+        if name and name not in roles:
+            raise UsageError(
+                f"no role is called {name}. {FILE_NAME} has: {', '.join(roles) or 'none'}"
+            )
+        desk = self.settings.desk | ({"sql"} if self.settings.database else set())
+        table = roles.get(name or "default", RoleSettings())
+        return table.resolved(
+            name or "default", self._tools, self.known, self.settings.folder, desk
+        )
+
+    def person(self) -> Role:
+        """For a command in which the person calls, and no agent: any tool, unless a role is set."""
+        return self.role if self.role.name in self.settings.roles else Role()
+
+    def model(self) -> "Model":
+        from blockcite.agent.providers import open_model
+
+        settings = self.settings
+        if not settings.model:
+            raise UsageError(_NO_MODEL)
+        return open_model(
+            settings.model, settings.base_url, settings.tool_mode, settings.extra_body
+        )
+
+    def caps(self) -> "Caps":
+        from blockcite.agent.loop import Caps
+
+        limits = self.settings.limits
+        return Caps(limits.steps, limits.tokens, limits.seconds)
+
+    def task(self, agent: str, block: int | None = None, **fields: Any) -> ChainTask:
+        """A new task. With `block`, that is what it pins."""
+        fields.setdefault("text_mode", self.settings.text)
+        fields.setdefault("token_lists", self.settings.token_lists)
+        fields.setdefault("max_calls", self.settings.limits.calls)
+        allowed = fields.setdefault("role", self.role).allow.get("chain_id", self.chains)
+        return ChainTask(
+            agent=agent,
+            chains={chain_id: c for chain_id, c in self.chains.items() if chain_id in allowed},
+            connect=self.connect,
+            pin_at={} if block is None else dict.fromkeys(self.chains, block),
+            **fields,
+        )
+
+    async def pin_main_chain(self, task: ChainTask) -> Chain | None:
+        """Pin the chain that the operator named, or else the one that `--rpc` serves."""
+        if self.chain:
+            return (await task.pin(self.chain.id)).chain
+        if not self.settings.rpc:
+            return None
+        source = RpcSource(None, self._endpoints_at(self.settings.rpc))
+        block = await source.block(next(iter(task.pin_at.values()), None))
+        chain = task.allowed(source.chain_id or 0)
+        task.pins[chain.id] = Pin(chain, source, block)
+        return chain
+
+    def connect(self, chain: Chain) -> Source:
+        if chain.id == DEMO_CHAIN.id:
+            return self._demo
+        # Once the operator gives an endpoint, no default one is contacted for any chain.
+        is_other = self.chain is not None and self.chain.id != chain.id
+        keeps_own = not self.settings.rpc or (is_other and chain.id in self._own_rpc)
+        return RpcSource(
+            chain.id, self._endpoints_at(chain.rpc if keeps_own else self.settings.rpc)
+        )
+
+    def _endpoints_at(self, urls: Sequence[str]) -> list[Endpoint]:
+        keys = [(f"backup-{rank}" if rank else "primary", url) for rank, url in enumerate(urls)]
+        for key in keys:
+            if key not in self._endpoints:
+                self._endpoints[key] = Endpoint(*key, self.home / "endpoints", self.limits)
+        return [self._endpoints[key] for key in keys]
+
+    @cached_property
+    def _demo(self) -> Source:
+        from blockcite.local.demo import open_demo_chain
+
+        return open_demo_chain(self.home / "cache")
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+        self.gate.close()
+
+
+def _named(table: dict[str, Chain], name: str | int) -> Chain:
+    if chain := find_chain(table, name):
+        return chain
+    if "://" in str(name):  # not repeated: it may hold a key
+        raise UsageError("--chain takes a chain's name; give an endpoint's URL with --rpc")
+    raise UsageError(
+        f"no chain is called {name!r}. Known: {', '.join(table)}. "
+        "Add another under [chains.NAME] in blockcite.toml"
+    )

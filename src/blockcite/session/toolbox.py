@@ -1,0 +1,30 @@
+"""Every built-in tool. A role decides which of them a model is shown."""
+
+import os
+from pathlib import Path
+
+from blockcite.evm.rpc.transport import secrets_in
+from blockcite.runtime import Tool
+from blockcite.session.settings import Settings
+from blockcite.tools import READ_TOOLS
+from blockcite.tools.documents.sources import document_tools
+from blockcite.tools.sandbox.run_code import code_tool
+from blockcite.tools.sql.query_database import database_tool, transfers_tool
+from blockcite.tools.todo.create_todo import todo_tool
+
+
+def built_in_tools(settings: Settings, home: Path) -> list[Tool]:
+    tools = [
+        *READ_TOOLS,
+        todo_tool(home),
+        _query_tool(settings, home),
+        *document_tools(home),
+    ]
+    urls = (*settings.rpc, *(url for chain in settings.chain_table().values() for url in chain.rpc))
+    return [*tools, code_tool(tools, home, [secret for url in urls for secret in secrets_in(url)])]
+
+
+def _query_tool(settings: Settings, home: Path) -> Tool:
+    if own := settings.database:
+        return database_tool(own.views, postgres=os.environ.get(own.dsn_env, ""), about=own.about)
+    return transfers_tool(home)

@@ -1,0 +1,128 @@
+"""Running a guarded query on stored transfers, as they stood at the task's pin."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from blockcite.engines.sql.database import Cell, refusal
+from blockcite.engines.sql.guard import Query
+from blockcite.evm.protocols.erc20 import read_decimals
+from blockcite.evm.reader import Reader
+from blockcite.evm.source import ReadError
+from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Address, Amount, iso_time
+from blockcite.ledger.spans import Extent, Span, gaps, merged
+from blockcite.ledger.store import Segment, Store
+from blockcite.ledger.sufficiency import chains_named, sufficient
+from blockcite.ledger.sync import canonical, fill
+from blockcite.ledger.views import database
+from blockcite.runtime import Fact, Status, ToolError
+from blockcite.tools._facts import no_decimals, token_fact
+from blockcite.tools.sql.cells import named
+
+MAX_TOKENS = 2000
+
+
+def chain_of(task: ChainTask, home: Path, query: Query) -> int:
+    """The chain that the query names, or else that the task has pinned, or else the only one."""
+    named_ = chains_named(query)
+    candidates = [task.allowed(each).id for each in named_ or task.pins or task.chains]
+    synced = [each for each in candidates if Store(home, each).exists()]
+    if len(synced) > 1 or len(named_) > 1:
+        advice = f"Add WHERE chain_id = one of {', '.join(map(str, synced))}."
+        raise refusal("which_chain", "a query reads one chain", advice)
+    if not synced:
+        raise _not_synced()
+    return synced[0]
+
+
+def _not_synced() -> ToolError:
+    message = "no transfers are stored for this chain up to the pinned block"
+    advice = "A person can run `blockcite sync`; until then use list_recent_transfers."
+    return ToolError(Status.UNAVAILABLE, "not_synced", message, advice)
+
+
+async def run_stored(
+    task: ChainTask, reader: Reader, home: Path, query: Query, like: Extent | None
+) -> tuple[list[list[Cell]], list[Span], bool]:
+    """The rows, the spans that were read, and whether those hold all that the query asks for."""
+    chain, store = reader.chain, Store(home, reader.chain.id)
+    segments = await canonical(store.segments(), reader.pin.source)
+    await reader.pin.source.confirm(reader.block)  # so the two are on one fork
+    spans = merged(like.spans if like else segments, reader.block.number)
+    if not spans:
+        raise _not_synced()
+    enough = await sufficient(query, spans, reader)
+    spans = enough or spans
+    async with _holding(task, reader, store, segments, spans) as (store, segments):
+        db = database(store, chain, segments, spans, {})
+        listing = f"SELECT DISTINCT token FROM transfers LIMIT {MAX_TOKENS + 1}"
+        found = await asyncio.to_thread(db.run, listing, 1) if "tokens" in query.sources else []
+        if len(found) > MAX_TOKENS:
+            message = f"the stored transfers are of over {MAX_TOKENS} tokens, too many to list"
+            advice = "Leave `tokens` out, and group by token: such sums come in whole units."
+            raise ToolError(Status.UNAVAILABLE, "too_many_tokens", message, advice)
+        tokens = [Address.parse(row[0][1] or "") for row in found]
+        db = database(store, chain, segments, spans, await _decimals(reader, tokens))
+        sql = query.sql(now=iso_time(reader.block.timestamp))
+        return await asyncio.to_thread(db.run, sql, len(query.columns)), spans, bool(enough)
+
+
+@asynccontextmanager
+async def _holding(
+    task: ChainTask, reader: Reader, store: Store, segments: list[Segment], spans: list[Span]
+) -> AsyncIterator[tuple[Store, list[Segment]]]:
+    """Our own store if it holds the spans. A verifier's may not, and gets one from the chain."""
+    if not any(gaps(span, segments) for span in spans):
+        yield store, segments
+        return
+    with TemporaryDirectory() as folder:
+        scratch = Store(Path(folder), reader.chain.id)
+        scratch.folder.mkdir(parents=True)
+        try:
+            for span in spans:
+                await fill(scratch, reader.pin, span, task.on_progress)
+        except ReadError as error:
+            if error.code == "scan_budget":
+                error.message += "; `blockcite sync` of the same range has no budget"
+            raise
+        yield scratch, scratch.segments()
+
+
+async def _decimals(reader: Reader, tokens: Iterable[Address]) -> dict[Address, int | None]:
+    unique = sorted(set(tokens))
+    found = await asyncio.gather(*(read_decimals(reader, token) for token in unique))
+    return dict(zip(unique, found, strict=True))
+
+
+async def in_units(
+    task: ChainTask, reader: Reader, query: Query, cells: list[list[Fact]]
+) -> tuple[list[Fact], list[str]]:
+    """The cells as facts, with each amount in its token's units, and what stood in the way."""
+    plain, amounts = {}, {}
+    for index, row, cell in named(cells):
+        plain[cell.name], meaning = cell, query.meanings[index]
+        if meaning.is_amount and cell.is_numeric:
+            token = row[meaning.token].value if isinstance(meaning.token, int) else meaning.token
+            amounts[cell.name] = _address(token)
+    decimals = await _decimals(reader, filter(None, amounts.values()))
+    notes = [no_decimals(task, token) for token, places in decimals.items() if places is None]
+    for name, token in amounts.items():
+        cell = plain[name]
+        if token:
+            amount = Amount.of(int(cell.value), decimals[token])
+            plain[name] = token_fact(task, reader, name, "", cell.subject or token, token, amount)
+        else:
+            unit = task.say("base units, not of one named token")
+            plain[name] = replace(cell, unit=unit, kind="raw_amount")
+    return list(plain.values()), notes
+
+
+def _address(text: str | None) -> Address | None:
+    try:
+        return Address.parse(text or "")
+    except ValueError:
+        return None

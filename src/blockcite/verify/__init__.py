@@ -1,0 +1,1 @@
+"""Checking a saved report: against a node, or against its own proofs."""

@@ -1,0 +1,1 @@
+"""Adding proofs to a report, and checking it with nothing else."""

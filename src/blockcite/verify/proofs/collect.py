@@ -1,0 +1,221 @@
+"""Fetching the proofs of all that a task read on one chain, and holding the reads to them."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from blockcite.evm.encoding import encode_header
+from blockcite.evm.reader import Pin, Reader
+from blockcite.evm.rpc import proofs
+from blockcite.evm.rpc.source import RpcSource
+from blockcite.evm.source import ReadError
+from blockcite.evm.values import Address, Block, Reverted, keccak
+from blockcite.local.chain import LocalChain
+from blockcite.local.inclusion import add_body, places_in
+from blockcite.local.replay import Preimages, Replay, call_id
+from blockcite.local.strict_evm import Missing
+from blockcite.report.schema.proofs import (
+    MAX_LOGS,
+    ChainProofs,
+    ClaimedLog,
+    ClaimedTransaction,
+    Place,
+)
+from blockcite.runtime import Fact
+from blockcite.runtime.errors import Contradiction
+from blockcite.verify.proofs.witness import MAX_BLOCKS
+
+T = TypeVar("T")
+
+MAX_LINK = 64
+"""Headers this far below the pin are all included, so that its hash vouches for theirs."""
+_MAX_ROUNDS = 40  # with no access lists, each round finds one more slot for each call
+_STATE_READS = ("balance", "nonce", "code", "storage", "call")
+
+
+class Collector:
+    def __init__(self, pin: Pin, preimages: Preimages) -> None:
+        self._pin, self._preimages, self._reader = pin, preimages, Reader(pin, pin.block)
+        self._reads: dict[tuple[Any, ...], Any] = {
+            key: read.result() for key, (read, _) in pin.reads.items() if read.done()
+        }
+        self._headers: set[str] = set()
+        self._places: dict[str, Place] = {}
+        self._bodies: set[int] = set()
+        self._diverging: set[str] = set()
+        self.obstacles: dict[str, str] = {}
+        """Why `state` or `history` could not be fetched, where it could not."""
+
+    async def collect(self, cited: Sequence[Fact]) -> ChainProofs:
+        pin, reads = self._pin, self._reads
+        sent = [tx for key, tx in reads.items() if key[0] == "transaction"]
+        bases = {fact.basis for fact in cited}
+        events = {int(basis[1]) for basis in bases if basis[:1] == ("log",)}
+        events |= {tx.block for tx in sent if bases & {("transaction", tx.hash), ("fee", tx.hash)}}
+        blocks = sorted(events, reverse=True)[:MAX_BLOCKS]
+        if len(events) > MAX_BLOCKS:
+            self.obstacles["history"] = f"only the newest {MAX_BLOCKS} blocks are proven"
+        earlier = {key[1].number for key in reads if key[0] in _STATE_READS}.union(blocks)
+        near = min((n for n in earlier if pin.block.number - n <= MAX_LINK), default=None)
+        numbers = {pin.block.number, *earlier, *(key[1] for key in reads if key[0] == "block")}
+        numbers.update(() if near is None else range(near, pin.block.number))
+        if isinstance(pin.source, LocalChain):
+            self._preimages.update(pin.source.records)  # every proof at once; most are dropped
+        await asyncio.gather(
+            *(self._trying("history", self._header(number)) for number in numbers),
+            *(self._trying("history", self._body(number)) for number in blocks),
+            self._state(),
+        )
+        wanted = self._wanted(bases)
+        self._check_presence(wanted)
+        return ChainProofs(
+            chain_id=pin.chain.id,
+            headers=sorted(self._headers),
+            logs=[*map(ClaimedLog.of, sorted(pin.logs.values(), reverse=True)[:MAX_LOGS])],
+            transactions=[*map(ClaimedTransaction.of, sent)],
+            places={h: self._places[h] for h in sorted(wanted.keys() & self._places.keys())},
+            diverging=sorted(self._diverging),
+        )
+
+    def _wanted(self, bases: Iterable[tuple[Any, ...]]) -> dict[str, int]:
+        """The transactions that facts rest on, and the block that the endpoint gave for each."""
+        wanted = {}
+        for basis in bases:
+            match basis:
+                case ("log", block, position) if (block, position) in self._pin.logs:
+                    wanted[self._pin.logs[block, position].tx_hash] = block
+                case ("transaction" | "fee", tx_hash):
+                    wanted[tx_hash] = self._reads["transaction", tx_hash].block
+        return wanted
+
+    def _check_presence(self, wanted: dict[str, int]) -> None:
+        if self._pin.chain.evm == "other":  # Polygon has logs of transactions that no trie holds
+            return
+        for tx_hash, number in wanted.items():
+            place = self._places.get(tx_hash)
+            if number in self._bodies and not (place and place.block == number):
+                raise Contradiction(
+                    f"the endpoint put transaction {tx_hash} in block {number}, "
+                    "but its own proofs show that it is not there"
+                )
+
+    async def _trying(self, part: str, fetch: Awaitable[T]) -> T | None:
+        try:
+            return await fetch
+        except ReadError as error:
+            if error.code == "reorg":
+                raise
+            self.obstacles.setdefault(part, error.message)
+            return None
+
+    async def _header(self, number: int) -> None:
+        block = await self._reader.header(number)
+        if raw := encode_header(block):
+            self._preimages.add([raw])
+            self._headers.add(block.hash)
+
+    async def _body(self, number: int) -> None:
+        source = self._pin.source
+        if isinstance(source, RpcSource):
+            block, body = await asyncio.gather(
+                self._reader.header(number), proofs.body(source, number)
+            )
+            add_body(self._preimages, block, *body)
+        else:
+            block = await self._reader.header(number)
+        for tx_hash, (index, first_log) in places_in(self._preimages, block).items():
+            self._places[tx_hash] = Place(block=number, index=index, first_log=first_log)
+        self._bodies.add(number)
+
+    async def _state(self) -> None:
+        source = self._pin.source
+        if not isinstance(source, RpcSource):
+            return
+        waiting = [k for k in self._reads if k[0] in _STATE_READS and encode_header(k[1])]
+        wanted = await self._likely(source, waiting)
+        fetched: defaultdict[tuple[Block, Address], set[int | None]] = defaultdict(set)
+        for _ in range(_MAX_ROUNDS):
+            new = {place: slots - fetched[place] for place, slots in wanted.items()}
+            fetches = [self._fetch(source, *place, slots) for place, slots in new.items() if slots]
+            if not fetches:
+                return
+            await asyncio.gather(*(self._trying("state", fetch) for fetch in fetches))
+            for place, slots in new.items():
+                fetched[place] |= slots
+            misses = {key: miss for key in waiting if (miss := await self._check(source, key))}
+            waiting = list(misses)
+            for key, miss in misses.items():
+                wanted[key[1], miss.address] |= {None, miss.slot}
+
+    async def _likely(
+        self, source: RpcSource, reads: list[tuple[Any, ...]]
+    ) -> defaultdict[tuple[Block, Address], set[int | None]]:
+        """For each account, the slots that are probably needed. None is the account itself."""
+        wanted: defaultdict[tuple[Block, Address], set[int | None]] = defaultdict(set)
+        for kind, at, address, *rest in reads:
+            wanted[at, address] |= {None, *(rest if kind == "storage" else ())}
+        calls = [key[1:] for key in reads if key[0] == "call"]
+        lists = await asyncio.gather(
+            *(proofs.access_list(source, to, d, at) for at, to, d in calls)
+        )
+        for (at, *_), touched in zip(calls, lists, strict=True):
+            for address, slots in touched.items():
+                wanted[at, address] |= {None, *slots}
+        return wanted
+
+    async def _fetch(
+        self, source: RpcSource, at: Block, address: Address, slots: set[int | None]
+    ) -> None:
+        keys = [slot for slot in slots if slot is not None]
+        nodes, code = await asyncio.gather(
+            proofs.state_nodes(source, address, keys, at), Reader(self._pin, at).code(address)
+        )
+        self._preimages.add([*nodes, code])
+
+    async def _check(self, source: RpcSource, key: tuple[Any, ...]) -> Missing | None:
+        """Make a read again on the proofs. Returns what they still lack for it."""
+        kind, at, *arguments = key
+        told = self._reads[key]
+        if kind == "code":  # false code is in no proof, but the true code's hash is
+            kind, told = "code_hash", keccak(told)
+        try:
+            proven = await getattr(Replay(self._pin.chain, self._preimages), kind)(*arguments, at)
+        except ReadError as error:
+            return error if isinstance(error, Missing) else None
+        if _agree(told, proven):
+            return None
+        if kind == "call" and await self._is_excused(source, key, proven):
+            self._diverging.add(call_id(*arguments))
+            return None
+        read = f"{kind}({', '.join(map(_spelled, arguments))}) at block {at.number}"
+        raise Contradiction(
+            f"the endpoint answered {read} with {_spelled(told)}, "
+            f"but its own proofs give {_spelled(proven)}"
+        )
+
+    async def _is_excused(self, source: RpcSource, key: tuple[Any, ...], proven: object) -> bool:
+        """Whether an honest node could have given the answer that the proofs do not."""
+        (_, at, to, data), told = key, self._reads[key]
+        # Only these headers are of forks that price opcodes as Prague does.
+        has_our_gas = "requestsHash" in at.header and "slotNumber" not in at.header
+        one_failed = isinstance(told, Reverted) or isinstance(proven, Reverted)
+        if one_failed and not (has_our_gas and self._pin.chain.evm == "ethereum"):
+            return True
+        if isinstance(told, Reverted) and told.data and told.data == proven:
+            return True  # it returned, without reverting, what reads as a revert
+        # Where batches are capped, calls go through a multicall, which a contract can tell.
+        if not any(node.endpoint.traits.batch_size for node in source.nodes):
+            return False
+        return _agree(await self._trying("state", proofs.plain_call(source, to, data, at)), proven)
+
+
+def _agree(told: object, proven: object) -> bool:
+    """Nodes do not all pass on a revert's data."""
+    return told == proven or (isinstance(told, Reverted) and isinstance(proven, Reverted))
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, Reverted):
+        return "a revert"
+    return f"0x{value.hex()[:200]}" if isinstance(value, bytes) else str(value)

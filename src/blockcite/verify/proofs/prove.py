@@ -1,0 +1,66 @@
+"""Adding proofs to a finished report. It keeps what an offline check uses, and nothing else."""
+
+import asyncio
+from dataclasses import replace
+
+from blockcite.evm.task import ChainTask
+from blockcite.local.replay import Preimages
+from blockcite.report.schema import Evidence, Report
+from blockcite.report.schema.proofs import ChainProofs, Proofs, from_hex, to_hex
+from blockcite.report.schema.verdict import Finding, Outcome
+from blockcite.runtime import Gate
+from blockcite.runtime.errors import Contradiction
+from blockcite.verify.proofs.collect import MAX_LINK, Collector
+from blockcite.verify.proofs.offline import replay_report, witnesses_of
+from blockcite.verify.proofs.witness import Witness
+
+
+async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
+    """`task` is the one that made the report. Raises `Contradiction` if its endpoint lied."""
+    preimages = Preimages()
+    collectors = {chain_id: Collector(pin, preimages) for chain_id, pin in task.pins.items()}
+    chains = await asyncio.gather(
+        *(
+            collector.collect([task.facts[x.id] for x in report.evidence if x.chain_id == chain_id])
+            for chain_id, collector in collectors.items()
+        )
+    )
+    preimages.used.clear()
+    witnesses = witnesses_of(report, chains, preimages, task.chains)
+    rehearsal = replace(task, on_result=lambda result: None, on_progress=lambda message: None)
+    findings, rests_on = await replay_report(report, gate, rehearsal, witnesses)
+    for finding in findings:
+        if finding.outcome is Outcome.DIFFERS:
+            raise Contradiction(f'the proofs contradict "{finding.claim}": {finding.why}')
+
+    needed = {(pin.chain_id, pin.block) for pin in report.pins}.union(*rests_on.values())
+    chains = [_trimmed(part, witnesses[part.chain_id], needed) for part in chains]
+    by_id = {finding.id: finding for finding in findings}
+    evidence = [_marked(x, by_id[x.id], collectors.get(x.chain_id or 0)) for x in report.evidence]
+    kept = {to_hex(key): to_hex(preimages[key]) for key in sorted(preimages.used)}
+    proofs = Proofs(chains=chains, preimages=kept)
+    return report.model_copy(update={"evidence": evidence, "proofs": proofs})
+
+
+def _trimmed(proofs: ChainProofs, witness: Witness, needed: set[tuple[int, int]]) -> ChainProofs:
+    numbers = [number for chain_id, number in needed if chain_id == proofs.chain_id]
+    top = max(numbers, default=0)
+    near = min((number for number in numbers if top - number <= MAX_LINK), default=top)
+    used = witness.preimages.used
+    used.update(from_hex(b.hash) for n, b in witness.headers.items() if near <= n <= top)
+    kept = {
+        "headers": [block_hash for block_hash in proofs.headers if from_hex(block_hash) in used],
+        "logs": [log for log in proofs.logs if log.parsed() in witness.served],
+        "transactions": [tx for tx in proofs.transactions if tx.hash in witness.served],
+    }
+    return proofs.model_copy(update=kept)
+
+
+def _marked(line: Evidence, finding: Finding, collector: Collector | None) -> Evidence:
+    if finding.outcome is Outcome.PROVEN:
+        return line.model_copy(update={"proof": "proven"})
+    why = finding.why or "it is not a reading of a chain"
+    if collector and "there is no " in why:
+        obstacle = collector.obstacles.get("history" if finding.tolerated else "state")
+        why = f"{why} ({obstacle})" if obstacle else why
+    return line.model_copy(update={"proof": "unproven", "unproven_because": why})

@@ -1,0 +1,66 @@
+"""One chain's proofs, opened: a source to replay on, and a judge of what a fact rests on."""
+
+from dataclasses import fields
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.source import Unprovable
+from blockcite.evm.transactions import BLOB, Transaction
+from blockcite.local.inclusion import included
+from blockcite.local.replay import Preimages, Replay
+from blockcite.report.schema.proofs import ChainProofs, Place
+from blockcite.runtime.errors import Contradiction
+
+MAX_BLOCKS = 16
+"""In how many blocks of a chain `--prove` proves transactions and transfers, newest first."""
+
+
+class Witness(Replay):
+    def __init__(self, chain: Chain, preimages: Preimages, proofs: ChainProofs | None) -> None:
+        super().__init__(chain, preimages, proofs.headers if proofs else ())
+        self.places: dict[str, Place] = {}
+        self._included: dict[str, Transaction] = {}
+        if proofs:
+            self.logs = {(log.block, log.position): log.parsed() for log in proofs.logs}
+            self.transactions = {tx.hash: tx.parsed() for tx in proofs.transactions}
+            self.places, self.diverging = proofs.places, set(proofs.diverging)
+
+    def prove(self, basis: tuple[str | int, ...]) -> tuple[int, ...]:
+        """The further blocks that a fact rests on. Raises `Unprovable` or `Contradiction`."""
+        match basis:
+            case ():
+                return ()
+            case ("blocks", *numbers):
+                return tuple(map(int, numbers))
+            case ("log", int(block), int(position)):
+                log = self.logs[block, position]
+                if log not in self._in_its_block(log.tx_hash).logs:
+                    raise Contradiction(f"the receipt of {log.tx_hash} holds no such log")
+                return (block,)
+            case ("transaction" | "fee" as part, str(tx_hash)):
+                return (self._transaction(self.transactions[tx_hash], part == "fee"),)
+        raise Unprovable("that a history is complete cannot be proven")
+
+    def _transaction(self, claimed: Transaction, with_fee: bool) -> int:
+        real = self._in_its_block(claimed.hash)
+        # A rollup that the settings take for Ethereum still shows by its fee's parts.
+        is_plain = self.chain.evm == "ethereum" and set(claimed.fees) == {"execution"}
+        if with_fee and (real.type == BLOB or not is_plain):
+            raise Unprovable("receipts do not commit to the fees for blobs or for L1")
+        skipped = {"has_operator_fee"} | (set() if with_fee else {"fees"})
+        for name in (field.name for field in fields(real) if field.name not in skipped):
+            if getattr(claimed, name) != getattr(real, name):
+                raise Contradiction(f"the proof of {claimed.hash} gives another {name}")
+        return real.block
+
+    def _in_its_block(self, tx_hash: str) -> Transaction:
+        if tx_hash not in self._included:
+            self.preimages.check_time()
+            place = self.places.get(tx_hash)
+            if place is None or place.block not in self.headers:
+                raise Unprovable("there is no proof that it is in its block")
+            header = self.headers[place.block]
+            self._included[tx_hash] = included(self.preimages, header, place.index, place.first_log)
+            self.preimages.used.add(bytes.fromhex(header.hash[2:]))
+        if self._included[tx_hash].hash != tx_hash:
+            raise Contradiction(f"the proof of {tx_hash} is of another transaction")
+        return self._included[tx_hash]
