@@ -9,7 +9,7 @@ import pytest
 import blockcite
 from blockcite.agent.conversation import ToolCall
 from blockcite.agent.playbooks.profile import profile
-from blockcite.language import language_of, say, translations
+from blockcite.language import format1_wording, language_of, say, translations
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, FAKE_DUSD, INJECTED, POOL, UNUSED
 from blockcite.report.render.text import report_text
 from blockcite.report.schema import Report
@@ -18,21 +18,20 @@ from tests.support.models import Scripted, balance, run_agent, submit
 from tests.support.product import within
 
 SOURCE = Path(blockcite.__file__).parent
-CHINESE = translations("zh")
+CHINESE = dict(translations("zh"))  # before any test adds its own
 
 
 @pytest.fixture(scope="module")
 def templates():
-    """The template argument of each `say(language, ...)` and `task.say(...)`, by its place."""
+    """The template argument of each `say(...)` and `task.say(...)`, by its place."""
     found = {}
     for path in SOURCE.rglob("*.py"):
         if path == SOURCE / "runtime/task.py":  # `Task.say` only hands its template on
             continue
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             match node:
-                case (
-                    ast.Call(func=ast.Name(id="say"), args=[_, template])
-                    | ast.Call(func=ast.Attribute(attr="say"), args=[template])
+                case ast.Call(
+                    func=ast.Name(id="say") | ast.Attribute(attr="say"), args=[*_, template]
                 ):
                     found[f"{path}:{node.lineno}:{node.col_offset}"] = template
     return found
@@ -53,8 +52,11 @@ def test_every_template_is_a_literal(templates):
 
 def test_every_template_is_translated_and_no_translation_is_stale(templates):
     used = {node.value for node in templates.values() if isinstance(node, ast.Constant)}
-    assert sorted(used - CHINESE.keys()) == [], "add these to a file in locales/zh/"
-    assert sorted(CHINESE.keys() - used) == [], "remove these from locales/zh/"
+    of_today = {node.value for place, node in templates.items() if "format1.py" not in place}
+    assert sorted(of_today - CHINESE.keys()) == [], "add these to a file in locales/zh/"
+    assert sorted(CHINESE.keys() - of_today) == [], "remove these from locales/zh/"
+    frozen = format1_wording("zh") | format1_wording("en")
+    assert sorted(frozen.keys() - used) == [], "these were reworded: see locales/format1/"
 
 
 def test_no_template_is_in_two_files():

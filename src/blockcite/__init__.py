@@ -2,14 +2,14 @@
 
 TYPE_CHECKING = False  # `typing` is not imported, to keep `--help` quick
 if TYPE_CHECKING:
-    from blockcite.api import Agent, calculate, database_tool, source_tools, todo_tool
+    from blockcite.api import Agent, calculate, connect, database_tool, source_tools, todo_tool
 
-__all__ = ["Agent", "calculate", "database_tool", "source_tools", "todo_tool"]
+__all__ = ["Agent", "calculate", "connect", "database_tool", "source_tools", "todo_tool"]
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(name)
-    from blockcite import api
+    from importlib import import_module
 
-    return getattr(api, name)
+    return getattr(import_module("blockcite.api"), name)

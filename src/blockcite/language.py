@@ -5,11 +5,16 @@ English templates stand in the code; the files in `locales/zh/` map each to Chin
 
 import re
 import tomllib
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
 Language = Literal["en", "zh"]
+Say = Callable[..., str]
+"""`say` with its language chosen: it takes a template, and the template's values by name."""
+
+_LOCALES = Path(__file__).with_name("locales")
 
 
 def language_of(text: str) -> Language:
@@ -23,9 +28,36 @@ def say(language: Language, template: str, /, **values: object) -> str:
     return template.format_map({"value": "{value}", **values})
 
 
+def speaker(language: Language) -> Say:
+    return partial(say, language)
+
+
+def format1_speaker(language: Language) -> Say:
+    """Says each template as reports of format 1 had it, however it is worded today."""
+    frozen = format1_wording(language)
+
+    def speak(template: str, /, **values: object) -> str:
+        if template in frozen:
+            return frozen[template].format_map({"value": "{value}", **values})
+        return speaker(language)(template, **values)
+
+    return speak
+
+
+def add_translations(language: Language, table: Mapping[str, str]) -> None:
+    """Translate the templates of your own tools. One that has a translation keeps it."""
+    known = translations(language)
+    known |= {template: text for template, text in table.items() if template not in known}
+
+
 @cache
 def translations(language: Language) -> dict[str, str]:
     merged: dict[str, str] = {}
-    for path in sorted((Path(__file__).with_name("locales") / language).glob("*.toml")):
+    for path in sorted((_LOCALES / language).glob("*.toml")):
         merged |= tomllib.loads(path.read_text(encoding="utf-8"))
     return merged
+
+
+@cache
+def format1_wording(language: Language) -> dict[str, str]:
+    return tomllib.loads((_LOCALES / "format1" / f"{language}.toml").read_text(encoding="utf-8"))

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from blockcite import database_tool
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DGOLD, DUSD, FAKE_DUSD, POOL
 from blockcite.runtime import Role, Status
-from blockcite.tools.sql.query_database import database_tool, transfers_tool
+from blockcite.tools.sql.query_database import transfers_tool
 from tests.sql.support import desk, query, rows, state, synced
 
 SENT = f"sender = '{ALICE}'"

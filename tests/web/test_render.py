@@ -16,7 +16,7 @@ from blockcite.cli.main import main
 from blockcite.evm.chains import known_chains
 from blockcite.language import language_of
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEMO_CHAIN, FAKE_DUSD, POOL
-from blockcite.report.build import conclusion_lines
+from blockcite.report.conclusion import conclusion_lines
 from blockcite.report.render import view
 from blockcite.report.render.html import report_html
 from blockcite.report.render.markdown import report_markdown

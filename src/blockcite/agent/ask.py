@@ -1,11 +1,8 @@
 """One question to a model, or a follow-up on an earlier report's pin and facts."""
 
-from collections.abc import Iterable
-
 from blockcite.agent.conversation import Conversation, Model
 from blockcite.agent.loop import Caps, Loop, Run
-from blockcite.agent.prompt import Brief, setting, user_prompt
-from blockcite.evm.chains import Chain
+from blockcite.agent.prompt import Brief, user_prompt
 from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
 from blockcite.language import language_of
@@ -13,7 +10,8 @@ from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Outcome, Verdict
 from blockcite.runtime import Gate
 from blockcite.runtime.errors import UsageError
-from blockcite.verify.online import verify
+from blockcite.runtime.gaps import Gap, GapKind
+from blockcite.verify.online import take_up
 
 MAX_QUESTION = 20_000
 
@@ -45,25 +43,24 @@ async def ask(
     task.question = question
     # Facts are worded once, so a follow-up keeps the language that its facts have.
     task.language = earlier.language if earlier else language_of(question)
-    notes = await _take_up(earlier, gate, task) if earlier else []
-    chains: Iterable[Chain] = [pin.chain for pin in task.pins.values()] or task.chains.values()
+    gaps = await _take_up(earlier, gate, task) if earlier else []
+    chains = [pin.chain for pin in task.pins.values()] or list(task.chains.values())
     if not any("chain_id" in tool.parameters for tool in gate.tools_for(task.role)):
         chains = []
     brief = brief or Brief()
-    conversation = Conversation(
-        task, brief.rules, setting(task, chains), user_prompt(task, earlier)
-    )
-    return await Loop(model, gate, task, caps, brief.routes).run(conversation, notes)
+    conversation = Conversation(task, brief.rules, chains, user_prompt(task, earlier))
+    return await Loop(model, gate, task, caps, brief.routes).run(conversation, gaps)
 
 
-async def _take_up(earlier: Report, gate: Gate, task: ChainTask) -> list[str]:
+async def _take_up(earlier: Report, gate: Gate, task: ChainTask) -> list[Gap]:
     """A saved report is a stranger's file, so its facts are read again, not believed."""
     task.has_read_strangers = True
-    verdict = await verify(earlier, gate, task)
+    verdict = await take_up(earlier, gate, task)
     lost = [finding.id for finding in verdict.findings if finding.outcome is not Outcome.HOLDS]
     if verdict.exit_code == 1 or "pin" in lost:
         raise StaleReport(verdict)
     task.blocks_given |= {(e.chain_id, e.block) for e in earlier.evidence if e.chain_id and e.block}
     if not lost:
         return []
-    return [task.say("Earlier facts that could not be read again: {ids}.", ids=", ".join(lost))]
+    text = task.say("Earlier facts that could not be read again: {ids}.", ids=", ".join(lost))
+    return [Gap(GapKind.FAILED, None, text)]

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from blockcite.agent.prompt import setting
+from blockcite.evm.chains import Chain
 from blockcite.runtime import Task, Tool
 
 
@@ -53,10 +55,15 @@ class Turn:
 class Conversation:
     task: Task
     rules: str
-    setting: str
-    """The chains that may be read, and their trusted tokens."""
+    chains: Sequence[Chain]
+    """Those that the model is told of."""
     prompt: str
     turns: list[Turn] = field(default_factory=list)
+    setting: str = field(init=False)
+    """The chains and their trusted tokens, in words. It is fixed, for a server's prompt cache."""
+
+    def __post_init__(self) -> None:
+        self.setting = setting(self.task, self.chains)
 
     @property
     def system(self) -> str:

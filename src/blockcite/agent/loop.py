@@ -12,6 +12,8 @@ from blockcite.evm.task import ChainTask
 from blockcite.report.build import Answer, build_report
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate, Result, Status, Tool
+from blockcite.runtime.gaps import Gap, GapKind
+from blockcite.runtime.result import Code
 
 AGENT_TOOLS = (SHOW_TOOLS, SUBMIT_ANSWER)
 """What the loop needs registered, beside the tools that read."""
@@ -49,7 +51,7 @@ class Loop:
         self._tries = self._tokens = 0
         self._times_called: Counter[str] = Counter()
 
-    async def run(self, conversation: Conversation, notes: Sequence[str] = ()) -> Run:
+    async def run(self, conversation: Conversation, gaps: Sequence[Gap] = ()) -> Run:
         task, failure = self._task, None
         try:
             async with asyncio.timeout(self._caps.seconds):
@@ -59,9 +61,9 @@ class Loop:
         except ModelError as error:
             failure, stopped = error, task.say("The model failed: {why}.", why=error)
         results = [r for r in task.results if r.tool not in {t.name for t in AGENT_TOOLS}]
-        notes = [*notes, stopped] if stopped else notes
+        gaps = [*gaps, Gap(GapKind.CUT_SHORT, None, stopped)] if stopped else gaps
         answer = self._submitted or Answer(self._plain_text)
-        report, answered = build_report(task, self._model.name, answer, results, notes)
+        report, answered = build_report(task, self._model.name, answer, results, gaps)
         return Run(report, answered, failure, answer)
 
     async def _converse(self, conversation: Conversation) -> str | None:
@@ -101,7 +103,7 @@ class Loop:
         return result.for_model(self._task.text_mode)
 
     def _is_near_the_end(self, step: int) -> bool:
-        return 0 < step >= self._caps.steps - 2
+        return step > 0 and self._caps.steps - step <= 2
 
     def _must_finish(self, step: int) -> bool:
         return (
@@ -119,7 +121,7 @@ class Loop:
         for result in results:
             if result.tool == SUBMIT_ANSWER.name:
                 self._tries += 1
-                if not result.error or result.error.code == "answer_refused":
+                if not result.error or result.error.code == Code.ANSWER_REFUSED:
                     self._submitted = Answer(**result.arguments)
                 if result.status is Status.OK:
                     return True

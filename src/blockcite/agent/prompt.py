@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
 from blockcite.report.schema import Report
+from blockcite.runtime import Task
 
 _RULES = """\
 Tools return facts with ids such as f1. \
@@ -25,10 +26,10 @@ class Brief:
         return f"{self.instructions} {_RULES}"
 
 
-def setting(task: ChainTask, chains: Iterable[Chain]) -> str:
+def setting(task: Task, chains: Iterable[Chain]) -> str:
     lines = []
     for chain in chains:
-        pin = task.pins.get(chain.id)
+        pin = task.pins.get(chain.id) if isinstance(task, ChainTask) else None
         pinned = f', where "latest" is block {pin.block.number}' if pin else ""
         lines.append(f"Chain: {chain.name}, chain_id {chain.id}{pinned}.")
         if chain.tokens:

@@ -5,89 +5,161 @@ Showing is no permission: the gate alone decides what may be called.
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
 
 from blockcite.runtime import Task, Tool, tool
+from blockcite.runtime.toolset import CORE, Toolset
 
 MAX_TOOLS = 8
 MAX_SCHEMA_BYTES = 7000
+ROUTER = Toolset("router")
 _WRAPPING = 40  # what a provider's format adds around each tool
-
-# What in a question calls for a group. An earlier row is shown first when not all fit.
-_CUES = {
-    "transactions": r"0x[0-9a-f]{64}|transaction|\btx\b|这笔|交易哈希",
-    "names": r"\w\.eth\b|\bens\b|its name|域名",
-    "pools": r"pool|pair|liquidity|reserve|depth|uniswap|池|流动性|储备|深度",
-    "prices": r"price|worth|\bvalue|\busd\b|dollars|\$|价格|价值|值多少|美元",
-    "history": r"\b(sen[dt]|receiv|transfer|pa(id|yments)|mov|spen[dt]|histor|activ|ago\b|since"
-    r"|last\b|yesterday|when\b|date\b|days?\b|week|month|year)|\d{4}-\d\d"
-    r"|转|收到|发送|发出|历史|[上本]个?[月周]|昨天|天前|最近|日期|\d[年月日]",
-    "tokens": r"supply|decimals|symbol|\bname|which token|(is|about) (the |this )?token|find"
-    r"|address of|发行|供应|总量|流通|精度|小数|符号|名称|哪个代币",
-    "identity": r"what(.s| is| kind).{0,12}(0x\w++|address)(?!['’]s)|contract|\bprox|owner|admin"
-    r"|control|\bsafe|multisig|upgrad|pause|\bmint|vault|\beoa|delegat|empty|unused"
-    r"|是什么|合约|代理|所有者|管理员|控制|多签|升级|暂停|增发|空",
-    "holdings": r"holdings|portfolio|assets|money|tokens|nft|approv|allowance|empty|what does"
-    r"|资产|多少钱|哪些|授权|持仓|空",
-    "balances": r"balance|\bhold|\bha(ve|s)\b|\bowns?\b|\bgas\b|\beth(er)?\b|money|empty|richer"
-    r"|余额|持有|有多少|更多|手续费|燃料|以太|空",
-}
-_WHEN_NOTHING_MATCHES = ("identity", "balances", "holdings")
+_MAX_MENU = 2000
 
 
-@tool(effect="read", group="router")
+@tool(effect="read", group=ROUTER)
 async def show_tools(group: Annotated[str, Field(description="a group's name")]) -> str:
     """Shows another group of tools at the next step, when none of these can answer."""
-    return "If that is a group, its tools are now shown."
+    return "If that is a group, its tools are now shown. Those that do not fit are still listed."
 
 
 SHOW_TOOLS = replace(show_tools, budgeted=False)
 
 
+@dataclass
+class _Group:
+    toolset: Toolset
+    tools: list[Tool]
+    page: int = 0
+    """Of a group that is too large to show at once, the part whose turn it is."""
+
+    @property
+    def name(self) -> str:
+        return self.toolset.name
+
+    def has(self, name: str) -> bool:
+        return any(each.name == name for each in self.tools)
+
+
 def route(task: Task, tools: Iterable[Tool], routes: Mapping[str, str] | None = None) -> list[Tool]:
-    """The core tools and as many whole groups as fit. The model can ask for the others."""
-    groups: dict[str, list[Tool]] = {}
-    for each in tools:
-        groups.setdefault(each.group, []).append(each)
-    core, switch = groups.pop("core", []), groups.pop("router", [])
-    hidden = dict(groups)
-    shown: list[Tool] = []
-    for group in _by_need(task, groups, {**(routes or {}), **_CUES}):
-        others = {name: members for name, members in hidden.items() if name != group}
-        if _fits([*shown, *groups[group], *core, *_offering(switch, others)]):
-            shown += hidden.pop(group)
-    # In a fixed order, so that a server's prompt cache holds from step to step.
-    shown = [each for group, members in groups.items() if group not in hidden for each in members]
-    return [*shown, *_offering(switch, hidden), *core]
+    """The core tools, and as many groups as fit. The model can ask for the others.
+
+    `routes` give a group its cues, over those that its toolset declares.
+    """
+    return _Router(task, list(tools), routes or {}).offer()
 
 
-def _by_need(task: Task, groups: dict[str, list[Tool]], cues: Mapping[str, str]) -> list[str]:
-    """Those that the model asked for, then those still unused, so that each gets its turn."""
-    cued = [g for g, cue in cues.items() if g in groups and re.search(cue, task.question, re.I)]
-    own = [group for group in groups if group not in cues]  # the operator added these on purpose
-    answered = [result for result in task.results if not result.error]
-    asked = [r.arguments["group"] for r in reversed(answered) if r.tool == show_tools.name]
-    used = {g for g, members in groups.items() for r in answered if r.tool in _names(members)}
-    fallback = [g for g in _WHEN_NOTHING_MATCHES if g in groups] or groups
-    wanted = dict.fromkeys([*asked, *cued, *own, *(() if cued else fallback)])
-    return sorted(
-        (g for g in wanted if g in groups), key=lambda g: g in used and g not in asked[:1]
-    )
+class _Router:
+    def __init__(self, task: Task, tools: list[Tool], routes: Mapping[str, str]) -> None:
+        self._question = task.question
+        self._answered = [result for result in task.results if not result.error]
+        self._core = [each for each in tools if each.group == CORE.name]
+        self._switch = [each for each in tools if each.group == ROUTER.name]
+        self._others = [each for each in tools if each.group not in (CORE.name, ROUTER.name)]
+        self._groups: dict[str, _Group] = {}
+        for each in self._others:
+            self._groups.setdefault(each.group, _Group(Toolset(each.group), [])).tools.append(each)
+        for name, group in self._groups.items():
+            declared = next(filter(None, (each.toolset for each in group.tools)), group.toolset)
+            group.toolset = replace(declared, name=name, cues=routes.get(name, declared.cues))
+        self._pages = {name: self._paged(group) for name, group in self._groups.items()}
+
+    def offer(self) -> list[Tool]:
+        asked: list[_Group] = []
+        for wish in (r.arguments["group"] for r in self._answered if r.tool == show_tools.name):
+            if group := self._turn_to(wish, asked):
+                asked.insert(0, group)
+        return self._with_the_rest(self._fitting(asked))
+
+    def _turn_to(self, wish: str, asked: list[_Group]) -> _Group | None:
+        """The group that a model asked for, by its name or a tool's, at a page that it lacks."""
+        if group := self._groups.get(wish):
+            pages = self._pages[wish]
+            if len(pages) > 1 and _names(self._fitting(asked)) >= _names(pages[group.page]):
+                group.page = (group.page + 1) % len(pages)
+            return group
+        for group in self._groups.values():
+            for number, page in enumerate(self._pages[group.name]):
+                if wish in _names(page):
+                    group.page = number
+                    return group
+        return None
+
+    def _fitting(self, asked: list[_Group]) -> list[Tool]:
+        """The most needed group is always shown, even if one tool of it is over the limit."""
+        shown: list[Tool] = []
+        for group in self._by_need(asked):
+            more = [*shown, *self._pages[group.name][group.page]]
+            shown = more if not shown or self._fits(more) else shown
+        return shown
+
+    def _by_need(self, asked: list[_Group]) -> list[_Group]:
+        """Those that the model asked for, then those still unused, so that each gets its turn."""
+        groups = sorted(self._groups.values(), key=lambda group: group.toolset.rank)
+        cued = [
+            g
+            for g in groups
+            if g.toolset.cues is not None and re.search(g.toolset.cues, self._question, re.I)
+        ]
+        uncued = [
+            g for g in groups if g.toolset.cues is None
+        ]  # the operator added these on purpose
+        fallback = [g for g in groups if g.toolset.is_fallback] or groups
+        wanted = {g.name: g for g in (*asked, *cued, *uncued, *(() if cued else fallback))}
+
+        def has_had_its_turn(group: _Group) -> bool:
+            is_used = any(group.has(result.tool) for result in self._answered)
+            return is_used and not (asked and group is asked[0])
+
+        return sorted(wanted.values(), key=has_had_its_turn)
+
+    def _paged(self, group: _Group) -> list[list[Tool]]:
+        """One page if all of it fits. Otherwise the tools that the question names come first."""
+        if self._fits(group.tools):
+            return [group.tools]
+        words = set(re.findall(r"[^\W_]+", self._question.lower()))
+        pages: list[list[Tool]] = []
+        for each in sorted(
+            group.tools, key=lambda t: -len(words & set(re.split("[_-]", t.name.lower())))
+        ):
+            if pages and self._fits([*pages[-1], each]):
+                pages[-1].append(each)
+            else:
+                pages.append([each])
+        return pages
+
+    def _fits(self, shown: Sequence[Tool]) -> bool:
+        tools = self._with_the_rest(shown)
+        if len(tools) > MAX_TOOLS:
+            return False
+        size = len(json.dumps([each.definition() for each in tools]))
+        return size + _WRAPPING * len(tools) <= MAX_SCHEMA_BYTES
+
+    def _with_the_rest(self, shown: Sequence[Tool]) -> list[Tool]:
+        """In a fixed order, so that a server's prompt cache holds from step to step."""
+        names = _names(shown)
+        ordered = [each for group in self._groups.values() for each in group.tools]
+        hidden: dict[str, list[str]] = {}
+        for each in (each for each in ordered if each.name not in names):
+            hidden.setdefault(each.group, []).append(each.name)
+        switch = [
+            replace(t, description=f"{t.description} Groups: {_menu(hidden)}.")
+            for t in self._switch
+            if hidden
+        ]
+        return [*(each for each in ordered if each.name in names), *switch, *self._core]
 
 
-def _offering(switch: list[Tool], hidden: dict[str, list[Tool]]) -> list[Tool]:
-    menu = "; ".join(f"{group} ({', '.join(_names(tools))})" for group, tools in hidden.items())
-    return [replace(t, description=f"{t.description} Groups: {menu}.") for t in switch if hidden]
+def _menu(hidden: Mapping[str, list[str]]) -> str:
+    menu = "; ".join(f"{group} ({', '.join(names)})" for group, names in hidden.items())
+    if len(menu) <= _MAX_MENU:
+        return menu
+    return "; ".join(f"{group} ({len(names)} more)" for group, names in hidden.items())
 
 
-def _names(tools: list[Tool]) -> list[str]:
-    return [each.name for each in tools]
-
-
-def _fits(tools: list[Tool]) -> bool:
-    size = len(json.dumps([each.definition() for each in tools]))
-    return len(tools) <= MAX_TOOLS and size + _WRAPPING * len(tools) <= MAX_SCHEMA_BYTES
+def _names(tools: Iterable[Tool]) -> set[str]:
+    return {each.name for each in tools}

@@ -7,16 +7,21 @@ from pydantic import Field
 
 from blockcite.report.build import Answer, answer_problems
 from blockcite.runtime import Status, Task, ToolError, tool
+from blockcite.runtime.result import Code
+from blockcite.runtime.toolset import CORE
+from blockcite.tools.parameters import Part
 
 _MAX_PROBLEMS = 8
 
 
-@tool(effect="read", group="core")
+@tool(effect="read", group=CORE)
 async def submit_answer(
     task: Task,
-    conclusion: Annotated[str, Field(max_length=4000)],
-    evidence: Annotated[list[str], Field(max_length=500, description="fact ids")],
-    unknown: Annotated[list[Annotated[str, Field(max_length=500)]], Field(max_length=20)],
+    conclusion: Annotated[str, Field(max_length=4000), Part.CONCLUSION],
+    evidence: Annotated[list[str], Field(max_length=500, description="fact ids"), Part.CITED],
+    unknown: Annotated[
+        list[Annotated[str, Field(max_length=500)]], Field(max_length=20), Part.UNKNOWN
+    ],
 ) -> str:
     """Ends the task. Write the conclusion in the asker's language, with no number in it, in digits
     or words: put {f1} where a value goes, and code prints it with its unit. Example: "It holds
@@ -24,7 +29,7 @@ async def submit_answer(
     """
     if found := answer_problems(task, Answer(conclusion, evidence, unknown)):
         message, fix = "; ".join(found[:_MAX_PROBLEMS]), "Correct this and submit again."
-        raise ToolError(Status.INVALID_ARGUMENT, "answer_refused", message, fix)
+        raise ToolError(Status.INVALID_ARGUMENT, Code.ANSWER_REFUSED, message, fix)
     return "accepted"
 
 

@@ -61,6 +61,12 @@ def add_model_flags(parser: ArgumentParser) -> None:
     )
 
 
+def add_tools_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--tools", metavar="FILE.py:NAME", help="a list of your own tools, beside the built-in ones"
+    )
+
+
 def add_lock_flag(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--lock",
@@ -88,31 +94,36 @@ def read_settings(args: Namespace) -> "Settings":
 
 
 def open_session(
-    args: Namespace, extra_tools: Sequence["Tool"] = (), only: bool = False, gateway: bool = False
+    args: Namespace, more_tools: Sequence["Tool"] = (), *, gateway: bool = False
 ) -> "Session":
-    """With `only`, the built-in tools are left out, and the default role has all the others.
+    """With `gateway`, roles keep only the tools of pinned servers."""
+    from blockcite.session import opening
 
-    With `gateway`, roles keep only the tools of pinned servers.
-    """
+    _check_out(args)
+    tools = [*own_tools(getattr(args, "tools", None)), *more_tools]
+    servers = getattr(args, "servers", None) or ()
+    return opening.open_session(read_settings(args), tools, servers=servers, gateway=gateway)
+
+
+def open_session_for_tools(args: Namespace) -> "Session":
+    """Here `--tools` leaves the built-in ones out, and the default role has all that it names."""
     from blockcite.runtime import Role
-    from blockcite.runtime.errors import UsageError
     from blockcite.session.session import Session
-    from blockcite.session.settings import state_folder
-    from blockcite.session.toolbox import built_in_tools
+
+    if not args.tools:
+        return open_session(args)
+    _check_out(args)
+    tools, settings = own_tools(args.tools), read_settings(args)
+    return Session(settings, tools, role=None if settings.role else Role())
+
+
+def _check_out(args: Namespace) -> None:
+    """Found out before the work, and not after."""
+    from blockcite.runtime.errors import UsageError
 
     out: Path | None = getattr(args, "out", None)
-    if out and (out.is_dir() or not out.parent.is_dir()):  # found out before the work, not after
+    if out and (out.is_dir() or not out.parent.is_dir()):
         raise UsageError(f"--out: {out} is not a file in an existing folder")
-    settings = read_settings(args)
-    if only:
-        return Session(settings, extra_tools, role=None if settings.role else Role())
-    tools = [*built_in_tools(settings, state_folder()), *extra_tools]
-    granted = getattr(args, "servers", None) or []
-    if not (granted or gateway or settings.lock_file.exists()):
-        return Session(settings, tools)
-    from blockcite.session.servers import ServerSession
-
-    return ServerSession(settings, tools, granted, gateway)
 
 
 def own_tools(place: str | None) -> list["Tool"]:

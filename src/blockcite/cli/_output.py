@@ -6,11 +6,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from blockcite.runtime import Gate, Result, ToolError
+from blockcite.runtime import Result, ToolError
 from blockcite.runtime.untrusted import escape, to_safe_json
 
 if TYPE_CHECKING:
-    from blockcite.evm.task import ChainTask
     from blockcite.report.schema import Report
 
 
@@ -36,15 +35,6 @@ def show_call(result: Result) -> None:
 
 def print_json(value: Any) -> None:
     print(to_safe_json(value, indent=2))
-
-
-async def with_proofs(report: "Report", gate: Gate, task: "ChainTask", args: Namespace) -> "Report":
-    if not args.prove:
-        return report
-    from blockcite.verify.proofs.prove import prove
-
-    tell("Collecting proofs")
-    return await prove(report, gate, task)
 
 
 def deliver(report: "Report", args: Namespace, brief: bool = False) -> None:

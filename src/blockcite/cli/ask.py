@@ -8,6 +8,7 @@ from blockcite.cli._flags import (
     add_model_flags,
     add_report_flags,
     add_server_flags,
+    add_tools_flag,
     open_session,
 )
 
@@ -27,38 +28,37 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="follow up on a saved report, with its pin and facts",
     )
+    add_tools_flag(parser)
     add_server_flags(parser)
     add_chain_flags(parser)
     add_report_flags(parser)
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.ask import StaleReport, ask
+    from blockcite.agent.ask import StaleReport
     from blockcite.agent.loop import AGENT_TOOLS
-    from blockcite.cli._output import deliver, show_call, tell, with_proofs
+    from blockcite.cli._output import deliver, show_call, tell
     from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
     from blockcite.runtime import ask_in_terminal
     from blockcite.runtime.errors import UsageError
+    from blockcite.session import jobs
 
     if args.earlier and args.block is not None:
         raise UsageError("--continue keeps the report's block, so --block cannot go with it")
     earlier = args.earlier and load_report(args.earlier)
     async with open_session(args, AGENT_TOOLS) as session:
-        model, caps = session.model(), session.caps()
         task = session.task(
             "ask", args.block, on_result=show_call, on_progress=tell, approver=ask_in_terminal
         )
-        if not earlier:
-            await session.pin_main_chain(task)
         try:
-            outcome = await ask(model, session.gate, task, args.question, caps, earlier)
+            outcome = await jobs.ask(session, task, args.question, earlier=earlier)
         except StaleReport as stale:
             tell(f"blockcite: {args.earlier} cannot be continued, as it does not verify:")
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code
-        report = await with_proofs(outcome.report, session.gate, task, args)
+        report = await jobs.prove(session, task, outcome.report) if args.prove else outcome.report
     deliver(report, args)
     if error := outcome.model_error:
         tell(f"blockcite: the model failed: {error}. {error.detail}".strip())

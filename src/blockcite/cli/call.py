@@ -2,12 +2,17 @@
 
 from argparse import ArgumentParser, Namespace
 
-from blockcite.cli._flags import add_chain_flags, open_session
+from blockcite.cli._flags import add_chain_flags, add_tools_flag, open_session
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("tool", metavar="TOOL", help="a name from `blockcite tools list`")
-    parser.add_argument("arguments", metavar="JSON", help="one object with every parameter")
+    parser.add_argument(
+        "arguments",
+        metavar="JSON",
+        help="one object with every parameter; chain_id may be left out",
+    )
+    add_tools_flag(parser)
     add_chain_flags(parser)
     parser.add_argument("--json", action="store_true", help="the result is JSON in any case")
 
@@ -25,6 +30,6 @@ async def run(args: Namespace) -> int:
             speaks_for_person=True,
             on_progress=tell,
         )
-        result = await session.gate.call(task, args.tool, args.arguments)
+        result = await session.call(task, args.tool, args.arguments)
     print_json(result.to_json())
     return 1 if result.error else 0

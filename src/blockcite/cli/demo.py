@@ -18,14 +18,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.playbooks.profile import profile
     from blockcite.cli._output import deliver, tell
     from blockcite.evm.pasted import Target
-    from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEUR, POOL, SWAP_TX
+    from blockcite.local.demo_addresses import ALICE, BOB, DEMO_CHAIN, DEUR, POOL, SWAP_TX
     from blockcite.report.render.text import verdict_text
-    from blockcite.verify.online import verify
-    from blockcite.verify.proofs.offline import verify_offline
-    from blockcite.verify.proofs.prove import prove
+    from blockcite.session import jobs
 
     def show(text: str) -> None:
         for line in text.split("\n"):
@@ -33,16 +30,16 @@ async def run(args: Namespace) -> int:
 
     tell("Profiling two holders, a proxy and a swap on the demo chain. No model is used.")
     async with open_session(args) as session:
-        gate, task, known = session.gate, session.task("demo"), session.known
-        targets = (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
-        report = await prove(await profile(gate, task, CHAIN_ID, targets, None), gate, task)
+        task, targets = session.task("demo"), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
+        report = await jobs.profile(session, task, DEMO_CHAIN, targets)
+        report = await jobs.prove(session, task, report)
         deliver(report, args, brief=True)
-        online = await verify(report, gate, session.task("demo"))
+        online = await jobs.verify(session, session.task("demo"), report)
         show(f"\nReading every line again: {verdict_text(online, every_line=False)}")
-        offline = await verify_offline(report, gate, session.task("demo"), known)
+        offline = await jobs.verify(session, session.task("demo"), report, offline=True)
         show(f"\nWith only the report's proofs: {verdict_text(offline, every_line=False)}")
 
-        caught = await verify_offline(_forged(report), gate, session.task("demo"), known)
+        caught = await jobs.verify(session, session.task("demo"), _forged(report), offline=True)
     show(f"\nA forged copy:\n{verdict_text(replace(caught, notes=()), every_line=False)}")
     show(f"\nTry it yourself: blockcite profile {POOL} --chain demo")
     return online.exit_code or offline.exit_code or int(caught.exit_code != 1)
@@ -55,5 +52,5 @@ def _forged(report: "Report") -> "Report":
         key: getattr(line, key).replace(line.shown, f"9{line.shown}") for key in ("claim", "shown")
     }
     line = line.model_copy(update=grown | {"value": f"9{line.value}"})
-    told = {"template": f"{{{line.id}}}", "conclusion": line.shown}
+    told = {"template": f"{{{line.id}}}", "conclusion": line.shown, "findings": []}
     return report.model_copy(update=told | {"evidence": [line]})

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blockcite.cli._flags import add_model_flags, add_server_flags, open_session, own_tools
+from blockcite.cli._flags import add_model_flags, add_server_flags, open_session_for_tools
 
 if TYPE_CHECKING:
     from blockcite.lab.log import Trial
@@ -76,7 +76,7 @@ async def _run(args: Namespace) -> int:
     from blockcite.lab.store import RunFile
     from blockcite.local.demo import open_demo_chain
 
-    async with open_session(args, own_tools(args.tools), only=bool(args.tools)) as session:
+    async with open_session_for_tools(args) as session:
         experiment, home = _experiment(session, args), session.home
         plan = experiment.plan()
         file = RunFile.begin(args.out or _file_for(plan, home), plan)

@@ -31,25 +31,18 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.playbooks.profile import profile
-    from blockcite.cli._output import deliver, show_call, tell, with_proofs
-    from blockcite.evm.pasted import parse_pasted
-    from blockcite.runtime.errors import UsageError
+    from blockcite.cli._output import deliver, show_call, tell
+    from blockcite.session import jobs
 
     entries = _entries(args)
     async with open_session(args) as session:
         task = session.task("profile", args.block, on_result=show_call, on_progress=tell)
-        chain = await session.pin_main_chain(task)
-        if chain is None:
-            raise UsageError("say where to look, with --chain NAME or --rpc URL; try --chain demo")
-        targets = []
-        for place, text in entries:
-            try:
-                targets.append(parse_pasted(text, chain))
-            except ValueError as error:
-                raise UsageError(f"{place}: {text[:100]} {error}".removeprefix(": ")) from None
-        report = await profile(session.gate, task, chain.id, targets, args.from_block, args.since)
-        report = await with_proofs(report, session.gate, task, args)
+        chain = await jobs.main_chain(session, task)
+        targets = [jobs.target_of(text, chain, place) for place, text in entries]
+        report = await jobs.profile(
+            session, task, chain, targets, from_block=args.from_block, since=args.since
+        )
+        report = await jobs.prove(session, task, report) if args.prove else report
     deliver(report, args)
     return 0 if report.evidence else 3
 

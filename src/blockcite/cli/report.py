@@ -3,11 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from blockcite.cli._flags import add_tools_flag, own_tools
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("report", metavar="REPORT", type=Path)
     parser.add_argument("--format", choices=["html", "markdown"], required=True)
     parser.add_argument("--out", metavar="FILE", type=Path, help="save it, rather than print it")
+    add_tools_flag(parser)
 
 
 async def run(args: Namespace) -> int:
@@ -18,6 +21,7 @@ async def run(args: Namespace) -> int:
     from blockcite.runtime.errors import UsageError
     from blockcite.session.settings import load_settings
 
+    own_tools(args.tools)  # their file defines the measures that word their facts
     report = load_report(args.report)
     if args.out and args.out.exists() and args.out.samefile(args.report):
         raise UsageError("--out would overwrite the report, which `verify` needs; name a new file")

@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
-    from blockcite.evm.source import ReadError
+    from blockcite.evm.source import ChainCode, ReadError
     from blockcite.ledger.spans import Span
     from blockcite.ledger.store import Store
     from blockcite.ledger.sync import sync
@@ -45,7 +45,7 @@ async def run(args: Namespace) -> int:
                 added = await sync(Store(session.home, pin.chain.id), pin, wanted, tell)
                 break
             except ReadError as error:
-                if error.code != "reorg" or not tries_left:
+                if error.code != ChainCode.REORG or not tries_left:
                     tell("What was stored is kept. The same command goes on from there.")
                     raise
                 tell("The chain was reorganised; going on from its new head.")

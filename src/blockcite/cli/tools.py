@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from blockcite.cli import _tool_aids
-from blockcite.cli._flags import add_role_flag, open_session, own_tools
+from blockcite.cli._flags import add_role_flag, open_session_for_tools
 
 if TYPE_CHECKING:
     from blockcite.runtime import Role, Tool
@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    async with open_session(args, own_tools(args.tools), only=bool(args.tools)) as session:
+    async with open_session_for_tools(args) as session:
         role, settings = session.role, session.settings
         if "default" in settings.roles:  # which holds for one's own tools too, as in `Agent`
             role = session.role_named(settings.role)

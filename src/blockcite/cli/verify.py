@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import add_chain_flags, open_session
+from blockcite.cli._flags import add_chain_flags, add_tools_flag, open_session
 
 
 def block_hash(text: str) -> str:
@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
         help="offline: a block hash that you have from elsewhere; it can be repeated",
     )
     parser.add_argument("--strict", action="store_true", help="offline: unproven history exits 3")
+    add_tools_flag(parser)
     add_chain_flags(parser, block=False)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
 
@@ -37,7 +38,7 @@ async def run(args: Namespace) -> int:
     from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
-    from blockcite.verify.online import verify
+    from blockcite.session import jobs
 
     if (args.trust_hash or args.strict) and not args.offline:
         raise UsageError("--trust-hash and --strict go with --offline")
@@ -45,21 +46,17 @@ async def run(args: Namespace) -> int:
         args.rpc = args.rpc or ()  # not one from the environment or a file
     report = load_report(args.report)
     async with open_session(args) as session:
-        gate, task = (
-            session.gate,
+        verdict = await jobs.verify(
+            session,
             session.task("verify", on_progress=tell, role=session.person()),
+            report,
+            offline=args.offline,
+            strict=args.strict,
+            trusted_hashes=args.trust_hash or (),
+            asks_endpoint=bool(args.rpc),
         )
-        if args.offline:
-            from blockcite.verify.proofs.anchors import Anchors
-            from blockcite.verify.proofs.offline import verify_offline
-
-            given = args.trust_hash or args.rpc
-            anchors = Anchors(args.trust_hash or (), online=bool(args.rpc)) if given else None
-            verdict = await verify_offline(report, gate, task, session.known, anchors, args.strict)
-        else:
-            verdict = await verify(report, gate, task)
     if args.json:
-        print_json({"verified": verdict.exit_code == 0, **asdict(verdict)})
+        print_json({"verified": verdict.ok, **asdict(verdict)})
     else:
         print(verdict_text(verdict))
     return verdict.exit_code

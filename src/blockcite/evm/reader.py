@@ -2,19 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
-from blockcite.evm.source import ReadError, Source, answered_by
+from blockcite.evm.provenance import ChainProvenance, Place
+from blockcite.evm.source import ChainCode, ReadError, Source, answered_by
+from blockcite.evm.trail import Trail, recording, trail_on
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, iso_time
+from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter, iso_time
 from blockcite.runtime import Status, ToolError
 
 T = TypeVar("T")
 Key = tuple[Hashable, ...]
 
+MAX_LOGS_LISTED = 100_000
 _LOGS_KEPT = 1000
 
 
@@ -28,26 +32,49 @@ class Pin:
     logs: dict[tuple[int, int], Log] = field(default_factory=dict)
     """Of each scan, the newest logs and one from every other contract: enough to replay it."""
 
+    def bare(self) -> "Pin":
+        """The same pin, without what has been read under it."""
+        return Pin(self.chain, self.source, self.block)
+
+    def check_reaches(self, number: int, parameter: str = "block") -> None:
+        if number > (pinned := self.block.number):
+            message = f"{parameter}: {number} is after this task's pinned block, {pinned}"
+            raise ToolError(Status.DENIED, ChainCode.BLOCK_AFTER_PIN, message, 'Pass "latest".')
+
 
 class Reader:
-    """All that a tool can do to a chain: read it at one block. Each call gets its own."""
+    """All that a tool can do to a chain: read it at one block. Each call gets its own.
 
-    def __init__(self, pin: Pin, block: Block) -> None:
+    Every read is noted on the call's trail, whether or not another call has made it before.
+    """
+
+    def __init__(self, pin: Pin, block: Block, reach: Coverage | None = None) -> None:
         self.chain, self.block, self.pin = pin.chain, block, pin
+        self.reach = reach
+        """As much as a scan may cover, when that is less than it asks for."""
         self._source = pin.source
         self._witnesses: list[set[str]] = []
 
+    async def at(self, number: int) -> "Reader":
+        """A reader of another block, which must be the pin or one of its ancestors."""
+        pin = self.pin
+        block = await self.header(number)
+        if block is not pin.block:
+            # While the pin is canonical, a canonical earlier block is its ancestor.
+            await self._shared(("ancestor", block), lambda: self._source.confirm(pin.block))
+        return Reader(pin, block, self.reach)
+
     def balance(self, address: Address) -> Awaitable[int]:
-        return self._state(self._source.balance, address)
+        return self._state("balance", self._source.balance, address)
 
     def nonce(self, address: Address) -> Awaitable[int]:
-        return self._state(self._source.nonce, address)
+        return self._state("nonce", self._source.nonce, address)
 
     def code(self, address: Address) -> Awaitable[bytes]:
-        return self._state(self._source.code, address)
+        return self._state("code", self._source.code, address)
 
     def storage(self, address: Address, slot: int) -> Awaitable[int]:
-        return self._state(self._source.storage, address, slot)
+        return self._state("storage", self._source.storage, address, slot)
 
     def call(
         self, to: Address, signature: str, *args: Address | int | bytes
@@ -55,23 +82,47 @@ class Reader:
         return self.call_raw(to, abi.encode_call(signature, *args))
 
     def call_raw(self, to: Address, data: bytes) -> asyncio.Future[abi.Reply]:
-        return self._state(self._source.call, to, data)
+        return self._state("call", self._source.call, to, data)
+
+    async def uint(self, to: Address, signature: str, *args: Address | int | bytes) -> int:
+        """The number that a getter returns. A contract that returns none is `not_found`."""
+        reply = await self.call(to, signature, *args)
+        if (number := abi.uint(reply)) is None:
+            raise await self.not_a(f"one that has {signature}", to, reply)
+        return number
+
+    async def not_a(self, what: str, address: Address, reply: abi.Reply) -> ToolError:
+        """The error for an address that does not answer as the contract it was taken for."""
+        if not await self.code(address):
+            message = f"there is no contract at {address} in block {self.block.number}"
+            advice = "Check the address and chain."
+            return ToolError(Status.NOT_FOUND, ChainCode.NO_CONTRACT, message, advice)
+        message, why = (
+            f"the contract at {address} does not answer as {what}",
+            abi.revert_reason(reply),
+        )
+        return ToolError(
+            Status.NOT_FOUND, ChainCode.WRONG_KIND, message, "Do not retry.", detail=why
+        )
 
     async def header(self, number: int) -> Block:
+        self.pin.check_reaches(number)
+        trail_on(self.chain.id).headers.add(number)
         if number == self.pin.block.number:
             return self.pin.block
-        return await self.once(("block", number), lambda: self._source.block(number))
+        return await self._shared(("block", number), lambda: self._source.block(number))
 
     def transaction(self, tx_hash: str) -> Awaitable[Transaction]:
         """A transaction of the pinned block or of one of its ancestors."""
-        return self.once(("transaction", tx_hash), lambda: self._transaction(tx_hash))
+        trail_on(self.chain.id).transactions.add(tx_hash)
+        return self._shared(("transaction", tx_hash), lambda: self._transaction(tx_hash))
 
     async def _transaction(self, tx_hash: str) -> Transaction:
         tx, pinned = await self._source.transaction(tx_hash), self.pin.block
         if tx.block > pinned.number:
             raise ToolError(
                 Status.DENIED,
-                "block_after_pin",
+                ChainCode.BLOCK_AFTER_PIN,
                 f"it is in block {tx.block}, after this task's pinned block, {pinned.number}",
                 f"Start again, which pins a new block; with --block, give {tx.block} or later.",
             )
@@ -85,6 +136,7 @@ class Reader:
 
     async def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""
+        trail_on(self.chain.id).has_scanned = True
         room, emitters = _LOGS_KEPT, set[Address]()
         async for chunk in self._source.scan(filters, first, self.block.number, self.pin.block):
             one_each = {log.address: log for log in chunk.logs[room:]}
@@ -93,8 +145,46 @@ class Reader:
             room, emitters = max(room - len(chunk.logs), 0), emitters.union(one_each)
             yield chunk
 
-    def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
-        """Share one read among all who ask for it. A failed read is forgotten, for a retry."""
+    async def logs(self, contract: Address, event: str, first: int = 0) -> list[Log]:
+        """Every log of one event, from this block down to `first`. It gives all, or fails."""
+        if not 0 <= first <= self.block.number:
+            message = f"block {first} is not between 0 and {self.block.number}"
+            raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Start earlier.")
+        found: list[Log] = []
+        async for chunk in self.scan([LogFilter((contract,), ((abi.topic(event),),))], first):
+            found += chunk.logs
+            if len(found) > MAX_LOGS_LISTED:
+                message = f"there are more than {MAX_LOGS_LISTED} such logs"
+                raise ReadError("too_many_logs", message, "Ask for fewer blocks.")
+        return found
+
+    def as_hints(self) -> AbstractContextManager[object]:
+        """What is read inside may say where to look, and no value may rest on it."""
+        return recording(Trail())
+
+    async def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> T:
+        """Share a series of reads among all who ask for it. Each of them has then made them all."""
+
+        async def recorded() -> tuple[T, Trail]:
+            with recording(Trail()) as trail:
+                return await read(), trail
+
+        try:
+            found, trail = await self._shared(key, recorded)
+        except ToolError:  # a tool may go on from how far it got, which then has no proof
+            trail_on(self.chain.id).has_scanned = True
+            raise
+        trail_on(self.chain.id).join(trail)
+        return found
+
+    def _state(
+        self, what: str, read: Callable[..., Awaitable[T]], *args: Hashable
+    ) -> asyncio.Future[T]:
+        trail_on(self.chain.id).state_blocks.add(self.block.number)
+        return self._shared((what, self.block, *args), lambda: read(*args, self.block))
+
+    def _shared(self, key: Key, read: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
+        """One read for all who ask for it. A failed one is forgotten, for a retry."""
         if key not in self.pin.reads:
             endpoints: set[str] = set()
             started = asyncio.create_task(_witnessed(read, endpoints))
@@ -105,22 +195,20 @@ class Reader:
         # Shielded, so that one caller's time-out does not cancel the read for the others.
         return asyncio.shield(shared)
 
-    def _state(self, read: Callable[..., Awaitable[T]], *args: Hashable) -> asyncio.Future[T]:
-        return self.once((read.__name__, self.block, *args), lambda: read(*args, self.block))
-
     def _forget_if_failed(self, key: Key, done: "asyncio.Task[Any]") -> None:
         if done.cancelled() or done.exception():
             del self.pin.reads[key]
 
-    def provenance(self) -> dict[str, Any]:
-        return {
-            "chain_id": self.chain.id,
-            "block_number": self.block.number,
-            "block_hash": self.block.hash,
-            "block_timestamp": iso_time(self.block.timestamp),
-            "source": self._source.kind,
-            "endpoint_id": "+".join(sorted(set().union(*self._witnesses))) or None,
-        }
+    def provenance(self, **fields: Any) -> ChainProvenance:
+        """Where this reader has read so far, with any other fields of a `ChainProvenance`."""
+        block = self.block
+        return ChainProvenance(
+            place=Place(self.chain.id, block.number, block.hash, iso_time(block.timestamp)),
+            source=self._source.kind,
+            endpoint_id="+".join(sorted(set().union(*self._witnesses))) or None,
+            has_every_log=self._source.has_every_log,
+            **fields,
+        )
 
 
 async def _witnessed(read: Callable[[], Awaitable[T]], endpoints: set[str]) -> T:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
+from enum import StrEnum
 
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
@@ -13,6 +14,19 @@ CALL_GAS = 1_000_000
 
 answered_by: ContextVar[set[str]] = ContextVar("answered_by")
 """A source with several endpoints adds the id of each one that answers the current read."""
+
+
+class ChainCode(StrEnum):
+    """The codes of chain errors that other code acts on."""
+
+    ADDRESS_REQUIRED = "address_required"
+    BLOCK_AFTER_PIN = "block_after_pin"
+    BLOCK_UNKNOWN = "block_unknown"
+    NO_CONTRACT = "no_contract"
+    REFUSED = "refused"
+    REORG = "reorg"
+    SCAN_BUDGET = "scan_budget"
+    WRONG_KIND = "wrong_kind"
 
 
 class ReadError(ToolError):
@@ -44,6 +58,8 @@ class Source(ABC):
 
     kind: str
     """What provenance calls this source."""
+    has_every_log = True
+    """False where a scan gives only the logs that someone chose to keep."""
 
     @abstractmethod
     async def block(self, number: int | None) -> Block:
@@ -86,4 +102,4 @@ class Source(ABC):
 
 def reorg_error(block: Block) -> ReadError:
     message = f"block {block.number} was replaced by a reorg after it was pinned"
-    return ReadError("reorg", message, "Start again, which pins a new block.")
+    return ReadError(ChainCode.REORG, message, "Start again, which pins a new block.")

@@ -2,16 +2,31 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
+from blockcite.evm.trail import Trail, recording
 from blockcite.evm.values import Coverage
-from blockcite.runtime import Fact, Status, Task, ToolError
+from blockcite.runtime import Fact, Output, Status, Task, ToolError
+from blockcite.runtime.provenance import Basis
+from blockcite.runtime.result import Earlier
+
+
+@dataclass
+class _RunningCall:
+    reach: Coverage | None = None
+    """A call that is made again scans what it scanned then, so that its totals can be compared."""
+    readers: list[Reader] = field(default_factory=list)
+
+
+_running: ContextVar[_RunningCall] = ContextVar("running_call")
 
 
 @dataclass(kw_only=True)
@@ -23,14 +38,8 @@ class ChainTask(Task):
     """The block to pin on a chain, where the person chose one."""
     speaks_for_person: bool = False
     """Whether the caller's choice of an earlier block counts as the person's."""
-    coverage: Coverage | None = None
-    """Makes a scan stop where an earlier one did, so that its totals can be compared."""
     token_lists: tuple[Path, ...] = ()
     """The operator's files in the Token Lists format."""
-    extent: Any = None
-    """Likewise for stored data: what it covered when an earlier call was made."""
-    claimed: Sequence[Fact] = ()
-    """What a report says that such data gave, for a check that has no way to read it."""
     pins: dict[int, Pin] = field(default_factory=dict)
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)
@@ -49,15 +58,15 @@ class ChainTask(Task):
         block = await source.block(self.pin_at.get(chain.id))
         self.pins.setdefault(chain.id, Pin(chain, source, block))
 
-    async def reader(self, chain_id: int, block: str = "latest") -> Reader:
-        pin = await self.pin(chain_id)
-        reader = Reader(pin, pin.block)
-        if block == "latest" or int(block) == pin.block.number:
-            return reader
-        # While the pin is canonical, a canonical earlier block is its ancestor.
-        earlier = await reader.header(int(block))
-        await reader.once(("ancestor", earlier), lambda: pin.source.confirm(pin.block))
-        return Reader(pin, earlier)
+    async def reader(self, chain_id: int, block: str | int = "latest") -> Reader:
+        """The way to a chain. It refuses a block that `check_block` refuses, whoever asks."""
+        pin, call = await self.pin(chain_id), _running.get(None) or _RunningCall()
+        reader = Reader(pin, pin.block, call.reach)
+        if block != "latest":
+            self.check_block(pin, int(block))
+            reader = await reader.at(int(block))
+        call.readers.append(reader)
+        return reader
 
     def allowed(self, chain_id: int) -> Chain:
         if chain_id not in self.chains:
@@ -70,7 +79,14 @@ class ChainTask(Task):
             )
         return self.chains[chain_id]
 
-    def may_read(self, chain_id: int, number: int) -> bool:
+    def check_block(self, pin: Pin, number: int, parameter: str = "block") -> None:
+        """The pin's rule: no later block, and an earlier one only if someone has named it."""
+        pin.check_reaches(number, parameter)
+        if number < pin.block.number and not self._was_named(pin.chain.id, number):
+            message = f"{parameter}: neither the person nor a tool result named block {number}"
+            raise ToolError(Status.DENIED, "block_not_named", message, 'Pass "latest".')
+
+    def _was_named(self, chain_id: int, number: int) -> bool:
         named = re.findall(r"(?<![0-9A-Za-z])\d+(?:[,_]\d{3})*(?![0-9A-Za-z])", self.question)
         return (
             self.speaks_for_person
@@ -78,17 +94,26 @@ class ChainTask(Task):
             or str(number) in {re.sub("[,_]", "", digits) for digits in named}
         )
 
+    async def run(
+        self, call: Callable[[], Awaitable[Output[Any]]], earlier: Earlier | None
+    ) -> Output[Any]:
+        """Run a call, and hold its provenance and the basis of its facts to what it read."""
+        before = earlier.provenance if earlier else None
+        running = _RunningCall(before.covered if isinstance(before, ChainProvenance) else None)
+        token = _running.set(running)
+        try:
+            with recording(Trail()) as trail:
+                output = await call()
+        finally:
+            _running.reset(token)
+        provenance = output.provenance
+        if running.readers and not isinstance(provenance, ChainProvenance):
+            newest = max(running.readers, key=lambda r: (r.block.timestamp, r.block.number))
+            provenance = newest.provenance(details=provenance or {})
+        facts = [f if _is_plain(f, running) else trail.ground(f) for f in output.facts]
+        return replace(output, facts=facts, provenance=provenance)
 
-async def check_chain_and_blocks(task: ChainTask, arguments: Mapping[str, Any]) -> None:
-    """The gate's scope rule for chain tools."""
-    chain = task.allowed(arguments["chain_id"])
-    for name in ("block", "from_block", "to_block"):
-        if arguments.get(name, "latest") == "latest":
-            continue
-        number, pinned = int(arguments[name]), (await task.pin(chain.id)).block.number
-        if number > pinned:
-            message = f"{name}: {number} is after this task's pinned block, {pinned}"
-            raise ToolError(Status.DENIED, "block_after_pin", message, 'Pass "latest".')
-        if number < pinned and name != "from_block" and not task.may_read(chain.id, number):
-            message = f"{name}: neither the person nor a tool result named block {number}"
-            raise ToolError(Status.DENIED, "block_not_named", message, 'Pass "latest".')
+
+def _is_plain(fact: Fact, call: _RunningCall) -> bool:
+    """Whether it is free text that claims no basis, from a call that opened no chain."""
+    return not (call.readers or isinstance(fact.basis, Basis))

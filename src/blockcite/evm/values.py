@@ -8,6 +8,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from pydantic_core import core_schema
 from sha3 import keccak_256
 
 _HEX_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
@@ -48,6 +49,11 @@ class Address(str):
         letters = digits.translate(_CASE_BIT_IF_LETTER)
         flips = int.from_bytes(marks) & int.from_bytes(letters)
         return Address("0x" + (int.from_bytes(digits) ^ flips).to_bytes(40).decode())
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """So that a field of this type is checked when it is loaded."""
+        return core_schema.no_info_after_validator_function(cls.parse, core_schema.str_schema())
 
     @property
     def raw(self) -> bytes:

@@ -5,15 +5,18 @@ from typing import Any
 
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Fact, Output, Status, ToolError
+from blockcite.runtime.gaps import Gap
 from blockcite.tools import READ_TOOLS
-from blockcite.tools.parameters import Account, BlockRef, ChainId, chain_tool
+from blockcite.tools.balances import BALANCES
+from blockcite.tools.contract import chain_tool
+from blockcite.tools.parameters import Account, BlockRef, ChainId, FirstBlock
 
 _BY_NAME = {tool.name: tool.function for tool in READ_TOOLS}
 
 
-@chain_tool("balances")
+@chain_tool(BALANCES)
 async def look_up(
-    task: ChainTask, chain_id: ChainId, address: Account, from_block: BlockRef, block: BlockRef
+    task: ChainTask, chain_id: ChainId, address: Account, from_block: FirstBlock, block: BlockRef
 ) -> Output[dict[str, Any]]:
     """Reads all about an address on one chain at one block: its ETH, its tokens, its transfers
     since from_block, and its supply or reserves if it is a token or pool; no prices. In whole
@@ -28,7 +31,7 @@ async def look_up(
     }
     data: dict[str, Any] = {}
     facts: list[Fact] = []
-    unknown: list[str] = []
+    unknown: list[Gap | str] = []
     for name, arguments in parts.items():
         try:
             output = await _BY_NAME[name](task, chain_id, address, *arguments)
@@ -39,4 +42,4 @@ async def look_up(
         data[name] = output.data
         facts += output.facts
         unknown += output.unknown
-    return Output(data, facts, (await task.reader(chain_id, block)).provenance(), unknown)
+    return Output(data, facts, unknown=unknown)

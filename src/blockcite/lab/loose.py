@@ -1,16 +1,20 @@
 """Tools as most agents have them: silent defaults, no pin, raw amounts, no answer check."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Annotated, Any
 
 import pydantic_core
 
+from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.task import ChainTask
-from blockcite.runtime import Output, Result, Tool, ToolError, tool
+from blockcite.runtime import Fact, Output, Result, Tool, ToolError, tool
+from blockcite.runtime.provenance import Provenance
+from blockcite.runtime.toolset import CORE
 from blockcite.runtime.untrusted import TextMode
+from blockcite.tools.parameters import Part
 
 
 @dataclass(frozen=True)
@@ -39,35 +43,46 @@ class LooseTool(Tool):
         return valid
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Unissued(ChainProvenance):
+    """The scorer still needs to know what each number is. The model never sees this."""
+
+    facts: Sequence[Fact]
+
+
 def loosen(
     strict: Tool, defaults: Mapping[str, Any], notes: bool, pinned: bool, checked: bool
 ) -> Tool:
-    async def run(task: ChainTask, /, **arguments: Any) -> Any:
+    async def read(task: ChainTask, arguments: Mapping[str, Any]) -> Output[Any]:
+        function = partial(strict.function, *([task] if strict.takes_task else []), **arguments)
+        returned = await (function() if strict.is_async else asyncio.to_thread(function))
+        return returned if isinstance(returned, Output) else Output(returned)
+
+    async def run(task: ChainTask, /, **arguments: Any) -> Output[Any]:
         if not pinned:
-            task = replace(task, pins={}, speaks_for_person=True)
+            task = task.fork(pins={}, speaks_for_person=True)
             if strict.scope:
                 await strict.scope(task, arguments)
-        leading = [task] if strict.takes_task else []
-        if strict.is_async:
-            returned = await strict.function(*leading, **arguments)
-        else:
-            returned = await asyncio.to_thread(strict.function, *leading, **arguments)
-        if checked or not isinstance(returned, Output):
-            return returned
-        # The scorer still needs to know what each number is. The model never sees this.
-        provenance = {**(returned.provenance or {}), "facts": returned.facts}
-        return replace(returned, facts=(), provenance=provenance, unknown=())
+        output = await task.run(partial(read, task, arguments), None)
+        if checked:
+            return output
+        provenance = Unissued(**vars(Provenance.of(output.provenance or {})), facts=output.facts)
+        return replace(output, facts=(), provenance=provenance, unknown=())
 
-    # Constrained mode narrows parameters by this name. Without facts there are no operands to list.
-    name = getattr(strict.function, "__name__", "")
-    run.__name__ = name if checked or name != "calculate" else "calculate_literals"
+    # Without facts, constrained mode has no operands to list for an expression.
+    free = [n for n, part in strict.marked(Part).items() if part is Part.EXPRESSION and not checked]
     same = {f.name: getattr(strict, f.name) for f in fields(Tool)}
     same |= {"function": run, "takes_task": True, "scope": strict.scope if pinned else None}
+    same |= {"parameters": {**strict.parameters, **dict.fromkeys(free, str)}}
     return LooseTool(**same, strict=strict, defaults=defaults, notes=notes)
 
 
-@tool(effect="read", group="core")
-async def submit_unchecked(conclusion: str, evidence: list[str], unknown: list[str]) -> str:
+@tool(effect="read", group=CORE)
+async def submit_unchecked(
+    conclusion: str,
+    evidence: Annotated[list[str], Part.CITED],
+    unknown: Annotated[list[str], Part.UNKNOWN],
+) -> str:
     """Ends the task. Write the conclusion in the asker's language. List in unknown what you could
     not learn. If the question is unclear, ask back instead.
     """
@@ -91,7 +106,7 @@ def view(result: Result, text: str, raw_amounts: bool) -> str:
     if text != "raw":
         return result.for_model(mode)
     facts = [
-        replace(fact, value=fact.text.untrusted_text, text=None) if fact.text else fact
+        Fact(fact.wording, fact.text.untrusted_text, id=fact.id) if fact.text else fact
         for fact in result.facts
     ]
     error = result.error

@@ -1,7 +1,5 @@
 """One question, put once to a model in one arm."""
 
-import json
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,23 +7,23 @@ from typing import Any
 
 from blockcite.agent.conversation import Conversation, Model, Reply
 from blockcite.agent.loop import Caps, Loop, Run
-from blockcite.agent.prompt import Brief, setting, user_prompt
+from blockcite.agent.prompt import Brief, user_prompt
 from blockcite.evm.task import ChainTask
 from blockcite.lab import loose
 from blockcite.lab.arms import Arm
-from blockcite.lab.log import Call, Step, Trial, Value
+from blockcite.lab.log import Call, Step, Trial
 from blockcite.lab.questions import Draw, Question
+from blockcite.lab.readings import readings_of
 from blockcite.lab.stage import Stage
 from blockcite.language import language_of
 from blockcite.local.chain import LocalChain
 from blockcite.local.demo_addresses import CHAIN_ID, DEMO_CHAIN
-from blockcite.runtime import Fact, Gate, Result, Role, Tool
+from blockcite.runtime import Gate, Result, Role, Tool
+from blockcite.runtime.result import Code
 
 _UNCHECKED_RULES = (
     "Answer only from the tools' results, give no advice, and end by calling submit_answer."
 )
-# How a fact's name starts, and the measure that it is.
-_MEASURES = {"total_supply": "supply", "out": "sent", "in": "received", "count": "transfers"}
 _MOST_TOLD = 50_000
 _TOO_LONG = (400, 413, 422)
 
@@ -65,7 +63,7 @@ class Bench:
         heads = dict.fromkeys(stage.heads or [draw.head])
         right = [each for head in heads for each in await draw.right(question, self.chain, head)]
         report, checked = run.report, self.arm.checked
-        refused = [r for r in task.results if r.error and r.error.code == "answer_refused"]
+        refused = [r for r in task.results if r.error and r.error.code == Code.ANSWER_REFUSED]
         return Trial(
             arm=self.arm.name,
             question=question.id,
@@ -82,7 +80,7 @@ class Bench:
             messages=watched.messages,
             answer=self._delivered(run),
             unknown=report.unknown if checked else list(run.draft.unknown),
-            quoted=[line.shown for line in report.evidence if checked and line.kind == "text"],
+            quoted=[line.shown for line in report.evidence if checked and line.text],
             refused=[result.arguments["conclusion"] for result in refused],
             failure=str(run.model_error) if run.model_error else None,
             tokens=watched.tokens,
@@ -97,9 +95,9 @@ class Bench:
         on_chain = any("chain_id" in tool.parameters for tool in self.gate.tools.values())
         brief = brief if on_chain else Brief("You help the person, using the tools.")
         rules = brief.rules if self.arm.checked else f"{brief.instructions} {_UNCHECKED_RULES}"
-        place = setting(task, [DEMO_CHAIN] if on_chain else [])
+        chains = [DEMO_CHAIN] if on_chain else []
         loop = _ArmLoop(self.arm, model, self.gate, task, self.caps)
-        return await loop.run(Conversation(task, rules, place, user_prompt(task, earlier)))
+        return await loop.run(Conversation(task, rules, chains, user_prompt(task, earlier)))
 
     def _delivered(self, run: Run) -> str:
         if self.arm.checked:
@@ -119,7 +117,7 @@ class Bench:
                     status=result.status.value,
                     code=result.error.code if result.error else None,
                     may_retry=bool(result.error and result.error.retry_after is not None),
-                    readings=_readings(result),
+                    readings=readings_of(result),
                     told=loose.view(result, self.arm.text, self.arm.raw_amounts)[:_MOST_TOLD],
                 )
 
@@ -157,26 +155,3 @@ class _Watched:
         self.messages = reply.request.get("messages")
         self.tokens += reply.tokens
         return replace(reply, request={})
-
-
-def _readings(result: Result) -> list[Value]:
-    provenance = result.provenance or {}
-    facts: Sequence[Fact] = provenance.get("facts", result.facts)
-    if provenance.get("source") == "calculation":  # a typed number is no reading for being typed
-        return [
-            _reading(fact, provenance.get("block_number"))
-            for fact in facts
-            if fact.inputs and fact.is_numeric
-        ]
-    if not facts and not result.error:  # a tool with no facts: any number in its data
-        numbers = re.findall(r"(?<![\w.])\d{1,80}(?:\.\d{1,80})?(?!\w)", json.dumps(result.data))
-        return [Value(measure="number", value=number) for number in numbers[:1000]]
-    return [_reading(fact, provenance.get("block_number")) for fact in facts if fact.is_numeric]
-
-
-def _reading(fact: Fact, block: int | None) -> Value:
-    name = fact.name.partition(":")[0].rstrip("01")
-    unlisted = re.search(r"0x[0-9a-fA-F]{40}", fact.unit or "")
-    unit = unlisted[0] if unlisted else fact.unit
-    measure = _MEASURES.get(name, name)
-    return Value(measure=measure, subject=fact.subject, unit=unit, value=fact.value, block=block)

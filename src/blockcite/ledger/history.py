@@ -8,7 +8,7 @@ from blockcite.evm.abi.events import APPROVAL, DEPOSIT, TRANSFER, WITHDRAWAL, Ev
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Reader
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage, Log, LogFilter
 
 MAX_KEPT = 10_000
@@ -76,11 +76,10 @@ async def read_history(
     token: Address | None,
     first: int,
     *,
-    like: Coverage | None,
     progress: Callable[[str], None],
 ) -> History:
-    """Scan from the reader's block down to `first`, or only as much as `like` covered."""
-    last = reader.block.number
+    """Scan from the reader's block down to `first`, or only as much as is in its reach."""
+    last, like = reader.block.number, reader.reach
     floor = min(max(first, like.from_block), last) if like else first
     chain = reader.chain
     if token and token == chain.native_alias:  # asked for as a token, so it is counted as one
@@ -101,7 +100,7 @@ async def read_history(
                     done = (last - chunk.first + 1) / (last - floor + 1)
                     progress(f"scanning logs of {address}: at block {chunk.first}, {done:.0%}")
         except ReadError as error:
-            if history.covered.from_block > last or error.code == "reorg":
+            if history.covered.from_block > last or error.code == ChainCode.REORG:
                 raise
             history.stopped_by = error
         return history
@@ -113,7 +112,11 @@ async def read_history(
             return await scan(None)
         except ReadError as error:
             known = tuple(sorted(reader.chain.symbols))
-            if token or not known or error.code not in ("address_required", "refused"):
+            if (
+                token
+                or not known
+                or error.code not in (ChainCode.ADDRESS_REQUIRED, ChainCode.REFUSED)
+            ):
                 raise
             return await scan(known)
 

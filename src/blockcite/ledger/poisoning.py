@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
 from blockcite.evm.abi.events import Event
+from blockcite.evm.flags import Flag
 from blockcite.evm.values import Address
 
 
@@ -29,11 +30,11 @@ def look_alikes(newest_first: Sequence[Event], me: bytes, fakes: Container[Addre
     return {party for family in families.values() for party in family[1:]}
 
 
-def flags_of(event: Event, me: bytes, fakes: Container[Address], twins: set[bytes]) -> list[str]:
+def flags_of(event: Event, me: bytes, fakes: Container[Address], twins: set[bytes]) -> list[Flag]:
     checks = {
-        "zero_value": event.amount == 0,
-        "look_alike_address": counterparty(event, me) in twins,
-        "look_alike_symbol": event.log.address in fakes,
+        Flag.ZERO_VALUE: event.amount == 0,
+        Flag.LOOK_ALIKE_ADDRESS: counterparty(event, me) in twins,
+        Flag.IMITATES_KNOWN_SYMBOL: event.log.address in fakes,
     }
     return [flag for flag, raised in checks.items() if raised]
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from blockcite.evm.abi.events import TRANSFER, decode_event
 from blockcite.evm.reader import Pin
-from blockcite.evm.source import ReadError, Source
+from blockcite.evm.source import ChainCode, ReadError, Source
 from blockcite.evm.values import Log, LogFilter
 from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged
 from blockcite.ledger.store import Row, Segment, Store
@@ -41,7 +41,7 @@ async def sync(store: Store, pin: Pin, wanted: Span, progress: Progress) -> int:
                 await fill(store, pin, gap, progress)
             except ReadError as error:
                 # The budget bounds one question. A sync goes on for as long as it gains ground.
-                if error.code != "scan_budget" or gaps(wanted, store.segments()) == missing:
+                if error.code != ChainCode.SCAN_BUDGET or gaps(wanted, store.segments()) == missing:
                     raise
         await asyncio.to_thread(_compact, store, wanted, settled)
         return sum(segment.rows for segment in store.segments()) - before
@@ -61,7 +61,7 @@ async def _stands(source: Source, number: int, block_hash: str) -> bool:
     try:
         return (await source.block(number)).hash == block_hash
     except ReadError as error:
-        if error.code != "block_unknown":
+        if error.code != ChainCode.BLOCK_UNKNOWN:
             raise
         return False
 
@@ -94,7 +94,7 @@ async def fill(store: Store, pin: Pin, span: Span, progress: Progress) -> None:
                 if len(rows) >= SEGMENT_ROWS or time.monotonic() - saved_at >= _SAVE_SECONDS:
                     await save()
     except ReadError as error:
-        if error.code != "reorg":
+        if error.code != ChainCode.REORG:
             await save()
         raise
     await save()

@@ -13,7 +13,7 @@ from eth.vm.forks.prague import PragueVM
 from eth_typing import BlockNumber, Hash32
 
 from blockcite.evm.rpc import wire
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
 from blockcite.local.state import StateSource
@@ -133,7 +133,7 @@ class LocalChain(StateSource):
             return head
         if not 0 <= number <= head.block_number:
             raise ReadError(
-                "block_unknown",
+                ChainCode.BLOCK_UNKNOWN,
                 f"there is no block {number}; this chain ends at block {head.block_number}",
                 "Ask for a block that the chain has.",
             )

@@ -58,6 +58,7 @@ class Replay(StateSource):
     """State comes from proofs alone. `logs` and `transactions` are served as they are claimed."""
 
     kind = "proofs"
+    has_every_log = False
 
     def __init__(self, chain: Chain, preimages: Preimages, headers: Iterable[str] = ()) -> None:
         super().__init__(AtomicDB(MemoryDB(preimages)), chain.id)

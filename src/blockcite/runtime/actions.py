@@ -19,7 +19,8 @@ from blockcite.runtime.approvals import Approvals, Decision, Request
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.database import open_database, transaction
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.result import Result, Status, ToolError
+from blockcite.runtime.gaps import note
+from blockcite.runtime.result import Code, Earlier, Result, Status, ToolError
 from blockcite.runtime.task import Task
 from blockcite.runtime.tool import Tool
 from blockcite.runtime.write_log import OpenWrite, WriteLog
@@ -36,6 +37,7 @@ class Call:
     """As the function gets them."""
     spelled: dict[str, Any]
     """As JSON, with secrets masked."""
+    earlier: Earlier | None = None
 
     def record(self, event: str, **more: Any) -> dict[str, Any]:
         return self.task.record(event, self.tool.name, self.spelled) | {"status": event} | more
@@ -89,10 +91,8 @@ class Actions:
             if first is None:  # the task was taken up again, and has not seen this data yet
                 call.task.has_read_strangers |= '"untrusted_text"' in json.dumps(data)
                 first = Result(call.tool.name, call.spelled, Status.OK, data)
-            return replace(
-                first,
-                unknown=[*first.unknown, call.task.say("A repeated write was not done again.")],
-            )
+            gap = note(None, call.task.say("A repeated write was not done again."))
+            return replace(first, unknown=[*first.unknown, gap.text], gaps=[*first.gaps, gap])
         return None
 
     async def _approval(self, call: Call, key: str) -> str | None:
@@ -144,7 +144,7 @@ class Actions:
         try:
             result = await run()
         except ToolError as error:
-            if error.status is Status.UNKNOWN_OUTCOME or error.code == "result_too_large":
+            if error.status is Status.UNKNOWN_OUTCOME or error.code == Code.RESULT_TOO_LARGE:
                 raise _unknown(write, error.message) from None
             self.write_log.end(write.id, happened=False)
             raise

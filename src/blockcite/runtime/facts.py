@@ -1,11 +1,46 @@
-"""Facts: the values that tools issue, models point at, and code prints."""
+"""Facts: a measure, its value, and what that rests on. A fact's sentence is only a view of it."""
 
-from collections.abc import Iterator, Mapping
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from enum import StrEnum
 from fractions import Fraction
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar
 
+from pydantic import TypeAdapter
+
+from blockcite.language import Say
+from blockcite.runtime.provenance import Basis, Included, Origin
 from blockcite.runtime.untrusted import TextMode, Untrusted, escape
+
+Value = bool | int | Decimal | str | Untrusted
+
+
+class Kind(StrEnum):
+    """What sort of value a fact has."""
+
+    AMOUNT = "amount"
+    RAW_AMOUNT = "raw_amount"
+    COUNT = "count"
+    NUMBER = "number"
+    ADDRESS = "address"
+    BOOLEAN = "boolean"
+    DESCRIPTION = "description"
+    ID = "id"
+    LITERAL = "literal"
+    """A number that a query states and did not read, which no calculation may use."""
+    NULL = "null"
+    STATUS = "status"
+    TEXT = "text"
+    """A stranger's."""
+    TIME = "time"
+
+
+NUMERIC = (Kind.AMOUNT, Kind.RAW_AMOUNT, Kind.COUNT, Kind.NUMBER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,26 +51,106 @@ class Quantity:
     units: tuple[tuple[str, int], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """The call that issued a fact, which is all that is needed to read it again."""
+class Measure(ABC):
+    """What was read. Each kind is a frozen dataclass with an `id`, and reports save its fields."""
 
-    tool: str
-    arguments: Mapping[str, Any]
-    provenance: Mapping[str, Any]
+    id: ClassVar[str]
+    kind: ClassVar[Kind | None] = None
+    """Set where the value's type does not tell."""
+    quiet_flags: ClassVar[tuple[str, ...]] = ()
+    """Flags of a stranger's text that are no warning here, and are not printed."""
+    _by_id: ClassVar[dict[str, type["Measure"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "id" not in vars(cls):
+            return
+        # A class of the same name is this one defined again, as when a notebook's cell is rerun.
+        if (taken := Measure._by_id.get(cls.id, cls)).__name__ != cls.__name__:
+            raise TypeError(f"{cls.__name__}: {taken.__name__} has the id {cls.id} already")
+        Measure._by_id[cls.id] = cls
+
+    @abstractmethod
+    def wording(self, say: Say) -> str:
+        """The sentence that states it, with `{value}` left open and no full stop."""
+
+    def short_wording(self, say: Say) -> str:
+        """The same for a conclusion, where a block's number would count as a typed number."""
+        return self.wording(say)
+
+    def display(self, say: Say, fact: "Fact") -> str:
+        """What stands for `{value}`."""
+        return fact.plain
+
+    def for_model(self, fact: "Fact", mode: TextMode) -> str:
+        return fact.wording.replace("{value}", fact.shown_to_model(mode))
+
+    def unit(self, say: Say) -> str | None:
+        return None
+
+    @property
+    def name(self) -> str:
+        return self.id
+
+    @property
+    def subject(self) -> str | None:
+        """Whom or what it is about."""
+        return None
+
+    def spell(self, value: Value) -> tuple[str, Kind]:
+        """A value as exact text, and its kind."""
+        match value:
+            case Untrusted():
+                return escape(value.untrusted_text), Kind.TEXT
+            case bool():
+                return str(value).lower(), Kind.BOOLEAN
+            case int() | Decimal():
+                return f"{Decimal(value):f}", self.kind or Kind.NUMBER
+            case str():
+                return value, self.kind or Kind.DESCRIPTION
+        raise TypeError(f"a fact's value is exact, so it cannot be a {type(value).__name__}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, **_adapter(type(self)).dump_python(self, mode="json")}
+
+    @staticmethod
+    def parse(saved: Mapping[str, Any], **context: object) -> "Measure | None":
+        """A saved measure, or None if it is damaged or of a kind that is not known here."""
+        if (known := Measure._by_id.get(str(saved.get("id")))) is None:
+            return None
+        try:
+            return _adapter(known).validate_python(saved, context=context)
+        except ValueError:
+            return None
+
+
+@cache
+def _adapter(measure: type[Measure]) -> TypeAdapter[Measure]:
+    return TypeAdapter(measure)
+
+
+@dataclass(frozen=True)
+class FreeText(Measure):
+    """The measure of a fact that was given as a sentence, which is then all that it means."""
+
+    id = "text"
+    sentence: str
+
+    def wording(self, say: Say) -> str:
+        return self.sentence
 
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """One value, and the sentence that states it: `Fact("Room A seats {value}", "12")`."""
+    """One value. `Fact.of` makes a typed one; `Fact("Room A seats {value}", "12")` is free text."""
 
     wording: str
+    """Of a typed fact it is empty, as are `unit` and `display`, until the gate words it."""
     value: str
     unit: str | None = None
-    kind: str = "number"
+    kind: str = Kind.NUMBER
     subject: str | None = None
     name: str = ""
-    """Tells this fact from the others of its result when the call is made again."""
+    """Helps to find this fact among the others of its result when the call is made again."""
     display: str | None = None
     """Printed in place of the value and its unit, where those alone would mislead."""
     partial: bool = False
@@ -44,45 +159,88 @@ class Fact:
     exact: Quantity | None = None
     """Set where `value` is rounded or `unit` is compound, so that sums built on it stay exact."""
     text: Untrusted | None = None
-    basis: tuple[str | int, ...] = ()
-    """What it rests on beside its source's present state, in terms that a verifier knows."""
+    basis: Basis | tuple[str | int, ...] = ()
+    """Free text need state none. Whatever is not a `Basis` counts as none."""
     id: str = field(default="", compare=False)
     origin: Origin | None = field(default=None, compare=False)
+    measure: Measure | None = field(default=None, kw_only=True)
+    """None is free text."""
+    included: Included = field(default=Included(), kw_only=True)
+
+    @classmethod
+    def of(cls, measure: Measure, value: Value, basis: Basis, **fields: Any) -> "Fact":
+        """A typed fact. `fields` are set over what the measure gives."""
+        spelled, kind = measure.spell(value)
+        text = value if isinstance(value, Untrusted) else None
+        given = {"kind": kind, "subject": measure.subject, "name": measure.name, "text": text}
+        fields = given | fields
+        return cls("", spelled, basis=Basis(basis), measure=measure, **fields)
 
     @classmethod
     def of_text(cls, wording: str, text: Untrusted, *, subject: str, name: str) -> "Fact":
         value = escape(text.untrusted_text)
-        return cls(wording, value, kind="text", subject=subject, name=name, text=text)
+        return cls(wording, value, kind=Kind.TEXT, subject=subject, name=name, text=text)
+
+    def worded(self, say: Say) -> "Fact":
+        """The same fact with its sentence made from its measure. Free text stays as it is."""
+        if (measure := self.measure) is None:
+            return self
+        fact = replace(self, wording=measure.wording(say), unit=self.unit or measure.unit(say))
+        return replace(fact, display=measure.display(say, fact))
+
+    @property
+    def meaning(self) -> Measure:
+        return self.measure or FreeText(self.wording)
 
     @property
     def is_numeric(self) -> bool:
-        return self.kind in ("amount", "raw_amount", "count", "number")
+        return self.kind in NUMERIC
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The flags that are printed after a stranger's text."""
+        quiet = self.meaning.quiet_flags
+        return tuple(flag for flag in self.text.flags if flag not in quiet) if self.text else ()
+
+    @property
+    def plain(self) -> str:
+        """The value in full, with its unit, and no more."""
+        if self.text:
+            return flagged(self.text.quoted(), self.warnings)
+        return f"{self.value} {self.unit}" if self.unit else self.value
 
     @property
     def shown(self) -> str:
-        """What a placeholder prints: the value in full, with its unit."""
-        if self.text:
-            flags = f" [{', '.join(self.text.flags)}]" if self.text.flags else ""
-            return self.text.quoted() + flags
-        if self.display:
+        """What a placeholder prints."""
+        if self.measure:
+            return self.display or self.plain
+        if self.display and not self.text:
             return self.display.replace("{value}", self.value)
-        return f"{self.value} {self.unit}" if self.unit else self.value
+        return self.plain
 
     @property
     def claim(self) -> str:
         return self.wording.replace("{value}", self.shown)
 
+    def shown_to_model(self, mode: TextMode) -> str:
+        return self.text.for_model(mode) if self.text else self.shown
+
     def claim_for_model(self, mode: TextMode) -> str:
-        return (
-            self.wording.replace("{value}", self.text.for_model(mode)) if self.text else self.claim
-        )
+        return self.meaning.for_model(self, mode)
+
+    @property
+    def mentions(self) -> set[str]:
+        """The addresses and hashes that it is about, in lower case."""
+        value = "" if self.text else self.value
+        data = json.dumps([self.meaning.to_json(), value, self.unit])
+        return set(re.findall(r"0x[0-9a-f]{40,64}", data.lower()))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
             "claim": self.claim,
             "value": self.value,
-            "kind": self.kind,
+            "kind": str(self.kind),
             "unit": self.unit,
             "subject": self.subject,
             "inputs": list(self.inputs),
@@ -90,35 +248,5 @@ class Fact:
         }
 
 
-class FactBook(Mapping[str, Fact]):
-    """A task's facts by id. An id is never reused, and a repeated call gets its old ids back."""
-
-    def __init__(self) -> None:
-        self._by_id: dict[str, Fact] = {}
-        self._by_content: dict[Fact, list[Fact]] = {}
-        self._last = 0
-
-    def issue(self, fact: Fact, origin: Origin) -> Fact:
-        for known in self._by_content.get(fact, ()):
-            if known.origin == origin:
-                return known
-        return self.adopt(replace(fact, id=f"f{self._last + 1}", origin=origin))
-
-    def adopt(self, fact: Fact) -> Fact:
-        """Take in a fact under the id that it already has."""
-        self.reserve(fact.id)
-        self._by_id[fact.id] = fact
-        self._by_content.setdefault(fact, []).insert(0, fact)  # a repeat gets this id
-        return fact
-
-    def reserve(self, fact_id: str) -> None:
-        self._last = max(self._last, int(fact_id[1:]))
-
-    def __getitem__(self, fact_id: str) -> Fact:
-        return self._by_id[fact_id]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._by_id)
-
-    def __len__(self) -> int:
-        return len(self._by_id)
+def flagged(text: str, flags: tuple[str, ...]) -> str:
+    return f"{text} [{', '.join(flags)}]" if flags else text

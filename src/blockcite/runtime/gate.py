@@ -1,6 +1,7 @@
 """The one door to every tool: check, run, bound, record."""
 
 import asyncio
+import inspect
 import json
 import logging
 import sqlite3
@@ -14,10 +15,11 @@ import pydantic_core
 
 from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
-from blockcite.runtime.facts import Origin
+from blockcite.runtime.gaps import Gap
+from blockcite.runtime.provenance import Origin, Provenance
 from blockcite.runtime.rates import RateLimiter
 from blockcite.runtime.redact import HIDDEN
-from blockcite.runtime.result import Output, Result, Status, ToolError
+from blockcite.runtime.result import Code, Earlier, Output, Result, Status, ToolError
 from blockcite.runtime.roles import Role
 from blockcite.runtime.task import Task
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES, Tool
@@ -53,13 +55,17 @@ class Gate:
 
     async def call(self, task: Task, name: str, arguments: object) -> Result:
         """Make one call. `arguments` is a mapping or JSON text. A failure is a result too."""
-        return _enter(task, await self._attempt(task, name, arguments, lambda result: None))
+        return _enter(task, await self._attempt(task, name, arguments))
+
+    async def replay(self, task: Task, name: str, arguments: object, earlier: Earlier) -> Result:
+        """Make a call again, over no more than it read the first time."""
+        return _enter(task, await self._attempt(task, name, arguments, earlier=earlier))
 
     async def call_all(self, task: Task, calls: Iterable[tuple[str, object]]) -> list[Result]:
         """Make calls concurrently. Facts are numbered in the order asked, not the order done."""
         ended: dict[int, Result] = {}
         attempts = [
-            self._attempt(task, name, arguments, partial(ended.__setitem__, index))
+            self._attempt(task, name, arguments, keep=partial(ended.__setitem__, index))
             for index, (name, arguments) in enumerate(calls)
         ]
         try:
@@ -74,15 +80,22 @@ class Gate:
         return results
 
     async def _attempt(
-        self, task: Task, name: str, arguments: object, keep: Callable[[Result], None]
+        self,
+        task: Task,
+        name: str,
+        arguments: object,
+        *,
+        keep: Callable[[Result], None] = lambda result: None,
+        earlier: Earlier | None = None,
     ) -> Result:
         name, spelled = name[:128], None
         try:
             tool = self._check_granted(task, name)
+            _check_task(task, tool)
             valid = tool.validate(arguments)
             spelled = pydantic_core.to_jsonable_python(valid)
             task.role.confine(tool, valid, spelled)
-            call = Call(task, tool, valid, spelled)
+            call = Call(task, tool, valid, spelled, earlier)
             if tool.effect == "read":
                 await self._check_bounds(call)
                 result = await _run(call)
@@ -110,7 +123,7 @@ class Gate:
         except sqlite3.Error as cause:  # never the tool's own, which leaves the outcome unknown
             message = f"the write could not be recorded ({cause}), so it was not made"
             raise ToolError(
-                Status.UNAVAILABLE, "audit", message, "Check the state folder."
+                Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder."
             ) from None
 
     def _check_granted(self, task: Task, name: str) -> Tool:
@@ -119,9 +132,9 @@ class Gate:
         choices = f"Use one of: {', '.join(each.name for each in self.tools_for(task.role))}."
         if tool:
             raise ToolError(
-                Status.DENIED, "role", f"role {task.role.name} lacks that tool", choices
+                Status.DENIED, Code.ROLE, f"role {task.role.name} lacks that tool", choices
             )
-        raise ToolError(Status.DENIED, "unknown_tool", "no tool has that name", choices)
+        raise ToolError(Status.DENIED, Code.UNKNOWN_TOOL, "no tool has that name", choices)
 
     async def _check_bounds(self, call: Call, charge: bool = True) -> None:
         if call.tool.scope:
@@ -135,7 +148,7 @@ class Gate:
             return
         if task.calls_spent >= task.budget:
             message = f"this task has spent its budget of {task.budget} calls"
-            raise ToolError(Status.DENIED, "budget", message, "Answer with what you have.")
+            raise ToolError(Status.DENIED, Code.BUDGET, message, "Answer with what you have.")
         task.calls_spent += 1
 
     def _check_rates(self, role: Role, tool: Tool) -> None:
@@ -157,7 +170,7 @@ class Gate:
             if tool and tool.effect != "read":  # what a write came to must reach the caller
                 return result
             message = f"the audit log could not be written ({cause}), so the result is withheld"
-            error = ToolError(Status.UNAVAILABLE, "audit", message, "Check the state folder.")
+            error = ToolError(Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder.")
             return Result(result.tool, result.arguments, error.status, error=error)
         return result
 
@@ -168,36 +181,53 @@ class Gate:
         self._rates.close()
 
 
+def _check_task(task: Task, tool: Tool) -> None:
+    if not isinstance(task, tool.task_type):
+        message = f"{tool.name} needs a {tool.task_type.__name__}, which this task is not"
+        advice = "Call a chain's tools through blockcite.connect(), or give them to an Agent."
+        raise ToolError(Status.DENIED, "wrong_task", message, advice)
+
+
+async def _invoke(call: Call) -> Output[Any]:
+    task, tool = call.task, call.tool
+    function = partial(tool.function, *([task] if tool.takes_task else []), **call.arguments)
+    if call.earlier and tool.replay:
+        function = partial(tool.replay, task, call.earlier, **call.arguments)
+    is_async = inspect.iscoroutinefunction(function)
+    returned = await (function() if is_async else asyncio.to_thread(function))
+    return returned if isinstance(returned, Output) else Output(returned)
+
+
 async def _run(call: Call) -> Result:
     task, tool = call.task, call.tool
-    leading = [task] if tool.takes_task else []
     async with asyncio.timeout(tool.timeout):
-        if tool.is_async:
-            returned = await tool.function(*leading, **call.arguments)
-        else:
-            returned = await asyncio.to_thread(tool.function, *leading, **call.arguments)
-    output = returned if isinstance(returned, Output) else Output(returned)
+        output = await task.run(partial(_invoke, call), call.earlier)
+    facts = [fact if fact.wording else fact.worded(task.say) for fact in output.facts]
 
     text = pydantic_core.to_json(output.data)
-    if len(text) + sum(len(f.wording) + len(f.value) for f in output.facts) > MAX_RESULT_BYTES:
+    if len(text) + sum(len(f.wording) + len(f.value) for f in facts) > MAX_RESULT_BYTES:
         message = f"the result is larger than {MAX_RESULT_BYTES} bytes"
-        raise ToolError(Status.UNAVAILABLE, "result_too_large", message, "Ask for less.")
+        raise ToolError(Status.UNAVAILABLE, Code.RESULT_TOO_LARGE, message, "Ask for less.")
     data = pydantic_core.from_json(text)
     for path in (path for path in tool.untrusted if path != "error.detail"):
         data = mark(data, [] if path == "*" else path.split("."))
         text = pydantic_core.to_json(data)
-    if b'"untrusted_text"' in text or any(fact.text for fact in output.facts):
+    if b'"untrusted_text"' in text or any(fact.text for fact in facts):
         files = [*output.files, *(call.arguments[name] for name in tool.paths)]
         task.has_read_strangers |= not task.role.trusts(files)
+    provenance = Provenance.of(output.provenance or Provenance(source=tool.name))
+    gaps = list(map(Gap.of, output.unknown))
     return Result(
         tool.name,
         call.spelled,
-        Status.EMPTY if output.empty else Status.OK,
-        data,
-        output.facts,
-        output.provenance or {"source": tool.name},
-        unknown=output.unknown,
+        status=Status.EMPTY if output.empty else Status.OK,
+        data=data,
+        facts=facts,
+        provenance=provenance.to_json(),
+        unknown=[gap.text for gap in gaps],
         brief=output.brief,
+        origin=Origin(tool.name, call.spelled, provenance),
+        gaps=gaps,
     )
 
 
@@ -232,8 +262,7 @@ def _as_sent(arguments: object) -> Any:
 
 def _enter(task: Task, result: Result) -> Result:
     """Number a result's facts, and add it to the task."""
-    if result.facts:
-        origin = Origin(result.tool, result.arguments, result.provenance or {})
+    if origin := result.origin:
         result.facts = [task.facts.issue(fact, origin) for fact in result.facts]
     task.results.append(result)
     return result

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from blockcite.runtime.facts import Fact
+from blockcite.runtime.gaps import Gap, GapKind
+from blockcite.runtime.provenance import Origin, Provenance
 from blockcite.runtime.untrusted import TextMode, Untrusted, known_flags
 
 Data = TypeVar("Data")
@@ -25,6 +27,18 @@ class Status(StrEnum):
     UNKNOWN_OUTCOME = "unknown_outcome"
 
 
+class Code(StrEnum):
+    """The error codes that other code acts on. A tool's own may be any string."""
+
+    ANSWER_REFUSED = "answer_refused"
+    AUDIT = "audit"
+    BUDGET = "budget"
+    NOT_FOUND = "not_found"
+    RESULT_TOO_LARGE = "result_too_large"
+    ROLE = "role"
+    UNKNOWN_TOOL = "unknown_tool"
+
+
 class ToolError(Exception):
     """A call's failure: what happened, and what to do next. Strangers' words go in `detail`."""
 
@@ -39,8 +53,14 @@ class ToolError(Exception):
         detail: Untrusted | None = None,
     ) -> None:
         super().__init__(message)
-        self.status, self.code, self.message, self.next = status, code, message, next
+        self.status, self.code, self.message, self.next = status, str(code), message, next
         self.retry_after, self.detail = retry_after, detail
+
+    @property
+    def gap(self) -> GapKind:
+        """What it leaves in a report. An absent thing or a malformed call hides nothing."""
+        is_answer = self.status in (Status.NOT_FOUND, Status.INVALID_ARGUMENT)
+        return GapKind.NOTE if is_answer else GapKind.FAILED
 
     def to_json(self) -> dict[str, Any]:
         error: dict[str, Any] = {"code": self.code, "message": self.message, "next": self.next}
@@ -59,7 +79,8 @@ class Output(Generic[Data]):
     data: Data
     facts: Sequence[Fact] = ()
     provenance: Mapping[str, Any] | None = None
-    unknown: Sequence[str] = ()
+    """A `Provenance`, or JSON of the tool's own. A chain tool may leave it to its reader."""
+    unknown: Sequence[Gap | str] = ()
     """What this call could not learn. Reports repeat it, whatever the planner says."""
     empty: bool = False
     brief: Sequence[str] = ()
@@ -79,6 +100,10 @@ class Result:
     error: ToolError | None = None
     unknown: Sequence[str] = ()
     brief: Sequence[str] = field(default=(), repr=False)
+    origin: Origin | None = field(default=None, repr=False)
+    """The call, with `provenance` as a typed value."""
+    gaps: Sequence[Gap] = field(default=(), repr=False)
+    """`unknown` as typed values."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -110,6 +135,17 @@ class Result:
         if self.brief and "untrusted_text" in self.data:  # all of it was marked, keys and all
             return self.data
         return {key: self.data[key] for key in self.brief}
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What is known of a call that is to be made again."""
+
+    provenance: Provenance
+    facts: Sequence[Fact] = ()
+    """What it is said to have given. Nothing here has been checked."""
+    inputs: Sequence[Result] = ()
+    """The results that it worked from, as they have just been read again."""
 
 
 def mask(value: Any, mode: TextMode) -> Any:

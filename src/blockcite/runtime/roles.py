@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
-from blockcite.runtime.result import Status, ToolError
+from blockcite.runtime.result import Code, Status, ToolError
 
 
 class Grantable(Protocol):
@@ -102,7 +102,7 @@ class Role(BaseModel):
         return bool(real) and all(_within(file, self.trusted_folders) for file in real)
 
     def _refusal(self, what: str, advice: str) -> ToolError:
-        return ToolError(Status.DENIED, "role", f"role {self.name} {what}", advice)
+        return ToolError(Status.DENIED, Code.ROLE, f"role {self.name} {what}", advice)
 
 
 def _within(real: Path, folders: Iterable[Path]) -> bool:

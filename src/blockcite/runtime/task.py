@@ -2,14 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-from blockcite.language import Language, say
+from blockcite.language import Language, Say, say
 from blockcite.runtime.approvals import Approver
-from blockcite.runtime.facts import FactBook
-from blockcite.runtime.result import Result
+from blockcite.runtime.fact_book import FactBook
+from blockcite.runtime.result import Earlier, Output, Result
 from blockcite.runtime.roles import Role
 from blockcite.runtime.untrusted import TextMode
 
@@ -24,6 +24,8 @@ class Task:
     approver: Approver | None = None
     question: str = ""
     language: Language = "en"
+    speaker: Say | None = None
+    """Words its sentences, if not in today's wording of `language`."""
     text_mode: TextMode = "withhold"
     max_calls: int = 50
     has_read_strangers: bool = False
@@ -46,7 +48,21 @@ class Task:
         return min(self.max_calls, self.role.calls or self.max_calls)
 
     def say(self, template: str, /, **values: object) -> str:
+        if self.speaker:
+            return self.speaker(template, **values)
         return say(self.language, template, **values)
+
+    def fork(self, **changes: Any) -> Self:
+        """A task with the same facts, and a budget and results of its own."""
+        task = replace(self, **changes)
+        task.facts = self.facts
+        return task
+
+    async def run(
+        self, call: Callable[[], Awaitable[Output[Any]]], earlier: Earlier | None
+    ) -> Output[Any]:
+        """The gate runs every call through this, so that a kind of task can watch what it reads."""
+        return await call()
 
     def record(self, event: str, tool: str, arguments: Any) -> dict[str, Any]:
         """What every audit record of this task starts with."""

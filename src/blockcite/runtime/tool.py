@@ -5,16 +5,19 @@ import json
 import re
 import typing
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.result import Status, ToolError
 from blockcite.runtime.task import Task
+from blockcite.runtime.toolset import Toolset
+
+T = TypeVar("T")
 
 MAX_ARGUMENT_BYTES = 64_000
 
@@ -46,6 +49,22 @@ class Tool:
     """The server behind it, if that is someone else's."""
     budgeted: bool = True
     """False only for the loop's own tools, which every role has and no budget stops."""
+    _: KW_ONLY
+    task_type: type[Task] = Task
+    toolset: Toolset | None = None
+    """What its group declares, unless the group is only a name."""
+    suits: Callable[[str], object] | None = None
+    """Whether a question could need it. A small model is shown only the tools that suit."""
+    replay: Callable[..., Any] | None = None
+    """Makes an earlier call again, where `function` could now read something else.
+
+    It takes the task, an `Earlier`, and the same arguments.
+    """
+
+    def marked(self, marker: type[T]) -> dict[str, T]:
+        """By parameter, the marker of this class in its `Annotated` type."""
+        notes = {name: getattr(hint, "__metadata__", ()) for name, hint in self.parameters.items()}
+        return {name: n for name in notes for n in notes[name] if isinstance(n, marker)}
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
@@ -112,7 +131,7 @@ class Tool:
 def tool(
     *,
     effect: Effect,
-    group: str = "custom",
+    group: str | Toolset = "custom",
     scope: Scope | None = None,
     rate: Rate | None = None,
     timeout: float = 60,
@@ -144,12 +163,28 @@ def tool(
             raise TypeError(f"{name} needs a docstring: it is all that a model knows of the tool")
         parameters = _parameters(function)
         first = next(iter(parameters.values()), None)
-        takes_task = isinstance(first, type) and issubclass(first, Task)
-        if takes_task:
+        task_type = first if isinstance(first, type) and issubclass(first, Task) else None
+        if task_type:
             del parameters[next(iter(parameters))]
         return Tool(
-            *(name, description, function, parameters, takes_task, effect, group, scope, rate),
-            *(timeout, open_ended, tuple(untrusted), risk, always_ask, repeatable, key),
+            name,
+            description,
+            function=function,
+            parameters=parameters,
+            takes_task=task_type is not None,
+            task_type=task_type or Task,
+            effect=effect,
+            group=group if isinstance(group, str) else group.name,
+            toolset=None if isinstance(group, str) else group,
+            scope=scope,
+            rate=rate,
+            timeout=timeout,
+            open_ended=open_ended,
+            untrusted=tuple(untrusted),
+            risk=risk,
+            always_ask=always_ask,
+            repeatable=repeatable,
+            key=key,
         )
 
     return declare

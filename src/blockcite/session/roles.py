@@ -6,6 +6,10 @@ from pathlib import Path
 from blockcite.evm.chains import AddressField, Chain
 from blockcite.runtime import Role, Tool
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.toolset import Toolset
+from blockcite.tools.documents import DOCUMENTS
+from blockcite.tools.sandbox import SANDBOX
+from blockcite.tools.sql import SQL
 
 
 class RoleSettings(Role):
@@ -18,13 +22,15 @@ class RoleSettings(Role):
         tools: Collection[Tool],
         chains: Mapping[int, Chain],
         folder: Path,
-        desk: Collection[str] = (),
+        opted_in: Collection[str] = (),
     ) -> "RoleSettings":
         """With no `tools` key a role has the tools that only read. Paths start from `folder`."""
         allow = dict(self.allow)
         if self.chains is not None:
             allow["chain_id"] = [_chain_id(name, chains, wanted) for wanted in self.chains]
-        off = {"sql", "sandbox", *(() if self.folders else ["documents"])}.difference(desk)
+        # A tool that only gives its group's name is held to what that group declares.
+        toolsets = (SQL, SANDBOX, DOCUMENTS, *filter(None, (tool.toolset for tool in tools)))
+        off = {t.name for t in toolsets if self._lacks(t)}.difference(opted_in)
         reads = frozenset(t.name for t in tools if t.effect == "read" and t.group not in off)
         changes = {
             "name": name,
@@ -37,6 +43,9 @@ class RoleSettings(Role):
         role = self.model_copy(update=changes)
         role.check_names(tools)
         return role
+
+    def _lacks(self, toolset: Toolset) -> bool:
+        return toolset.opt_in or (toolset.needs_folders and not self.folders)
 
 
 def _chain_id(role: str, chains: Mapping[int, Chain], wanted: str | int) -> int:

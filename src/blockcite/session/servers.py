@@ -62,6 +62,6 @@ class ServerSession(Session):
             tools -= self._foreign
         return role.model_copy(update={"tools": tools & self._granted if self._gateway else tools})
 
-    async def __aexit__(self, *exception: object) -> None:
+    async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers))
-        await super().__aexit__(*exception)
+        await super().close()

@@ -1,9 +1,12 @@
-"""Settings made real: the allow-list, the endpoints, the gate, and tasks that use them."""
+"""A session: the allow-list, endpoints and gate that the settings describe, and tasks on them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+from pydantic_core import from_json
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Pin
@@ -13,11 +16,13 @@ from blockcite.evm.rpc.transport import Limits, secrets_in
 from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import DEMO_CHAIN
-from blockcite.runtime import Gate, Role, Tool
+from blockcite.runtime import Gate, Result, Role, Tool, ToolError
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.tool import MAX_ARGUMENT_BYTES
 from blockcite.session.roles import RoleSettings
 from blockcite.session.settings import FILE_NAME, Settings, find_chain, state_folder
 from blockcite.tools import READ_TOOLS
+from blockcite.tools.parameters import Part
 
 if TYPE_CHECKING:
     from blockcite.agent.conversation import Model
@@ -75,10 +80,10 @@ class Session:
             raise UsageError(
                 f"no role is called {name}. {FILE_NAME} has: {', '.join(roles) or 'none'}"
             )
-        desk = self.settings.desk | ({"sql"} if self.settings.database else set())
+        opted_in = self.settings.desk | ({"sql"} if self.settings.database else set())
         table = roles.get(name or "default", RoleSettings())
         return table.resolved(
-            name or "default", self._tools, self.known, self.settings.folder, desk
+            name or "default", self._tools, self.known, self.settings.folder, opted_in
         )
 
     def person(self) -> Role:
@@ -121,11 +126,24 @@ class Session:
             return (await task.pin(self.chain.id)).chain
         if not self.settings.rpc:
             return None
+        if task.pins:  # an endpoint serves one chain
+            return next(iter(task.pins.values())).chain
         source = RpcSource(None, self._endpoints_at(self.settings.rpc))
         block = await source.block(next(iter(task.pin_at.values()), None))
         chain = task.allowed(source.chain_id or 0)
-        task.pins[chain.id] = Pin(chain, source, block)
-        return chain
+        return task.pins.setdefault(chain.id, Pin(chain, source, block)).chain
+
+    async def call(self, task: ChainTask, name: str, arguments: object) -> Result:
+        """One call by a person, who need not repeat the chain that they have named."""
+        tool, given = self.gate.tools.get(name), _as_mapping(arguments)
+        takes_chain = tool and tool.marked(Part).get("chain_id") is Part.CHAIN
+        if takes_chain and given is not None and "chain_id" not in given:
+            try:
+                chain = self.chain or await self.pin_main_chain(task)
+            except ToolError as error:
+                return Result(name, given, error.status, error=error)
+            arguments = {"chain_id": chain.id, **given} if chain else arguments
+        return await self.gate.call(task, name, arguments)
 
     def connect(self, chain: Chain) -> Source:
         if chain.id == DEMO_CHAIN.id:
@@ -154,9 +172,20 @@ class Session:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
         self.gate.close()
+
+
+def _as_mapping(arguments: object) -> Mapping[str, Any] | None:
+    """None where the gate will refuse them anyway."""
+    if isinstance(arguments, str) and len(arguments) <= MAX_ARGUMENT_BYTES:
+        with suppress(ValueError):
+            arguments = from_json(arguments.encode(errors="replace"))
+    return arguments if isinstance(arguments, Mapping) else None
 
 
 def _named(table: dict[str, Chain], name: str | int) -> Chain:

@@ -7,9 +7,12 @@ from blockcite.evm.rpc.transport import secrets_in
 from blockcite.runtime import Tool
 from blockcite.session.settings import Settings
 from blockcite.tools import READ_TOOLS
-from blockcite.tools.documents.sources import document_tools
+from blockcite.tools.documents.quote_source import quote_tool
+from blockcite.tools.documents.read_source import read_tool
+from blockcite.tools.documents.search_sources import search_tool
 from blockcite.tools.sandbox.run_code import code_tool
-from blockcite.tools.sql.query_database import database_tool, transfers_tool
+from blockcite.tools.sql.query_database import transfers_tool
+from blockcite.tools.sql.query_own_views import database_tool
 from blockcite.tools.todo.create_todo import todo_tool
 
 
@@ -22,6 +25,10 @@ def built_in_tools(settings: Settings, home: Path) -> list[Tool]:
     ]
     urls = (*settings.rpc, *(url for chain in settings.chain_table().values() for url in chain.rpc))
     return [*tools, code_tool(tools, home, [secret for url in urls for secret in secrets_in(url)])]
+
+
+def document_tools(home: Path) -> list[Tool]:
+    return [search_tool(home), read_tool(home), quote_tool(home)]
 
 
 def _query_tool(settings: Settings, home: Path) -> Tool:

@@ -1,33 +1,55 @@
-"""What the agent can do: one file for each tool."""
+"""What the agent can do, one folder for each toolset, and what a chain tool of your own needs."""
 
-from blockcite.tools.balances.get_erc20_balance import get_erc20_balance
-from blockcite.tools.balances.get_native_balance import get_native_balance
-from blockcite.tools.core.calculate import calculate
-from blockcite.tools.history.find_block import find_block
-from blockcite.tools.history.list_recent_transfers import list_recent_transfers
-from blockcite.tools.holdings.get_holdings import get_holdings
-from blockcite.tools.identity.inspect_address import inspect_address
-from blockcite.tools.names.resolve_name import resolve_name
-from blockcite.tools.pools.get_pool_reserves import get_pool_reserves
-from blockcite.tools.prices.get_price import get_price
-from blockcite.tools.tokens.find_token import find_token
-from blockcite.tools.tokens.get_token_metadata import get_token_metadata
-from blockcite.tools.transactions.explain_transaction import explain_transaction
+from importlib import import_module
 
-__all__ = ["READ_TOOLS"]
+from blockcite.evm.assets import Asset
+from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Address
+from blockcite.language import add_translations
+from blockcite.measures.base import AssetAmount, ChainMeasure
+from blockcite.measures.cast import cast_call
+from blockcite.runtime import Tool
+from blockcite.runtime.provenance import Basis
+from blockcite.runtime.toolset import Toolset
+from blockcite.tools.contract import chain_tool
+from blockcite.tools.parameters import Account, BlockRef, ChainId, Token
 
-READ_TOOLS = (
-    get_native_balance,
-    get_erc20_balance,
-    get_token_metadata,
-    get_pool_reserves,
-    list_recent_transfers,
-    get_holdings,
-    get_price,
-    resolve_name,
-    explain_transaction,
-    find_block,
-    find_token,
-    calculate,
-    inspect_address,
+__all__ = [
+    "READ_TOOLS",
+    "Account",
+    "Address",
+    "Asset",
+    "AssetAmount",
+    "Basis",
+    "BlockRef",
+    "ChainId",
+    "ChainMeasure",
+    "ChainTask",
+    "Token",
+    "Toolset",
+    "add_translations",
+    "cast_call",
+    "chain_tool",
+]
+
+_REGISTERED = (
+    "balances.get_native_balance",
+    "balances.get_erc20_balance",
+    "tokens.get_token_metadata",
+    "pools.get_pool_reserves",
+    "history.list_recent_transfers",
+    "holdings.get_holdings",
+    "prices.get_price",
+    "names.resolve_name",
+    "transactions.explain_transaction",
+    "history.find_block",
+    "tokens.find_token",
+    "core.calculate",
+    "identity.inspect_address",
+)
+"""Each is a module that holds the tool of its own name."""
+
+READ_TOOLS: tuple[Tool, ...] = tuple(
+    getattr(import_module(f"blockcite.tools.{module}"), module.partition(".")[2])
+    for module in _REGISTERED
 )

@@ -4,26 +4,36 @@ Formats are stated in descriptions, because some model servers drop `pattern` an
 """
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Annotated
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from blockcite.evm.chains import AddressField
-from blockcite.evm.task import check_chain_and_blocks
 from blockcite.evm.values import Address
-from blockcite.runtime import Rate, Tool, tool
-
-READ_RATE = Rate(calls=6000, seconds=60)
-SCAN_RATE = Rate(calls=600, seconds=60)
 
 
-def chain_tool(
-    group: str, rate: Rate = READ_RATE, untrusted: Sequence[str] = ()
-) -> Callable[[Callable[..., Any]], Tool]:
-    """Chain tools only read. A contract can word the revert reason in any one's error."""
-    fields, scope = (*untrusted, "error.detail"), check_chain_and_blocks
-    return tool(effect="read", group=group, scope=scope, rate=rate, timeout=180, untrusted=fields)
+class Part(Enum):
+    """What a parameter is for, whatever it is called. It goes in the parameter's type."""
+
+    CHAIN = auto()
+    HOLDER = auto()
+    TOKEN = auto()
+    TOKEN_OR_ANY = auto()
+    ASSET = auto()
+    POOL = auto()
+    TRANSACTION = auto()
+    NAME = auto()
+    BLOCK = auto()
+    FIRST_BLOCK = auto()
+    LAST_BLOCK = auto()
+    MOMENT = auto()
+    CURSOR = auto()
+    EXPRESSION = auto()
+    CONCLUSION = auto()
+    CITED = auto()
+    UNKNOWN = auto()
 
 
 def text_parameter(parse: Callable[[str], object], description: str) -> tuple[object, ...]:
@@ -51,8 +61,14 @@ def _token_or_any(text: str) -> str:
     return text if text == "any" else Address.parse(text)
 
 
-ChainId = Annotated[int, PlainValidator(_chain_id), WithJsonSchema({"type": "integer"})]
-Account = Annotated[AddressField, Field(description="0x address")]
-Token = Annotated[AddressField, Field(description="0x address, never a symbol")]
-TokenOrAny = Annotated[str, *text_parameter(_token_or_any, '0x address or "any"')]
-BlockRef = Annotated[str, *text_parameter(_block, '"latest" or a number')]
+_BLOCK = text_parameter(_block, '"latest" or a number')
+
+ChainId = Annotated[int, PlainValidator(_chain_id), WithJsonSchema({"type": "integer"}), Part.CHAIN]
+Account = Annotated[AddressField, Field(description="0x address"), Part.HOLDER]
+Token = Annotated[AddressField, Field(description="0x address, never a symbol"), Part.TOKEN]
+TokenOrAny = Annotated[
+    str, *text_parameter(_token_or_any, '0x address or "any"'), Part.TOKEN_OR_ANY
+]
+BlockRef = Annotated[str, *_BLOCK, Part.BLOCK]
+FirstBlock = Annotated[str, *_BLOCK, Part.FIRST_BLOCK]
+LastBlock = Annotated[str, *_BLOCK, Part.LAST_BLOCK]

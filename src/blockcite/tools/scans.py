@@ -1,13 +1,11 @@
 """What the tools that scan logs share: running the scan, and saying what it could not see."""
 
-from dataclasses import asdict
-from typing import Any
-
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
 from blockcite.ledger.history import History, read_history
 from blockcite.runtime import Status, ToolError
+from blockcite.runtime.gaps import Gap, GapKind
 
 MAX_TOKENS = 200
 """Anyone can send an address any number of tokens, and each costs reads."""
@@ -20,9 +18,7 @@ async def scan(
     if first > reader.block.number:
         message = f"from_block: {first} is after the last block asked for, {reader.block.number}"
         raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Lower from_block.")
-    return await read_history(
-        reader, address, token, first, like=task.coverage, progress=task.on_progress
-    )
+    return await read_history(reader, address, token, first, progress=task.on_progress)
 
 
 def busiest_tokens(reader: Reader, history: History) -> list[Address]:
@@ -37,34 +33,29 @@ def busiest_tokens(reader: Reader, history: History) -> list[Address]:
     return sorted(counts, key=rank)[:MAX_TOKENS]
 
 
-def scan_provenance(reader: Reader, history: History) -> dict[str, Any]:
-    return reader.provenance() | {"covered": asdict(history.covered)}
-
-
-def gaps(task: ChainTask, history: History) -> list[str]:
-    address, covered, notes = history.address, history.covered, []
+def scan_gaps(task: ChainTask, history: History) -> list[Gap]:
+    address, covered, gaps = history.address, history.covered, []
     if covered.from_block > history.first:
-        note = task.say(
+        text = task.say(
             "Blocks {first} to {last} were not scanned for {address}.",
             first=history.first,
             last=covered.from_block - 1,
             address=address,
         )
-        notes.append(f"{note} ({history.stopped_by.message})" if history.stopped_by else note)
+        why = f" ({history.stopped_by.message})" if history.stopped_by else ""
+        gaps.append(Gap(GapKind.NOT_SCANNED, address, text + why))
     if covered.only_tokens:
-        notes.append(
-            task.say(
-                "The endpoint scans named tokens only, so only these were scanned: {tokens}.",
-                tokens=", ".join(covered.only_tokens),
-            )
+        text = task.say(
+            "The endpoint scans named tokens only, so only these were scanned: {tokens}.",
+            tokens=", ".join(covered.only_tokens),
         )
+        gaps.append(Gap(GapKind.NOT_SCANNED, address, text))
     if len(history.erc20) > MAX_TOKENS:
-        notes.append(
-            task.say(
-                "{address} moved {count} tokens; only the busiest {most} were read.",
-                address=address,
-                count=len(history.erc20),
-                most=MAX_TOKENS,
-            )
+        text = task.say(
+            "{address} moved {count} tokens; only the busiest {most} were read.",
+            address=address,
+            count=len(history.erc20),
+            most=MAX_TOKENS,
         )
-    return notes
+        gaps.append(Gap(GapKind.CUT_SHORT, address, text))
+    return gaps

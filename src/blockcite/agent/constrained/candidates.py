@@ -6,7 +6,12 @@ from typing import Any
 
 from blockcite.agent.constrained.nicknames import Nicknames
 from blockcite.agent.conversation import Conversation
+from blockcite.evm.provenance import on_chain
+from blockcite.measures.blocks import BlockAtTime, BlockTime
+from blockcite.measures.transactions import OfTransaction
 from blockcite.runtime import Fact, Task
+from blockcite.runtime.facts import Kind
+from blockcite.tools.parameters import Part
 
 _NUMBER = r"(?<![0-9A-Za-z])[0-9]+(?![0-9A-Za-z])"
 _PERIODS = {
@@ -19,11 +24,15 @@ _PERIODS = {
 _HASH_LENGTH = 66
 
 
-class Cast:
+class Mentions:
     """The addresses and hashes that a conversation has met, by nickname."""
 
     def __init__(self, conversation: Conversation, names: Nicknames) -> None:
-        listed = dict(re.findall(r"(\S+) is (0x[A-Z]+)\b", names.shorten(conversation.setting)))
+        listed = {
+            symbol: names.shorten(token)
+            for chain in conversation.chains
+            for symbol, token in chain.tokens.items()
+        }
         question = names.shorten(conversation.task.question)
         words = re.findall(r"[0-9A-Za-z]+", question)
         said = [listed.get(word.upper(), listed.get(word, word)) for word in words]
@@ -41,38 +50,46 @@ class Cast:
         )
 
 
-def candidates(conversation: Conversation, cast: Cast) -> dict[str, dict[str, Any]]:
-    """Schemas by parameter name, or by `tool.parameter`."""
+def candidates(conversation: Conversation, met: Mentions) -> dict[Part, dict[str, Any]]:
+    """A schema for each part that a parameter can play."""
     task = conversation.task
-    found = [r.data for r in task.results if (r.provenance or {}).get("chain_id") and r.data]
     named = re.findall(r"(?:block|区块|第)\D{0,8}?([0-9]+)", task.question, re.I)
     named = re.findall(_NUMBER, task.question) if named else []
-    blocks = [str(data["block"]) for data in found if isinstance(data.get("block"), int)]
-    # `find_block` gives the last block before a time, and the next, at which "since then" starts.
-    since = [str(data["headers"][-1]["number"]) for data in found if data.get("headers")]
-    cursors = [data.get("next_cursor") for data in found]
-    listed: dict[str, list[Any]] = {
-        **dict.fromkeys(("address", "holder"), cast.holders),
-        "token": cast.tokens,
-        "pool": [*cast.holders, *cast.hashes],
-        "tx_hash": cast.hashes,
-        "name": [*ens_names(task.question), *cast.holders],
-        "get_price.token": [*cast.tokens, "native"],
-        "list_recent_transfers.token": [*cast.tokens, "any"],
-        "chain_id": [int(chain) for chain in re.findall(r"chain_id (\d+)", conversation.setting)],
-        "block": ["latest", *named, *blocks],
-        "to_block": ["latest", *named, *blocks[1:]],
-        "from_block": since or list(dict.fromkeys([*named, "0"])),
-        "cursor": ["start", *filter(None, cursors[-1:])],
-        "submit_answer.evidence": [list({r.facts[0].id: 0 for r in task.results if r.facts})],
-        "evidence": [[]],
-        "unknown": [[]],  # code lists what failed
+    blocks, since = _blocks_found(task)
+    pages = [r.data for r in task.results if on_chain(r.origin).place and isinstance(r.data, dict)]
+    listed: dict[Part, list[Any]] = {
+        Part.HOLDER: met.holders,
+        Part.TOKEN: met.tokens,
+        Part.ASSET: [*met.tokens, "native"],
+        Part.TOKEN_OR_ANY: [*met.tokens, "any"],
+        Part.POOL: [*met.holders, *met.hashes],
+        Part.TRANSACTION: met.hashes,
+        Part.NAME: [*ens_names(task.question), *met.holders],
+        Part.CHAIN: [chain.id for chain in conversation.chains],
+        Part.BLOCK: ["latest", *named, *blocks],
+        Part.LAST_BLOCK: ["latest", *named, *blocks[1:]],
+        Part.FIRST_BLOCK: since or list(dict.fromkeys([*named, "0"])),
+        Part.CURSOR: ["start", *filter(None, (page.get("next_cursor") for page in pages[-1:]))],
+        Part.CITED: [list({r.facts[0].id: 0 for r in task.results if r.facts})],
+        Part.UNKNOWN: [[]],  # code lists what failed
     }
     if moments := times_in(task.question):
-        listed["when"] = moments
-    return {name: {"enum": values} for name, values in listed.items()} | {
-        "calculate.expression": _expression(task)
-    }
+        listed[Part.MOMENT] = moments
+    enums = {part: {"enum": values} for part, values in listed.items()}
+    return enums | {Part.EXPRESSION: _expression(task)}
+
+
+def _blocks_found(task: Task) -> tuple[list[str], list[str]]:
+    """The blocks that results have named, and those at which a "since then" starts."""
+    blocks, since = [], []
+    for facts in (result.facts for result in task.results if result.facts):
+        if isinstance(main := facts[0].measure, OfTransaction):
+            blocks.append(str(main.block))
+        elif isinstance(main, BlockAtTime):
+            last = facts[-1].measure  # the next block's time, unless this block is the pin
+            blocks.append(facts[0].value)
+            since.append(str(last.block) if isinstance(last, BlockTime) else facts[0].value)
+    return blocks, since
 
 
 def ens_names(question: str) -> list[str]:
@@ -92,7 +109,7 @@ def times_in(question: str) -> list[str]:
 
 def rivals(task: Task) -> list[tuple[Fact, Fact]]:
     """Pairs of amounts in one unit, of different subjects."""
-    amounts = [fact for fact in task.facts.values() if fact.kind == "amount"][:20]
+    amounts = [fact for fact in task.facts.values() if fact.kind == Kind.AMOUNT][:20]
     return [
         (a, b) for a, b in permutations(amounts, 2) if a.unit == b.unit and a.subject != b.subject
     ]

@@ -18,6 +18,7 @@ from blockcite.agent.conversation import Conversation, ModelError, Reply, ToolCa
 from blockcite.agent.providers.http import ModelServer
 from blockcite.agent.providers.openai import total_tokens
 from blockcite.runtime import Tool
+from blockcite.runtime.toolset import CORE
 
 _FORMAT = """\
 Reply with one JSON object: {"tool": NAME, "arguments": {...}}. \
@@ -64,7 +65,7 @@ def _messages(
     conversation: Conversation, examples: Sequence[Example], tools: Sequence[Tool], names: Nicknames
 ) -> list[Any]:
     """What every question shares comes first, so that the server's prompt cache can serve it."""
-    reads = [tool for tool in tools if tool.group != "core"]  # the examples teach the core
+    reads = [tool for tool in tools if tool.group != CORE.name]  # the examples teach the core
     listing = "\n".join(f"- {t.name}({', '.join(t.parameters)}): {t.description}" for t in reads)
     question = names.shorten(conversation.prompt)
     opening = f"Tools:\n{listing}\n{names.shorten(conversation.setting)}\nQuestion: {question}"

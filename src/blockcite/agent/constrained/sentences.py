@@ -7,23 +7,21 @@ import re
 from fractions import Fraction
 
 from blockcite.agent.constrained.nicknames import Nicknames
-from blockcite.report.build import Answer, answer_problems
+from blockcite.measures.balances import Balance
+from blockcite.measures.blocks import BlockAtTime
+from blockcite.measures.pools import Reserve
+from blockcite.report.build import Answer, answer_problems, sentence_for
 from blockcite.report.check import split_sentences
-from blockcite.runtime import Fact, Result, Task
+from blockcite.runtime import Fact, Result, Status, Task
+from blockcite.runtime.facts import Kind
 
 _MOST_OFFERED, _MOST_SAID = 12, 4
 """Sentences for each result."""
 _MOST_RECALLED = 30
-_FULL_STOP = {"en": ".", "zh": "。"}
 _HOW_MUCH = r"^(?!.*(how many|count|number of|[笔次])).*(how much|total|多少)"
 _LOOP_TOOLS = ("submit_answer", "show_tools")
 # Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
 _WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
-# The evidence keeps these. In a conclusion they would be typed numbers.
-_BLOCKS = re.compile(
-    r"^In blocks \d+ to \d+, | of block \d+"
-    r"|^在区块 \d+ 至 \d+ 中，|(?<=在)区块 \d+ 的|^区块 \d+ 中的"
-)
 
 
 def conclusion_pattern(task: Task, names: Nicknames) -> str:
@@ -49,7 +47,7 @@ def _some_of(sentences: list[str], space: str, names: Nicknames) -> str:
 
 
 def _is_a_block(result: Result) -> bool:
-    return bool(result.facts) and result.facts[0].name == "block"
+    return bool(result.facts) and isinstance(result.facts[0].measure, BlockAtTime)
 
 
 def without_repeats(conclusion: str) -> str:
@@ -60,7 +58,7 @@ def without_repeats(conclusion: str) -> str:
 def _standing(task: Task) -> list[Result]:
     """The last result of each call, other than malformed ones."""
     latest = {repr((r.tool, r.arguments)): r for r in task.results if r.tool not in _LOOP_TOOLS}
-    return [result for result in latest.values() if result.status != "invalid_argument"]
+    return [result for result in latest.values() if result.status is not Status.INVALID_ARGUMENT]
 
 
 def _sentences(task: Task, result: Result) -> list[str]:
@@ -69,25 +67,23 @@ def _sentences(task: Task, result: Result) -> list[str]:
         return _sound(task, [because, task.say("That is unknown.")])[:1]
     facts = list(result.facts)
     if re.search(_HOW_MUCH, task.question, re.I):  # a count comes first, and would be taken
-        facts = [fact for fact in facts if fact.kind != "count"] or facts
+        facts = [fact for fact in facts if fact.kind != Kind.COUNT] or facts
     return _sound(task, [_sentence(task, fact) for fact in facts])[:_MOST_OFFERED]
 
 
 def _sentence(task: Task, fact: Fact) -> str:
     if fact.inputs:
         inputs = [task.facts[each] for each in fact.inputs]
-        if fact.kind == "boolean" and len(inputs) == 2 and _are_comparable(*inputs):
+        if fact.kind == Kind.BOOLEAN and len(inputs) == 2 and _are_comparable(*inputs):
             less, more = sorted(inputs, key=lambda each: Fraction(each.value))
             return task.say("{a} has more than {b}.", a=more.subject, b=less.subject)
-        return task.say("The result is {value}.", value=f"{{{fact.id}}}")
-    claim = _BLOCKS.sub("", fact.wording).replace("{value}", f"{{{fact.id}}}")
-    return claim + _FULL_STOP[task.language] if "{value}" in fact.wording else ""
+    return sentence_for(task, fact)
 
 
 def _are_comparable(first: Fact, second: Fact) -> bool:
     subjects = {first.subject, second.subject} - {None}
     is_whole = not (first.partial or second.partial)
-    is_held = all(fact.name.startswith(("balance", "reserve")) for fact in (first, second))
+    is_held = all(isinstance(fact.measure, Balance | Reserve) for fact in (first, second))
     is_alike = first.unit == second.unit and first.value != second.value
     return len(subjects) == 2 and is_whole and is_held and is_alike
 

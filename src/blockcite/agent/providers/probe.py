@@ -4,9 +4,10 @@ import asyncio
 
 from blockcite.agent.conversation import Conversation, Model, ModelError
 from blockcite.runtime import Task, tool
+from blockcite.runtime.toolset import CORE
 
 
-@tool(effect="read", group="core")
+@tool(effect="read", group=CORE)
 async def report_ready(word: str) -> str:
     """Reports that you are ready, with one word."""
     return word
@@ -15,7 +16,7 @@ async def report_ready(word: str) -> str:
 async def calls_tools(model: Model, seconds: float) -> bool:
     """Raises `ModelError` where the model gave no reply to judge."""
     prompt = 'Call report_ready with the word "ready".'
-    conversation = Conversation(Task(), "Answer only by calling a tool.", "", prompt)
+    conversation = Conversation(Task(), "Answer only by calling a tool.", [], prompt)
     try:
         async with asyncio.timeout(seconds):
             reply = await model.reply(conversation, [report_ready])

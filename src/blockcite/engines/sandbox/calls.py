@@ -3,31 +3,26 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from blockcite.engines.sandbox.program import CodeError
 from blockcite.runtime import Gate, Result, Status, Task, ToolError, Untrusted
+from blockcite.runtime.facts import Kind
+from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import known_flags
 
 _AMOUNT = {"raw_amount", "decimals", "amount"}
 
 
-@dataclass(frozen=True)
-class Replay:
-    """What `verify` has read again. A program that asks for the same is given these results."""
-
-    results: Sequence[Result]
-
-
 class Calls:
     """One run's calls. A repeated one is made once, and a failed one ends the run."""
 
-    def __init__(self, gate: Gate, task: Task, replay: Replay) -> None:
+    def __init__(self, gate: Gate, task: Task, known: Sequence[Result]) -> None:
+        """A program that asks for one of the `known` results is given it, with no call."""
         self._gate, self._task = gate, task
-        self._known = {_key(result.tool, result.arguments): result for result in replay.results}
+        self._known = {_key(result.tool, result.arguments): result for result in known}
         self._views: dict[str, Any] = {}
         self.made: list[Result] = []
         self.texts: dict[Untrusted, str] = {}
@@ -83,7 +78,9 @@ class Calls:
                 f"the code asks for {wanted} calls and the budget has {left} left; "
                 f"the operator can raise {key} to {task.calls_spent + wanted + 1} or more"
             )
-            raise ToolError(Status.DENIED, "budget", message, "Ask for fewer, or tell the person.")
+            raise ToolError(
+                Status.DENIED, Code.BUDGET, message, "Ask for fewer, or tell the person."
+            )
 
     def _view(self, value: Any, units: dict[str, str | None]) -> Any:
         """What the code never sees, it cannot pass on: not in pieces, and not as an error."""
@@ -111,7 +108,7 @@ def _units(result: Result) -> dict[str, str | None]:
     """For an amount's value, its unit, where the result's facts leave no doubt of it."""
     stated: dict[str, list[str | None]] = {}
     for fact in result.facts:
-        if fact.kind in ("amount", "raw_amount"):
+        if fact.kind in (Kind.AMOUNT, Kind.RAW_AMOUNT):
             stated.setdefault(fact.value, []).append(fact.unit)
     amounts = Counter(_amounts(result.data))
     return {v: u[0] for v, u in stated.items() if len(set(u)) == 1 and len(u) >= amounts[v]}

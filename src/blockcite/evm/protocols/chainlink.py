@@ -9,6 +9,7 @@ from blockcite.evm.protocols.erc20 import MAX_DECIMALS
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import Address
 from blockcite.runtime import Status, ToolError
+from blockcite.runtime.gaps import GapKind
 
 GRACE_SECONDS = 3600
 """How long after an L2's sequencer is back its feeds may still be catching up."""
@@ -21,8 +22,14 @@ class Round:
     updated_at: int
 
 
+class NoPrice(ToolError):
+    @property
+    def gap(self) -> GapKind:
+        return GapKind.UNPRICED
+
+
 def no_price(code: str, why: str, next: str = "Say that there is no price.") -> ToolError:
-    return ToolError(Status.NOT_FOUND, code, f"no price: {why}", f"{next} Do not estimate one.")
+    return NoPrice(Status.NOT_FOUND, code, f"no price: {why}", f"{next} Do not estimate one.")
 
 
 async def read_price(reader: Reader, feed: Feed) -> tuple[Round, int]:

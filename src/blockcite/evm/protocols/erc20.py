@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
+from blockcite.evm.flags import Flag
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.runtime.untrusted import Untrusted, strip_hidden
@@ -100,7 +101,7 @@ async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | 
             chain = reader.chain
             is_known = token in chain.symbols or token == chain.native_alias
             if not is_known and imitates(label.untrusted_text, chain):
-                return replace(label, flags=("imitates_known_symbol", *label.flags))
+                return replace(label, flags=(Flag.IMITATES_KNOWN_SYMBOL.value, *label.flags))
             return label
     return None
 
@@ -108,7 +109,7 @@ async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | 
 async def is_imitation(reader: Reader, token: Address) -> bool:
     """Whether an unlisted token's symbol passes for a listed one, or for the native coin."""
     symbol = None if token in reader.chain.symbols else await read_label(reader, token, "symbol")
-    return symbol is not None and "imitates_known_symbol" in symbol.flags
+    return symbol is not None and Flag.IMITATES_KNOWN_SYMBOL in symbol.flags
 
 
 async def is_fallback(reader: Reader, to: Address, getter: str, *args: Address) -> bool:

@@ -51,7 +51,8 @@ async def find_key(reader: Reader, manager: Address, pool_id: bytes) -> PoolKey:
         message = "the endpoint has no Initialize log that matches the pool's id"
         raise ReadError("log_missing", message, "Use an endpoint that keeps old logs.")
 
-    return await reader.once(("v4_key", manager, pool_id), search)
+    with reader.as_hints():  # the key is checked against its hash, so it needs no whole scan
+        return await reader.once(("v4_key", manager, pool_id), search)
 
 
 def key_of(log: Log, pool_id: bytes) -> PoolKey | None:

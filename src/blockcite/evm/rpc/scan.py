@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.faults import Fault, Kind, stated_limit, suggested_span
 from blockcite.evm.rpc.logs import LogReader
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Chunk
 
 _WAVE = 8
@@ -100,4 +100,6 @@ def next_ranges(
 
 def _spent(budget: str) -> ReadError:
     message = f"the scan's budget of {budget} is spent"
-    return ReadError("scan_budget", message, "Ask for fewer blocks, or use another endpoint.")
+    return ReadError(
+        ChainCode.SCAN_BUDGET, message, "Ask for fewer blocks, or use another endpoint."
+    )

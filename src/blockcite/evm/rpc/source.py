@@ -11,7 +11,7 @@ from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
-from blockcite.evm.source import CALL_GAS, ReadError, Source, answered_by
+from blockcite.evm.source import CALL_GAS, ChainCode, ReadError, Source, answered_by
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 
@@ -167,4 +167,7 @@ async def _transaction(endpoint: Endpoint, tx_hash: str) -> Transaction:
 def _most_telling(errors: list[ReadError]) -> ReadError:
     if not errors:
         return ReadError("no_endpoint", "no endpoint is set for this chain", "Give one with --rpc.")
-    return min(errors, key=lambda error: (error.code != "reorg", error.code != "address_required"))
+    return min(
+        errors,
+        key=lambda error: (error.code != ChainCode.REORG, error.code != ChainCode.ADDRESS_REQUIRED),
+    )

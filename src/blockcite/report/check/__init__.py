@@ -1,14 +1,16 @@
 """The answer check: a planner may point at values, and may not write them."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from blockcite.language import Language, say
+from blockcite.language import Say
 from blockcite.report.check.numerals import Numeral, find_numerals
 from blockcite.report.schema import Evidence
+from blockcite.runtime.facts import FreeText, Kind
 from blockcite.runtime.untrusted import strip_hidden
 
 PLACEHOLDER = re.compile(r"\{(f[0-9]{1,9})\}")
@@ -40,7 +42,7 @@ _UNIT_AFTER = re.compile(
 _JOINED = re.compile(r"\}\s*\{")
 # Between two numbers these make a third. Between names, as in a pool's pair, they do not.
 _GLUED = re.compile(r"\{(f[0-9]+)\}(?:[/:'’·⋅⁄∕]| ?(?:[点點]|point|分之) ?)(?=\{(f[0-9]+)\})")
-_WORDY_KINDS = ("text", "description", "address", "boolean")
+_WORDY_KINDS = (Kind.TEXT, Kind.DESCRIPTION, Kind.ADDRESS, Kind.BOOLEAN)
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,8 @@ class Context:
 
     @cached_property
     def known_hex(self) -> set[str]:
-        # A stranger's text may hold an address, and citing the text does not vouch for it.
-        claims = (
-            line.claim.replace(line.shown, "") if line.kind == "text" else line.claim
-            for line in self.cited.values()
-        )
-        return {found.lower() for text in (self.question, *claims) for found in _HEX.findall(text)}
+        texts = (self.question, *map(_vouched_for, self.cited.values()))
+        return {found for text in texts for found in hex_in(text)}
 
     @cached_property
     def asked(self) -> list[Numeral]:
@@ -76,6 +74,27 @@ class Context:
             or (numeral.value is not None and numeral.value == asked.value)
             for asked in self.asked
         )
+
+
+def _vouched_for(line: Evidence) -> str:
+    """A line's data as text. Citing a stranger's text does not vouch for an address in it."""
+    is_strangers = line.kind == Kind.TEXT
+    if line.measure is None or line.measure.get("id") == FreeText.id:  # its sentence is all it has
+        return line.claim.replace(line.shown, "") if is_strangers else line.claim
+    value = "" if is_strangers else line.value
+    return json.dumps([line.measure, value, line.unit], ensure_ascii=False)
+
+
+def hex_in(text: str) -> list[str]:
+    """Its addresses and hashes, in order and in lower case."""
+    return [found.lower() for found in _HEX.findall(text)]
+
+
+def figures_in(text: str) -> set[str]:
+    """Its addresses, hashes and numbers, whether in digits or in words."""
+    rest = _blank(_HEX, strip_hidden(text))
+    signed = re.findall(r"[-−]?[0-9]+(?:\.[0-9]+)?", rest)
+    return {*hex_in(text), *signed, *(numeral.text for numeral in find_numerals(rest))}
 
 
 def tidy(text: str) -> str:
@@ -125,7 +144,8 @@ def _altered_values(text: str, context: Context) -> Iterator[str]:
 def _foreign_addresses(text: str, context: Context) -> Iterator[str]:
     for found in _HEX.findall(text):
         if found.lower() not in context.known_hex:
-            yield f"{found[:70]} is neither in the question nor in a cited fact"
+            where = "neither in the question nor" if context.question else "not"
+            yield f"{found[:70]} is {where} in a cited fact"
 
 
 def _typed_numbers(text: str, context: Context) -> Iterator[str]:
@@ -145,13 +165,13 @@ def _blank(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: _BLANK * len(found[0]), text)
 
 
-def fill(text: str, context: Context, shown: Mapping[str, str], language: Language) -> str:
+def fill(text: str, context: Context, shown: Mapping[str, str], say: Say) -> str:
     """Print a checked text: values for placeholders, and the asker's numbers marked as theirs."""
     edits = [
         (
             n.start,
             n.end,
-            say(language, "{number} (as asked, not checked)", number=text[n.start : n.end]),
+            say("{number} (as asked, not checked)", number=text[n.start : n.end]),
         )
         for n in _numerals(text, context)
     ]

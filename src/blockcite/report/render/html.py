@@ -14,12 +14,13 @@ from markupsafe import Markup
 from blockcite.evm.chains import Chain
 from blockcite.language import Language
 from blockcite.local.demo_addresses import DEMO_CHAIN
-from blockcite.report.build import conclusion_parts
+from blockcite.report.conclusion import conclusion_parts
 from blockcite.report.render import view
 from blockcite.report.render.cast import recheck
 from blockcite.report.render.words import cast_hints, flag_words, outcome_words, words
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Verdict
+from blockcite.report.shown import as_shown
 from blockcite.runtime.untrusted import escape, to_safe_json
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -54,7 +55,8 @@ def environment(language: Language, *folders: Path) -> Environment:
         flag_words=flag_words(t),
         outcome_words=outcome_words(t),
         cast_hints=cast_hints(t),
-        quoted_and_flags=view.quoted_and_flags,
+        strangers_text=view.strangers_text,
+        recheck=recheck,
         bare_amount=view.bare_amount,
     )
     return pages
@@ -70,13 +72,13 @@ def report_context(
     report: Report, chains: Mapping[int, Chain], verdict: Verdict | None = None
 ) -> dict[str, Any]:
     """What `report_body.html` needs."""
+    report = as_shown(report, chains)
     return {
         "report": report,
         "sentences": conclusion_parts(report),
         "accounts": view.accounts(report),
         "chain_names": {pin.chain_id: pin.chain for pin in report.pins},
-        "recheck": partial(recheck, language=report.language, chains=chains),
-        "explorer_links": partial(view.explorer_links, language=report.language, chains=chains),
+        "explorer_links": partial(view.explorer_links, chains=chains),
         "verdict": verdict,
         "findings": {finding.id: finding for finding in verdict.findings} if verdict else {},
     }
@@ -86,3 +88,9 @@ def report_html(report: Report, chains: Mapping[int, Chain]) -> str:
     page = environment(report.language).get_template("report_file.html")
     policy = style_only_policy(STYLE)
     return page.render(report_context(report, chains), style=Markup(STYLE), policy=policy) + "\n"
+
+
+def report_fragment(report: Report) -> str:
+    """For a notebook's cell: plain HTML that takes the notebook's own style."""
+    fragment = environment(report.language).get_template("report_fragment.html")
+    return fragment.render(report_context(report, {}))

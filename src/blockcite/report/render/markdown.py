@@ -8,11 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from blockcite.evm.chains import Chain
-from blockcite.report.build import conclusion_parts
+from blockcite.report.conclusion import conclusion_parts
 from blockcite.report.render import view
 from blockcite.report.render.cast import recheck
 from blockcite.report.render.words import Words, flag_words, words
 from blockcite.report.schema import Evidence, Report
+from blockcite.report.shown import as_shown
+from blockcite.runtime.facts import Kind
 from blockcite.runtime.untrusted import escape
 
 _PLAIN = re.compile(
@@ -23,7 +25,7 @@ _ADDRESS_IN_WORD = re.compile(r"(\(?)(0x[0-9a-fA-F]+)([).,;:?]*)")
 
 
 def report_markdown(report: Report, chains: Mapping[int, Chain]) -> str:
-    t = words(report.language)
+    report, t = as_shown(report, chains), words(report.language)
     lines = [f"## {_text(report.question)}", "", f"### {t('Conclusion')}", ""]
     sentences = conclusion_parts(report)
     for sentence in sentences or [[(report.conclusion, None)]]:
@@ -37,7 +39,7 @@ def report_markdown(report: Report, chains: Mapping[int, Chain]) -> str:
         lines += _account(t, account)
     lines += ["", f"### {t('Evidence')}", ""]
     for line in report.evidence:
-        lines += _evidence(t, report, line, chains)
+        lines += _evidence(t, line, chains)
     lines += ["", "---", ""]
     for pin in report.pins:
         place = t("{chain} ({chain_id}), block {block}", **dict(pin))
@@ -67,31 +69,31 @@ def _account(t: Words, account: view.Account) -> Iterator[str]:
             yield _row([str(move.block), _code(move.party), *sides])
 
 
-def _evidence(
-    t: Words, report: Report, line: Evidence, chains: Mapping[int, Chain]
-) -> Iterator[str]:
+def _evidence(t: Words, line: Evidence, chains: Mapping[int, Chain]) -> Iterator[str]:
     before, shown, after = line.claim.partition(line.shown or line.claim or " ")
-    is_text = line.kind == "text" and shown
-    claim = _text(before) + _stranger(t, shown) + _text(after) if is_text else _text(line.claim)
+    is_text = line.kind == Kind.TEXT and shown
+    claim = (
+        _text(before) + _stranger(t, line, shown) + _text(after) if is_text else _text(line.claim)
+    )
     source = [_code(line.tool)]
     if line.block is not None:
         source.append(t("chain {chain_id}, block {block}", **dict(line)))
     if line.proof:
         source.append(t("marked proven") if line.proof == "proven" else t("unproven"))
-    links = view.explorer_links(line, report.language, chains)
+    links = view.explorer_links(line, chains)
     source += [f"[{kind}]({url})" for kind, url in links.items()]
     yield f"- **{line.id}** {claim} — {', '.join(source)}"
-    again = recheck(line, report.language, chains)
+    again = recheck(line)
     yield from (f"  - `{command}`" for command in (again.script if again else ()))
 
 
 def _cited(t: Words, line: Evidence, text: str) -> str:
-    return f"{_stranger(t, text) if line.kind == 'text' else _text(text)} \\[{line.id}\\]"
+    return f"{_stranger(t, line, text) if line.kind == Kind.TEXT else _text(text)} \\[{line.id}\\]"
 
 
-def _stranger(t: Words, shown: str) -> str:
-    quoted, flags = view.quoted_and_flags(shown)
-    return _code(quoted) + _flags(t, flags)
+def _stranger(t: Words, line: Evidence, printed: str) -> str:
+    quoted, flags, rest = view.strangers_text(line, printed)
+    return _code(quoted) + _flags(t, flags) + _text(rest)
 
 
 def _flags(t: Words, flags: Sequence[str]) -> str:

@@ -1,28 +1,45 @@
-"""A report as CSV, in cells that a spreadsheet will neither run nor round."""
+"""A report as rows: for a data frame, and as CSV that a spreadsheet will neither run nor round."""
 
 import csv
 import io
 import re
+from typing import Any
 
-from blockcite.report.schema import Report
+from blockcite.report.schema import Evidence, Report
+from blockcite.report.shown import as_shown
 from blockcite.runtime.untrusted import escape
 
 _COLUMNS = ("subject", "name", "value", "unit", "claim", "id", "tool", "chain_id", "block")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_TOO_PRECISE = re.compile(r"[0-9.]{16,}$")  # a spreadsheet keeps fifteen digits
+_NUMBER = re.compile(r"-?([0-9.]+)")
+_MOST_DIGITS = 15  # that a spreadsheet keeps
+
+
+def report_rows(report: Report) -> list[dict[str, Any]]:
+    """One for each line of evidence. Values are exact, and so are strings."""
+    return [_row(line) for line in as_shown(report).evidence]
+
+
+def _row(line: Evidence) -> dict[str, Any]:
+    measure = line.measure or {}
+    typed = {"measure": measure.get("id"), "asset": measure.get("asset"), "partial": line.partial}
+    return {column: getattr(line, column) for column in _COLUMNS} | typed
 
 
 def report_csv(report: Report) -> str:
     """A row for each line of evidence, then one for each unknown."""
     out = io.StringIO()
-    writer = csv.DictWriter(out, _COLUMNS, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer = csv.DictWriter(
+        out, _COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_ALL, lineterminator="\n"
+    )
     writer.writeheader()
-    rows = [{column: getattr(line, column) for column in _COLUMNS} for line in report.evidence]
-    rows += [{"name": "unknown", "claim": note} for note in report.unknown]
+    rows = report_rows(report) + [{"name": "unknown", "claim": note} for note in report.unknown]
     writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
     return out.getvalue()
 
 
 def _cell(value: object) -> str:
     text = escape("" if value is None else str(value))
-    return f"'{text}" if _FORMULA.match(text) or _TOO_PRECISE.match(text) else text
+    number = _NUMBER.fullmatch(text)
+    must_stay_text = len(number[1]) > _MOST_DIGITS if number else _FORMULA.match(text)
+    return f"'{text}" if must_stay_text else text

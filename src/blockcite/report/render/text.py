@@ -3,10 +3,12 @@
 from collections import Counter
 
 from blockcite.language import say
-from blockcite.report.build import conclusion_lines
 from blockcite.report.check import PLACEHOLDER
+from blockcite.report.conclusion import conclusion_lines
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Outcome, Verdict
+from blockcite.report.shown import as_shown
+from blockcite.runtime.facts import Kind
 from blockcite.runtime.untrusted import escape
 
 _OUTCOMES = {
@@ -25,14 +27,14 @@ def report_text(report: Report, bold: bool = False, brief: bool = False) -> str:
     def heading(text: str) -> str:
         return f"\x1b[1m{text}\x1b[0m" if bold else text
 
-    language = report.language
+    report, language = as_shown(report), report.language
     lines = [heading(say(language, "Conclusion"))]
     lines += [f"  {escape(line.strip())}" for line in conclusion_lines(report)]
     if report.evidence:
         lines += ["", heading(say(language, "Evidence"))]
     width = max((len(line.id) for line in report.evidence), default=0)
     pointed_at = set(PLACEHOLDER.findall(report.template))
-    listed = [x for x in report.evidence if not brief or x.id in pointed_at or x.kind == "text"]
+    listed = [x for x in report.evidence if not brief or x.id in pointed_at or x.kind == Kind.TEXT]
     for line in listed:
         lines.append(f"  {line.id:{width}}  {escape(line.claim)}")
         lines.append(f"  {'':{width}}    {escape(_source(report, line) + _proof(report, line))}")

@@ -1,7 +1,7 @@
 """A report's evidence, arranged for a reader: holdings, transfers and flows.
 
 Nothing is calculated here but the length of a bar. Each figure is one line of evidence, and is
-placed by fields that `verify` compares.
+placed by its measure.
 """
 
 import re
@@ -9,18 +9,17 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Coverage
-from blockcite.language import Language, say
+from blockcite.measures.balances import Balance, NftCount
+from blockcite.measures.tokens import Label
+from blockcite.measures.transactions import OfTransaction
+from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
 from blockcite.report.schema import Evidence, Report
+from blockcite.runtime.facts import Measure
 
-ADDRESS, HASH = r"0x[0-9a-fA-F]{40}", r"0x[0-9a-f]{64}"
-_FLAGS = r"(?: \[(?P<flags>[a-z_, ]{1,200})\])?"
-_HOLDING = re.compile(
-    r"get_native_balance .*|get_erc20_balance .*|get_holdings (balance|nfts):.*", re.S
-)
+_ADDRESS, _HASH = r"0x[0-9a-fA-F]{40}", r"0x[0-9a-f]{64}"
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Holding:
     """Set for an asset that goes by its address, as one off the trusted list does."""
     labels: list[Evidence]
     """What it calls itself."""
+    is_nft: bool
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ class Move:
     incoming: bool
     flags: tuple[str, ...] = ()
     block: int = 0
-    tx: str = ""
 
 
 @dataclass
@@ -81,27 +80,32 @@ class Account:
 
 
 def accounts(report: Report) -> list[Account]:
+    """`report` is one that `as_shown` gave."""
+    measured = [(line, line.meaning()) for line in report.evidence]
+    listed = {(pin.chain_id, token) for pin in report.pins for token in pin.listed}
     labels: defaultdict[object, dict[str, Evidence]] = defaultdict(dict)
-    for line in report.evidence:
-        if line.kind == "text" and line.name.startswith(("symbol:", "name:")):
-            labels[line.chain_id, line.subject].setdefault(line.name[:4], line)
+    for line, measure in measured:
+        if isinstance(measure, Label):
+            labels[line.chain_id, measure.token].setdefault(measure.getter, line)
     found: dict[tuple[object, ...], Account] = {}
     seen: set[tuple[object, ...]] = set()
     scans: dict[tuple[object, ...], Scan] = {}
-    for line in report.evidence:
+    for line, measure in measured:
         whose = (line.chain_id, line.subject)
         account = found.get(whose) or Account(line.subject or "", line.chain_id)
-        if _HOLDING.fullmatch(f"{line.tool} {line.name}"):
-            if (asset := (*whose, line.unit, line.block)) not in seen:
-                seen.add(asset)
-                token = unlisted_token(line)
+        if isinstance(measure, Balance | NftCount):
+            if (measure, line.chain_id, line.block) not in seen:
+                seen.add((measure, line.chain_id, line.block))
+                is_nft = isinstance(measure, NftCount)
+                token = measure.asset.token if isinstance(measure, Balance) else measure.collection
+                token = None if (line.chain_id, token) in listed and not is_nft else token
                 names = list(labels[line.chain_id, token].values())
-                account.holdings.append(Holding(line, token, names))
-        elif line.tool == "list_recent_transfers" and line.covered:
+                account.holdings.append(Holding(line, token, names, is_nft))
+        elif isinstance(measure, ScanTotal | Transfer) and line.covered:
             if (key := (*whose, repr(line.arguments.get("token")), line.covered)) not in scans:
                 scans[key] = Scan(line.covered)
                 account.scans.append(scans[key])
-            _add(scans[key], line, report.language)
+            _add(scans[key], line, measure)
         else:
             continue
         found[whose] = account
@@ -113,53 +117,24 @@ def accounts(report: Report) -> list[Account]:
     return [account for account in found.values() if account.holdings or account.scans]
 
 
-def _add(scan: Scan, line: Evidence, language: Language) -> None:
-    if line.name == "count":
-        scan.count = line
-    elif transfer := transfer_of(line, language):
-        scan.transfers.append(transfer)
-    elif (named := re.fullmatch(rf"(in|out):{ADDRESS}", line.name)) and line.value != "0":
-        scan.totals.append((Move(line, "", named[1] == "in"), None))
+def _add(scan: Scan, line: Evidence, measure: Measure) -> None:
+    match measure:
+        case TransferCount():
+            scan.count = line
+        case Transfer():
+            incoming = measure.recipient == line.subject
+            party = measure.sender if incoming else measure.recipient
+            scan.transfers.append(Move(line, party, incoming, measure.flags, measure.at.block))
+        case TransferTotal() if measure.asset.token and line.value != "0":
+            scan.totals.append((Move(line, "", measure.direction == "in"), None))
 
 
-def transfer_of(line: Evidence, language: Language) -> Move | None:
-    is_transfer = line.tool == "list_recent_transfers" and line.name.startswith("transfer:")
-    said = is_transfer and _transfer_claim(language).fullmatch(line.claim)
-    if not said:
-        return None
-    incoming = said["recipient"] == line.subject
-    party = said["sender" if incoming else "recipient"]
-    return Move(line, party, incoming, _flags(said), int(said["block"]), said["tx"])
-
-
-@cache
-def _transfer_claim(language: Language) -> re.Pattern[str]:
-    """A claim's wording is part of the format, so it can be read back."""
-    claim = say(
-        language,
-        "{sender} sent {value} to {recipient} in block {block}, transaction {tx}",
-        sender=f"(?P<sender>{ADDRESS})",
-        recipient=f"(?P<recipient>{ADDRESS})",
-        value=".{1,500}",
-        block="(?P<block>[0-9]{1,18})",
-        tx=f"(?P<tx>{HASH})",
-    )
-    return re.compile(claim + _FLAGS)
-
-
-def quoted_and_flags(shown: str) -> tuple[str, tuple[str, ...]]:
-    """A stranger's text as `Fact.shown` prints it, taken apart. It is in quotes either way."""
-    said = re.fullmatch(rf'(".*"){_FLAGS}', shown, re.S)
-    return (said[1], _flags(said)) if said else (f'"{shown}"', ())
-
-
-def _flags(said: re.Match[str]) -> tuple[str, ...]:
-    return tuple(said["flags"].split(", ")) if said["flags"] else ()
-
-
-def unlisted_token(line: Evidence) -> str | None:
-    found = re.search(ADDRESS, line.unit or "")
-    return found and found[0]
+def strangers_text(line: Evidence, printed: str) -> tuple[str, tuple[str, ...], str]:
+    """A line's text in quotes, its flags, and whatever follows those where it is `printed`."""
+    fact = line.fact()
+    if fact.text and printed.startswith(fact.plain):
+        return fact.text.quoted(), fact.warnings, printed.removeprefix(fact.plain)
+    return f'"{printed}"', (), ""
 
 
 def bare_amount(line: Evidence) -> str:
@@ -172,19 +147,17 @@ def _size(line: Evidence) -> Decimal:
     return Decimal(line.value if is_amount else 0)
 
 
-def explorer_links(
-    line: Evidence, language: Language, chains: Mapping[int, Chain]
-) -> dict[str, str]:
+def explorer_links(line: Evidence, chains: Mapping[int, Chain]) -> dict[str, str]:
     """By what they lead to. The site comes from our own chain table, never from the report."""
     chain = chains.get(line.chain_id or 0)
     if not (chain and chain.explorer and chain.explorer.startswith(("https://", "http://"))):
         return {}
-    transfer = transfer_of(line, language)
-    places = {
-        "tx": (HASH, transfer.tx if transfer else line.arguments.get("tx_hash")),
-        "address": (ADDRESS, line.subject),
-        "block": ("[0-9]+", transfer.block if transfer else line.block),
-    }
+    tx, block, measure = None, line.block, line.meaning()
+    if isinstance(measure, Transfer):
+        tx, block = measure.at.tx_hash, measure.at.block
+    elif isinstance(measure, OfTransaction):
+        tx = measure.tx_hash
+    places = {"tx": (_HASH, tx), "address": (_ADDRESS, line.subject), "block": ("[0-9]+", block)}
     return {
         kind: f"{chain.explorer.rstrip('/')}/{kind}/{value}"
         for kind, (form, value) in places.items()

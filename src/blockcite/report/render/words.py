@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from blockcite.evm.flags import Flag
 from blockcite.language import Language
+from blockcite.measures.cast import Take
 from blockcite.report.schema.verdict import Outcome
 
 Words = Callable[..., str]
@@ -25,10 +27,9 @@ def words(language: Language) -> Words:
 
 def flag_words(t: Words) -> dict[str, str]:
     return {
-        "imitates_known_symbol": t("imitates a trusted token"),
-        "look_alike_symbol": t("imitates a trusted token"),
-        "look_alike_address": t("look-alike address"),
-        "zero_value": t("moves nothing"),
+        Flag.IMITATES_KNOWN_SYMBOL: t("imitates a trusted token"),
+        Flag.LOOK_ALIKE_ADDRESS: t("look-alike address"),
+        Flag.ZERO_VALUE: t("moves nothing"),
         "reads_like_instruction": t("reads like an instruction"),
         "link": t("holds a link"),
         "markup": t("holds markup"),
@@ -50,13 +51,13 @@ def outcome_words(t: Words) -> dict[Outcome, str]:
     }
 
 
-def cast_hints(t: Words) -> dict[str, str]:
-    """Where the value is in what `cast` prints, by `Recheck.take`."""
+def cast_hints(t: Words) -> dict[Take, str]:
+    """Where the value is in what `cast` prints."""
     return {
-        "second": t("Take the second value."),
-        "first": t("Take the first value."),
-        "sum": t("Add up the data of the logs."),
-        "count": t("Count the distinct logs that have three topics."),
-        "slot": t("This reads the EIP-1967 slot. Other kinds of proxy keep it elsewhere."),
-        "source": t("This prints what the value was worked out from."),
+        Take.SECOND: t("Take the second value."),
+        Take.FIRST: t("Take the first value."),
+        Take.SUM: t("Add up the data of the logs."),
+        Take.COUNT: t("Count the distinct logs that have three topics."),
+        Take.SLOT: t("This reads the EIP-1967 slot. Other kinds of proxy keep it elsewhere."),
+        Take.SOURCE: t("This prints what the value was worked out from."),
     }

@@ -1,8 +1,8 @@
-"""The report, format 1. A saved one is a stranger's file, and is loaded as such."""
+"""The report, in format 1 or 2. A saved one is a stranger's file, and is loaded as such."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -12,16 +12,23 @@ from pydantic import (
     model_validator,
 )
 
+from blockcite import measures  # noqa: F401  (it makes every built-in measure loadable)
 from blockcite.evm.values import Address, Coverage
-from blockcite.language import Language
+from blockcite.language import Language, Say, format1_speaker, speaker
 from blockcite.report.schema.proofs import BlockNumber, Hash, Part, Proofs
 from blockcite.runtime import Fact, Status
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.facts import FreeText, Measure
+from blockcite.runtime.gaps import GapKind
 from blockcite.runtime.tool import describe_errors
-from blockcite.runtime.untrusted import to_safe_json
+from blockcite.runtime.untrusted import Untrusted, to_safe_json
 
 MAX_BYTES = 50_000_000
 MAX_EVIDENCE = 20_000
+FORMAT = 2
+
+_NEW_IN_FORMAT_2 = {"findings", "complete", "gaps"}
+_NEW_IN_EVIDENCE = {"measure", "text"}
 
 FactId = Annotated[str, Field(pattern=r"^f[1-9][0-9]{0,8}$")]
 
@@ -51,6 +58,10 @@ class Evidence(Part):
     proof: Literal["proven", "unproven"] | None = None
     """How `--prove` ended. A verifier works it out anew."""
     unproven_because: str | None = None
+    measure: dict[str, JsonValue] | None = None
+    """What was read: an `id`, and the fields of that kind. Every line of format 2 has one."""
+    text: Untrusted | None = None
+    """Where the value is a stranger's text, that text as it came, and its flags."""
 
     @field_validator("covered")
     @classmethod
@@ -62,7 +73,7 @@ class Evidence(Part):
     @classmethod
     def of(cls, fact: Fact) -> Self:
         assert fact.origin
-        provenance = fact.origin.provenance
+        provenance, text = fact.origin.provenance.to_json(), fact.text
         return cls(
             **fact.to_json(),
             tool=fact.origin.tool,
@@ -74,10 +85,32 @@ class Evidence(Part):
             shown=fact.shown,
             covered=provenance.get("covered"),
             extent=provenance.get("extent"),
+            measure=fact.meaning.to_json(),
+            text=text
+            and Untrusted(text.untrusted_text.encode(errors="replace").decode(), text.flags),
+        )
+
+    def meaning(self) -> Measure | None:
+        """Its measure, unless it has none, or one that is damaged or not known here."""
+        return Measure.parse(self.measure, chain_id=self.chain_id) if self.measure else None
+
+    def fact(self) -> Fact:
+        """The fact that this line claims, not yet worded."""
+        measure = self.meaning()
+        return Fact(
+            "",
+            self.value,
+            unit=self.unit,
+            kind=self.kind,
+            subject=self.subject,
+            name=self.name,
+            partial=self.partial,
+            text=self.text,
+            measure=None if isinstance(measure, FreeText) else measure,
         )
 
 
-class Call(Part):
+class CallMade(Part):
     tool: str
     arguments: JsonValue
     status: Status
@@ -93,8 +126,23 @@ class PinnedBlock(Part):
     """The tokens that were on the trusted list, so that a longer list words no claim anew."""
 
 
+class Statement(Part):
+    """One finding: what code says of some cited facts."""
+
+    text: str
+    facts: list[FactId] = Field(max_length=500)
+
+
+class Unknown(Part):
+    """One entry of `unknown`, with why it was not learned and about whom."""
+
+    kind: GapKind
+    about: str | None
+    text: str
+
+
 class Report(Part):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     question: str
     language: Language
     planner: str
@@ -103,11 +151,26 @@ class Report(Part):
     """The conclusion before its placeholders were filled."""
     evidence: list[Evidence] = Field(max_length=MAX_EVIDENCE)
     unknown: list[str]
-    calls: list[Call]
+    calls: list[CallMade]
     pins: list[PinnedBlock] = Field(max_length=32)
     audit_head: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
     """The hash of the task's last audit record. Kept elsewhere, it shows a log that was cut."""
     proofs: Proofs | None = None
+    findings: list[Statement] = Field(default=[], max_length=MAX_EVIDENCE)
+    complete: bool | None = None
+    """False if a read failed, a scan stopped early or a list was cut. Format 1 does not say."""
+    gaps: list[Unknown] = Field(default=[])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _format_1_has_only_its_own_fields(cls, fields: Any) -> Any:
+        """Nothing would check the others, and views would believe them."""
+        if not (isinstance(fields, dict) and fields.get("format") == 1):
+            return fields
+        fields = _without(fields, _NEW_IN_FORMAT_2)
+        if isinstance(lines := fields.get("evidence"), list):
+            fields["evidence"] = [_without(line, _NEW_IN_EVIDENCE) for line in lines]
+        return fields
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
@@ -117,8 +180,29 @@ class Report(Part):
             raise ValueError("a chain is pinned twice")
         return self
 
+    @model_validator(mode="after")
+    def _format_2_has_its_fields(self) -> Self:
+        if self.format > 1 and (self.complete is None or not all(x.measure for x in self.evidence)):
+            raise ValueError("format 2 needs `complete`, and a measure on every line of evidence")
+        return self
+
+    @property
+    def say(self) -> Say:
+        """The wording that it was written in."""
+        return format1_speaker(self.language) if self.format == 1 else speaker(self.language)
+
     def to_json(self) -> str:
-        return to_safe_json(self.model_dump(mode="json"), indent=2) + "\n"
+        newer: Any = dict.fromkeys(_NEW_IN_FORMAT_2, True) | {
+            "evidence": {"__all__": _NEW_IN_EVIDENCE}
+        }
+        fields = self.model_dump(mode="json", exclude=newer if self.format == 1 else None)
+        return to_safe_json(fields, indent=2) + "\n"
+
+
+def _without(fields: Any, names: set[str]) -> Any:
+    return (
+        {k: v for k, v in fields.items() if k not in names} if isinstance(fields, dict) else fields
+    )
 
 
 def load_report(path: Path | str) -> Report:
@@ -135,7 +219,7 @@ def load_report(path: Path | str) -> Report:
     version = fields.get("format") if isinstance(fields, dict) else None
     if type(version) is not int:
         raise UsageError(f"{path} is not a blockcite report: it states no format")
-    if version > 1:
+    if version > FORMAT:
         raise UsageError(f"{path} has format {version}, which needs a newer blockcite")
     try:
         return Report.model_validate(fields)

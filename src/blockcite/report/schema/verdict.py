@@ -43,3 +43,7 @@ class Verdict:
     def exit_code(self) -> int:
         codes = {finding.exit_code for finding in self.findings}
         return 1 if 1 in codes else max(codes)
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0

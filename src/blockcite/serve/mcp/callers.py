@@ -6,13 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from blockcite.evm.rpc.faults import Kind
-from blockcite.evm.task import ChainTask, check_chain_and_blocks
+from blockcite.evm.source import ChainCode
+from blockcite.evm.task import ChainTask
 from blockcite.runtime import Result, Role, Tool
+from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import TextMode
 from blockcite.serve.mcp.deadline import hurried, start_call
 from blockcite.serve.mcp.elicitation import approver
 from blockcite.serve.mcp.memory import Memory
 from blockcite.session.session import Session
+from blockcite.tools.parameters import Part
 
 IDLE_SECONDS = 120
 PIN_SECONDS = 600
@@ -20,13 +23,13 @@ PIN_BLOCKS = 100
 """A full node keeps the state of about 128 blocks, and the last call needs time to finish."""
 MAX_RESULTS = 200
 
-_REACHING_BACK = ("block", "from_block", "to_block", "when", "tx_hash")
+_RENEWING = (Part.BLOCK, Part.LAST_BLOCK)
+_REACHING_BACK = (Part.BLOCK, Part.FIRST_BLOCK, Part.LAST_BLOCK, Part.MOMENT, Part.TRANSACTION)
 
 
 def renewing_parameters(tool: Tool) -> list[str]:
     """Those that take "new"."""
-    is_ours = tool.scope is check_chain_and_blocks
-    return [name for name in ("block", "to_block") if is_ours and name in tool.parameters]
+    return [name for name, part in tool.marked(Part).items() if part in _RENEWING]
 
 
 class Caller:
@@ -67,7 +70,7 @@ class Caller:
         # Only a failed read shows that the endpoint has forgotten a pin, which then simply ends.
         if (
             task is earlier
-            and _is_forgotten(task, result)
+            and self._is_forgotten(task, result)
             and result.arguments["chain_id"] in pinned
         ):
             return await self._call(name, arguments)
@@ -103,26 +106,26 @@ class Caller:
         error, arguments = result.error, result.arguments
         if not (error and isinstance(arguments, dict)):
             return
-        if error.code == "block_after_pin":
+        if error.code == ChainCode.BLOCK_AFTER_PIN:
             error.next = 'Pass "new" as the block of any tool, which pins the newest; then retry.'
-        elif error.code == "budget":
+        elif error.code == Code.BUDGET:
             error.next = 'Answer with what you have, or start anew by passing "new" as the block.'
-        elif error.code == "reorg" and (pin := task.pins.get(arguments.get("chain_id", 0))):
+        elif error.code == ChainCode.REORG and (pin := task.pins.get(arguments.get("chain_id", 0))):
             self.facts.orphan(pin)
             error.next = "Call again: that pins a new block."
             self._end(task)
-        elif _is_forgotten(task, result):
+        elif self._is_forgotten(task, result):
             self._end(task)
 
     def _end(self, task: ChainTask) -> None:
         if task is self.task:
             self._ends = float("-inf")
 
-
-def _is_forgotten(task: ChainTask, result: Result) -> bool:
-    """Whether a read of the pin itself found its state gone. Older history says nothing of it."""
-    if not (result.error and result.error.code == Kind.PRUNED):
-        return False
-    pin = task.pins.get(result.arguments.get("chain_id"))
-    blocks = {result.arguments.get(key, "latest") for key in _REACHING_BACK}
-    return pin is not None and blocks <= {"latest", str(pin.block.number)}
+    def _is_forgotten(self, task: ChainTask, result: Result) -> bool:
+        """Whether a read of the pin itself found its state gone. Older history says nothing."""
+        if not (result.error and result.error.code == Kind.PRUNED):
+            return False
+        pin = task.pins.get(result.arguments.get("chain_id"))
+        parts = self.session.gate.tools[result.tool].marked(Part)
+        blocks = {result.arguments[name] for name, part in parts.items() if part in _REACHING_BACK}
+        return pin is not None and blocks <= {"latest", str(pin.block.number)}

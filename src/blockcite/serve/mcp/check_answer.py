@@ -13,8 +13,11 @@ from blockcite.report.build import Answer, answer_problems, build_report, contex
 from blockcite.report.schema import Evidence
 from blockcite.report.store import ReportStore
 from blockcite.runtime import Rate, Status, Tool, ToolError, tool
+from blockcite.runtime.result import Code
+from blockcite.runtime.toolset import CORE
 from blockcite.serve.mcp.memory import Memory
 from blockcite.serve.mcp.views import report_view
+from blockcite.tools.core.calculate import calculate
 
 NAME = "check_answer"
 REPORTS = "blockcite://reports/"
@@ -31,7 +34,7 @@ class Checked:
 def check_answer_tool(home: Path) -> Tool:
     """It saves its reports in the state folder `home`."""
 
-    @tool(effect="read", group="core", rate=Rate(calls=600, seconds=60))
+    @tool(effect="read", group=CORE, rate=Rate(calls=600, seconds=60))
     async def check_answer(
         task: ChainTask,
         question: Annotated[str, Field(max_length=4000)],
@@ -48,14 +51,12 @@ def check_answer_tool(home: Path) -> Tool:
         assert isinstance(memory, Memory)
         # The task has no question: the client's model writes that too, so it vouches for nothing.
         if found := answer_problems(task, answer):
-            message = "; ".join(found[:_MAX_PROBLEMS]).replace(
-                "neither in the question nor in", "not in"
-            )
+            message = "; ".join(found[:_MAX_PROBLEMS])
             fix = "Correct this and submit again."
-            raise ToolError(Status.INVALID_ARGUMENT, "answer_refused", message, fix)
+            raise ToolError(Status.INVALID_ARGUMENT, Code.ANSWER_REFUSED, message, fix)
         cited = list(context_of(task, answer).cited.values())
-        pinned = replace(task, pins=_shared_pins(memory, cited))
-        pinned.facts, pinned.audit_head = memory, task.audit_head
+        pinned = task.fork(pins=_shared_pins(memory, cited))
+        pinned.audit_head = task.audit_head
         # Each cited call, and whatever else was tried beside it, even under a pin that has ended.
         traces = [memory.traces[line.id] for line in cited]
         task_ids = dict.fromkeys([*(trace.task_id for trace in traces), task.id])
@@ -75,7 +76,7 @@ def check_answer_tool(home: Path) -> Tool:
 
 def _shared_pins(memory: Memory, cited: list[Evidence]) -> dict[int, Pin]:
     """For each chain, the newest pin under which all of its cited facts were read."""
-    readings = [line for line in cited if line.tool != "calculate"]
+    readings = [line for line in cited if line.tool != calculate.name]
     pins = {}
     for chain_id in dict.fromkeys(line.chain_id for line in readings if line.chain_id):
         under = {x.id: memory.traces[x.id].pins for x in readings if x.chain_id == chain_id}

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
 
 from blockcite.evm.rpc.source import RpcSource
-from blockcite.evm.source import ReadError, Source
+from blockcite.evm.source import ChainCode, ReadError, Source
 from blockcite.evm.values import Block, Chunk, LogFilter
 
 SCAN_SECONDS = 18
@@ -35,7 +35,7 @@ class _Hurried(RpcSource):
                     chunk = await anext(chunks, None)
             except TimeoutError:
                 message = f"the scan's budget of {SCAN_SECONDS:g} s is spent"
-                raise ReadError("scan_budget", message, "Ask for fewer blocks.") from None
+                raise ReadError(ChainCode.SCAN_BUDGET, message, "Ask for fewer blocks.") from None
             if chunk is None:
                 return
             yield chunk

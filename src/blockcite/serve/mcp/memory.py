@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from blockcite.evm.provenance import on_chain
 from blockcite.evm.reader import Pin
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Result
-from blockcite.runtime.facts import FactBook
+from blockcite.runtime.fact_book import FactBook
 
 MAX_FACTS = 20_000
 MAX_TASKS = 8
@@ -33,10 +34,11 @@ class Memory(FactBook):
         """For the newest tasks, by id, the calls that no report has listed yet."""
 
     def note(self, task: ChainTask, result: Result) -> None:
-        pin = task.pins.get((result.provenance or {}).get("chain_id", 0))
+        place = on_chain(result.origin).place
+        pin = task.pins.get(place.chain_id) if place else None
         slim = replace(result, data=None, facts=())
         # Without the pin's cache of reads, which must go when its task does.
-        under = {pin.block.hash: Pin(pin.chain, pin.source, pin.block)} if pin else {}
+        under = {pin.block.hash: pin.bare()} if pin else {}
         for fact in result.facts:
             trace = self.traces.setdefault(fact.id, Trace(slim, task.id))
             trace.task_id = task.id

@@ -5,7 +5,8 @@ from typing import Any
 
 from blockcite.evm.task import ChainTask
 from blockcite.report.render.text import report_text
-from blockcite.report.schema import Evidence, Report
+from blockcite.report.schema import Report
+from blockcite.report.shown import as_shown
 from blockcite.runtime import Fact, Result, Untrusted
 from blockcite.runtime.untrusted import TextMode, known_flags
 
@@ -38,13 +39,9 @@ def _masked(value: Any, mode: TextMode) -> Any:
 
 
 def report_view(report: Report, mode: TextMode) -> str:
-    masks = {x.shown: _untrusted(x).for_model(mode) for x in report.evidence if x.kind == "text"}
+    lines = as_shown(report).evidence
+    masks = {line.shown: line.text.for_model(mode) for line in lines if line.text}
     if not masks:
         return report_text(report)
     quoted = re.compile("|".join(map(re.escape, sorted(masks, key=len, reverse=True))))
     return quoted.sub(lambda found: masks[found[0]], report_text(report))
-
-
-def _untrusted(line: Evidence) -> Untrusted:
-    flags = re.findall(r"\w+", line.shown.rpartition('"')[2])
-    return Untrusted(line.value, tuple(flags))

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from blockcite.agent.ask import StaleReport, ask
-from blockcite.agent.playbooks.profile import profile
+from blockcite.agent.ask import StaleReport
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
 from blockcite.evm.task import ChainTask
@@ -18,10 +17,8 @@ from blockcite.report.schema.verdict import Verdict
 from blockcite.report.store import ReportStore
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.web.jobs import MAX_KEPT, Job, Jobs
+from blockcite.session import jobs
 from blockcite.session.session import Session
-from blockcite.verify.online import verify
-from blockcite.verify.proofs.offline import verify_offline
-from blockcite.verify.proofs.prove import prove
 
 # The store's owners. A report from a file is kept apart, so that it is always shown as one.
 MADE, OPENED = "web page", "web page, from a file"
@@ -64,13 +61,8 @@ class Research:
 
     def verify(self, report_id: str, report: Report, offline: bool) -> Job:
         async def work(job: Job) -> str:
-            session = self.session
-            task = self._task(job, role=session.person())
-            verdict = await (
-                verify_offline(report, session.gate, task, session.known)
-                if offline
-                else verify(report, session.gate, task)
-            )
+            task = self._task(job, role=self.session.person())
+            verdict = await jobs.verify(self.session, task, report, offline=offline)
             return self._keep(report_id, Check(verdict, offline))
 
         return self.jobs.start(report.question, f"reports/{report_id}", work)
@@ -79,25 +71,23 @@ class Research:
         self, order: Order, targets: list[Target], earlier: tuple[str, Report] | None, job: Job
     ) -> str:
         session, chain_id = self.session, order.chain.id
-        gate, before = session.gate, earlier[1] if earlier else None
+        before = earlier[1] if earlier else None
         task = self._task(job, language=order.language, approver=job.ask_person)
         if targets:
             if before:
                 await _pin_as(before, task, chain_id)
-            report = await profile(gate, task, chain_id, targets, None)
+            report = await jobs.profile(session, task, order.chain, targets)
         else:
             if not before:
                 await task.pin(chain_id)
-            model, caps = session.model(), session.caps()
             try:
-                report = (await ask(model, gate, task, order.text, caps, before)).report
+                report = (await jobs.ask(session, task, order.text, earlier=before)).report
             except StaleReport as stale:
                 assert earlier
                 self._keep(earlier[0], Check(stale.verdict, False))
                 raise UsageError("the report cannot be continued, as it does not verify") from None
         if order.with_proofs:
-            job.tell("Collecting proofs")
-            report = await prove(report, gate, task)
+            report = await jobs.prove(session, task, report)
         return f"reports/{self.store.save(MADE, report).stem}"
 
     def _task(self, job: Job, **fields: Any) -> ChainTask:

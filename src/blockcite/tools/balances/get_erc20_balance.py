@@ -1,12 +1,25 @@
+from blockcite.evm.assets import Asset
 from blockcite.evm.protocols.erc20 import read_balance
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Amount
-from blockcite.runtime import Output
-from blockcite.tools._facts import no_decimals, not_a, token_fact
-from blockcite.tools.parameters import Account, BlockRef, ChainId, Token, chain_tool
+from blockcite.measures.balances import Balance
+from blockcite.runtime import Fact, Output
+from blockcite.runtime.gaps import note
+from blockcite.runtime.provenance import Basis
+from blockcite.tools.balances import BALANCES, asks_beyond_movements
+from blockcite.tools.contract import chain_tool, matching
+from blockcite.tools.gaps import no_decimals
+from blockcite.tools.parameters import (
+    Account,
+    BlockRef,
+    ChainId,
+    Token,
+)
+
+_NAMES_A_TOKEN = matching(r"token|代币|(?-i:(?!ETH)[A-Z]{3})|^(?!.*((?<![a-z])eth|gas|以太))")
 
 
-@chain_tool("balances")
+@chain_tool(BALANCES, suits=lambda q: _NAMES_A_TOKEN(q) and asks_beyond_movements(q))
 async def get_erc20_balance(
     task: ChainTask, chain_id: ChainId, holder: Account, token: Token, block: BlockRef
 ) -> Output[Amount]:
@@ -19,11 +32,10 @@ async def get_erc20_balance(
     raw, decimals = await read_balance(reader, token, holder)
     if raw is None:
         reply = await reader.call(token, "balanceOf(address)", holder)
-        raise await not_a(reader, "an ERC-20 token", token, reply)
-    amount = Amount.of(raw, decimals)
-    wording = task.say("{holder} holds {value}", holder=holder)
-    facts = [token_fact(task, reader, "balance", wording, holder, token, amount)]
-    unknown = [no_decimals(task, token)] if decimals is None else []
+        raise await reader.not_a("an ERC-20 token", token, reply)
+    fact = Fact.of(Balance(holder, Asset.of(reader.chain, token, decimals)), raw, Basis.STATE)
+    gaps = [no_decimals(task, token)] if decimals is None else []
     if token == reader.chain.native_alias:
-        unknown.append(task.say("Token {token} is the native coin: count it once.", token=token))
-    return Output(amount, facts, reader.provenance(), unknown)
+        text = task.say("Token {token} is the native coin: count it once.", token=token)
+        gaps.append(note(token, text))
+    return Output(Amount.of(raw, decimals), [fact], unknown=gaps)

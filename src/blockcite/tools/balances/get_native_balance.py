@@ -1,12 +1,25 @@
+from blockcite.evm.assets import Asset
 from blockcite.evm.chains import NATIVE_DECIMALS
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Amount
-from blockcite.runtime import Output
-from blockcite.tools._facts import coin_fact
-from blockcite.tools.parameters import Account, BlockRef, ChainId, chain_tool
+from blockcite.measures.balances import Balance
+from blockcite.runtime import Fact, Output
+from blockcite.runtime.provenance import Basis
+from blockcite.tools.balances import BALANCES, asks_beyond_movements
+from blockcite.tools.contract import chain_tool, matching
+from blockcite.tools.parameters import (
+    Account,
+    BlockRef,
+    ChainId,
+)
+
+_NAMES_THE_COIN = matching(
+    r"(?<![a-z])eth|gas|coin|money|empty|以太|手续费|燃料|钱|空"
+    r"|^(?!.*(0x.*0x|token|代币|(?-i:[A-Z]{3})))"  # or no token is named
+)
 
 
-@chain_tool("balances")
+@chain_tool(BALANCES, suits=lambda q: _NAMES_THE_COIN(q) and asks_beyond_movements(q))
 async def get_native_balance(
     task: ChainTask, chain_id: ChainId, address: Account, block: BlockRef
 ) -> Output[Amount]:
@@ -16,6 +29,5 @@ async def get_native_balance(
     """
     reader = await task.reader(chain_id, block)
     wei = await reader.balance(address)
-    wording = task.say("{holder} holds {value}", holder=address)
-    fact = coin_fact(reader, "balance", wording, address, wei)
-    return Output(Amount.of(wei, NATIVE_DECIMALS), [fact], reader.provenance())
+    fact = Fact.of(Balance(address, Asset.coin(reader.chain)), wei, Basis.STATE)
+    return Output(Amount.of(wei, NATIVE_DECIMALS), [fact])

@@ -3,10 +3,19 @@ from typing import Annotated
 
 from blockcite.evm.clock import block_at
 from blockcite.evm.dates import parse_when, resolve
+from blockcite.evm.source import ChainCode
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Block, iso_time
+from blockcite.measures.blocks import BlockAtTime, BlockTime
 from blockcite.runtime import Fact, Output, Status, ToolError
-from blockcite.tools.parameters import ChainId, chain_tool, text_parameter
+from blockcite.runtime.provenance import Basis, Included
+from blockcite.tools.contract import chain_tool, matching
+from blockcite.tools.history import HISTORY, PERIOD
+from blockcite.tools.parameters import (
+    ChainId,
+    Part,
+    text_parameter,
+)
 
 
 def _when(text: str) -> str:
@@ -14,7 +23,7 @@ def _when(text: str) -> str:
     return " ".join(text.split())
 
 
-When = Annotated[str, *text_parameter(_when, 'ISO date or time, or "30 days ago"')]
+When = Annotated[str, *text_parameter(_when, 'ISO date or time, or "30 days ago"'), Part.MOMENT]
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class FoundBlock:
     """The block and the next, which lie on either side of the time. The pin has no next."""
 
 
-@chain_tool("history")
+@chain_tool(HISTORY, suits=matching(f"{PERIOD}|last |date"))
 async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[FoundBlock]:
     """Finds the number of the last block at or before a time on one chain, from headers only. UTC
     unless an offset is given; a date means its start; "ago" counts back from the pin. Before the
@@ -49,30 +58,25 @@ async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[F
     if timestamp > pinned.timestamp:
         raise ToolError(
             Status.DENIED,
-            "block_after_pin",
+            ChainCode.BLOCK_AFTER_PIN,
             f"{time} is after this task's pinned block, made at {iso_time(pinned.timestamp)}",
             'Give an earlier time, or use "latest" as the block.',
         )
     found = await block_at(reader, timestamp)
     number = found.number if found else 0
     blocks = [await reader.header(n) for n in (number, number + 1) if n <= pinned.number]
-    await task.reader(chain_id, str(number))  # which checks that the headers are the pin's own
+    await reader.at(number)  # which checks that the headers are the pin's own
     task.blocks_given.add((chain_id, number))
 
     # Mainnet's genesis is dated zero, which is no time at which the chain ran.
     before_chain = found is None or found.timestamp == 0
-    wording = task.say("The last block at or before {time} is {value}", time=time)
-    if before_chain:
-        wording = task.say("The chain began after {time}, so start at block {value}", time=time)
-    facts = [
-        Fact(wording, str(number), name="block", basis=("blocks", *(b.number for b in blocks)))
-    ]
-    facts += [_time_fact(task, block) for block in blocks if block.timestamp]
+    between = Included(blocks=tuple(block.number for block in blocks))
+    facts = [Fact.of(BlockAtTime(time, before_chain), number, Basis.INCLUDED, included=between)]
+    facts += [_time_fact(block) for block in blocks if block.timestamp]
     headers = [Header(block.number, block.hash, iso_time(block.timestamp)) for block in blocks]
-    return Output(FoundBlock(number, time, before_chain, headers), facts, reader.provenance())
+    return Output(FoundBlock(number, time, before_chain, headers), facts)
 
 
-def _time_fact(task: ChainTask, block: Block) -> Fact:
-    wording = task.say("Block {block} was made at {value}", block=block.number)
-    name, basis = f"time:{block.number}", ("blocks", block.number)
-    return Fact(wording, iso_time(block.timestamp), kind="time", name=name, basis=basis)
+def _time_fact(block: Block) -> Fact:
+    time, header = iso_time(block.timestamp), Included(blocks=(block.number,))
+    return Fact.of(BlockTime(block.number), time, Basis.INCLUDED, included=header)

@@ -1,27 +1,34 @@
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
 from blockcite.evm.abi.events import Event
+from blockcite.evm.assets import Asset
+from blockcite.evm.flags import LOOK_ALIKE_SYMBOL, Flag
 from blockcite.evm.protocols.erc20 import Emitter, read_balance, read_emitter
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Amount, Coverage
 from blockcite.ledger import poisoning
 from blockcite.ledger.history import MAX_KEPT, Flow, History
+from blockcite.measures.transfers import LogPlace, ScanTotal, Transfer, TransferCount, TransferTotal
 from blockcite.runtime import Fact, Output
-from blockcite.tools._facts import at_least, coin_fact, no_decimals, not_a, token_fact
+from blockcite.runtime.gaps import Gap, GapKind, note
+from blockcite.runtime.provenance import Basis, Included
+from blockcite.tools.contract import SCAN_RATE, chain_tool
+from blockcite.tools.gaps import no_decimals, not_a_token
+from blockcite.tools.history import HISTORY
 from blockcite.tools.parameters import (
-    SCAN_RATE,
     Account,
-    BlockRef,
     ChainId,
+    FirstBlock,
+    LastBlock,
+    Part,
     TokenOrAny,
-    chain_tool,
     text_parameter,
 )
-from blockcite.tools.scans import busiest_tokens, gaps, scan, scan_provenance
+from blockcite.tools.scans import busiest_tokens, scan, scan_gaps
 
 PAGE = 10
 _COUNTERPARTIES = 5
@@ -33,11 +40,11 @@ def _cursor(text: str) -> str:
     return text
 
 
-Cursor = Annotated[str, *text_parameter(_cursor, '"start" or next_cursor')]
+Cursor = Annotated[str, *text_parameter(_cursor, '"start" or next_cursor'), Part.CURSOR]
 
 
 @dataclass(frozen=True)
-class Transfer:
+class TransferRow:
     block: int
     tx_hash: str
     log_index: int
@@ -56,7 +63,7 @@ class Counterparty:
 
 @dataclass(frozen=True)
 class Transfers:
-    transfers: list[Transfer]
+    transfers: list[TransferRow]
     count: int
     totals: dict[Address, dict[str, Amount]]
     """For each token, `in` and `out`."""
@@ -66,14 +73,14 @@ class Transfers:
     next_cursor: str | None
 
 
-@chain_tool("history", SCAN_RATE)
+@chain_tool(HISTORY, rate=SCAN_RATE)
 async def list_recent_transfers(
     task: ChainTask,
     chain_id: ChainId,
     address: Account,
     token: TokenOrAny,
-    from_block: BlockRef,
-    to_block: BlockRef,
+    from_block: FirstBlock,
+    to_block: LastBlock,
     cursor: Cursor,
 ) -> Output[Transfers]:
     """Scans an address's ERC-20 transfers in a block range on one chain; not ETH, not NFTs.
@@ -91,7 +98,7 @@ async def list_recent_transfers(
     if only and (
         nfts or (not history.erc20 and await read_balance(reader, only, address) == (None, None))
     ):
-        raise await not_a(reader, "an ERC-20 token", only, b"")
+        raise await reader.not_a("an ERC-20 token", only, b"")
 
     totalled = [t for t in totalled if t not in nfts]
     recent = [event for event in history.recent if event.log.address not in nfts]
@@ -109,8 +116,12 @@ async def list_recent_transfers(
     parties = poisoning.busiest(credible, me, fakes, twins, _COUNTERPARTIES)
 
     flows = {t: history.erc20.get(t, Flow()) for t in totalled}
+    listed = [
+        (_measure(reader, e, decimals[e.log.address], poisoning.flags_of(e, me, fakes, twins)), e)
+        for e in page
+    ]
     data = Transfers(
-        [_transfer(e, decimals, poisoning.flags_of(e, me, fakes, twins)) for e in page],
+        [_row(transfer, event) for transfer, event in listed],
         count=sum(flow.count for t, flow in history.erc20.items() if t not in nfts),
         totals={
             t: {"in": Amount.of(f.received, decimals[t]), "out": Amount.of(f.sent, decimals[t])}
@@ -122,21 +133,23 @@ async def list_recent_transfers(
         next_cursor=f"{page[-1].log.block}-{page[-1].log.position}" if rest[PAGE:] else None,
     )
     task.blocks_given |= {(chain_id, transfer.block) for transfer in data.transfers}
-    facts = [
-        replace(f, basis=("history",)) for f in _summary_facts(task, reader, history, data, only)
-    ]
-    facts += [_transfer_fact(task, reader, address, transfer) for transfer in data.transfers]
-    unknown = gaps(task, history) + _limits(task, history, data.count)
-    unknown += [no_decimals(task, t) for t in emitters if decimals[t] is None]
-    unknown += [
-        task.say("{token} does not answer as a token, so its transfers may be forged.", token=t)
-        for t in forgers
-    ]
+    assets = [Asset.of(reader.chain, t, decimals[t]) for t in totalled]
+    facts = _totals(reader, history, data.count, only, assets)
+    facts += [_transfer_fact(address, transfer, event) for transfer, event in listed]
+    gaps = scan_gaps(task, history) + _limits(task, history, data.count)
+    gaps += [no_decimals(task, t) for t in emitters if decimals[t] is None]
+    gaps += [not_a_token(task, t) for t in forgers]
     if only and not data.count and only not in reader.chain.symbols:
-        unknown.append(task.say("Transfers logged without indexing their parties were not seen."))
-    empty = data.complete and not data.count
-    provenance = scan_provenance(reader, history)
-    return Output(data, facts, provenance, unknown, empty, brief=["complete", "next_cursor"])
+        text = task.say("Transfers logged without indexing their parties were not seen.")
+        gaps.append(note(only, text))
+    return Output(
+        data,
+        facts,
+        reader.provenance(covered=history.covered),
+        unknown=gaps,
+        empty=data.complete and not data.count,
+        brief=["complete", "next_cursor"],
+    )
 
 
 async def _emitters(
@@ -155,80 +168,68 @@ def _after(newest_first: list[Event], cursor: str) -> list[Event]:
     return [event for event in newest_first if event.log[:2] < place]
 
 
-def _transfer(event: Event, decimals: dict[Address, int | None], flags: list[str]) -> Transfer:
-    log, sender, recipient = event.log, Address.of(event.sender), Address.of(event.recipient)
-    amount = Amount.of(event.amount, decimals[log.address])
+def _measure(reader: Reader, event: Event, decimals: int | None, flags: list[Flag]) -> Transfer:
+    log = event.log
     return Transfer(
-        log.block, log.tx_hash, log.position, log.address, sender, recipient, amount, flags
+        Address.of(event.sender),
+        Address.of(event.recipient),
+        asset=Asset.of(reader.chain, log.address, decimals),
+        at=LogPlace(log.block, log.position, log.tx_hash),
+        flags=tuple(flags),
     )
 
 
-def _summary_facts(
-    task: ChainTask, reader: Reader, history: History, data: Transfers, only: Address | None
-) -> list[Fact]:
-    address, first, last = history.address, history.covered.from_block, history.covered.to_block
-    names = {"address": address, "token": only, "first": first, "last": last}
-    count = task.say("{address} took part in ERC-20 transfers: {value}", **names)
-    if only:
-        count = task.say("{address} took part in transfers of token {token}: {value}", **names)
-    facts = [Fact(count, str(data.count), kind="count", subject=address, name="count")]
-    received, sent = (
-        task.say("{address} received {value}", **names),
-        task.say("{address} sent {value}", **names),
-    )
-    for token, total in data.totals.items():
-        facts.append(token_fact(task, reader, f"in:{token}", received, address, token, total["in"]))
-        facts.append(token_fact(task, reader, f"out:{token}", sent, address, token, total["out"]))
-    others = [
-        ("wrapped", history.wraps.received, task.say("{address} wrapped {value}", **names)),
-        ("unwrapped", history.wraps.sent, task.say("{address} unwrapped {value}", **names)),
-        (
-            "in:native",
-            history.native.received,
-            task.say("Logs show {address} receiving {value}", **names),
-        ),
-        (
-            "out:native",
-            history.native.sent,
-            task.say("Logs show {address} sending {value}", **names),
-        ),
-    ]
-    facts += [coin_fact(reader, name, words, address, wei) for name, wei, words in others if wei]
-    if not history.complete:
-        return [at_least(task, fact, first, last) for fact in facts]
-    return [
-        replace(
-            fact,
-            wording=task.say("In blocks {first} to {last}, {claim}", claim=fact.wording, **names),
-        )
-        for fact in facts
-    ]
-
-
-def _transfer_fact(task: ChainTask, reader: Reader, address: Address, transfer: Transfer) -> Fact:
-    wording = task.say(
-        "{sender} sent {value} to {recipient} in block {block}, transaction {tx}",
+def _row(transfer: Transfer, event: Event) -> TransferRow:
+    older_name = [LOOK_ALIKE_SYMBOL] if Flag.IMITATES_KNOWN_SYMBOL in transfer.flags else []
+    return TransferRow(
+        block=transfer.at.block,
+        tx_hash=transfer.at.tx_hash,
+        log_index=transfer.at.log_index,
+        token=event.log.address,
         sender=transfer.sender,
         recipient=transfer.recipient,
-        block=transfer.block,
-        tx=transfer.tx_hash,
+        amount=Amount.of(event.amount, transfer.asset.decimals),
+        flags=[*transfer.flags, *older_name],
     )
-    wording += f" [{', '.join(transfer.flags)}]" if transfer.flags else ""
-    name = f"transfer:{transfer.block}-{transfer.log_index}"
-    fact = token_fact(task, reader, name, wording, address, transfer.token, transfer.amount)
-    return replace(fact, basis=("log", transfer.block, transfer.log_index))
 
 
-def _limits(task: ChainTask, history: History, count: int) -> list[str]:
-    notes = [task.say("Plain transfers of the native coin leave no log, and were not seen.")]
+def _transfer_fact(address: Address, transfer: Transfer, event: Event) -> Fact:
+    log = Included(logs=(event.log[:2],))
+    return Fact.of(transfer, event.amount, Basis.INCLUDED, subject=address, included=log)
+
+
+def _totals(
+    reader: Reader, history: History, count: int, only: Address | None, assets: list[Asset]
+) -> list[Fact]:
+    covered, coin = history.covered, Asset.coin(reader.chain)
+    span = (history.address, covered.from_block, covered.to_block, history.complete)
+    totals: list[tuple[ScanTotal, int]] = [(TransferCount(*span, only), count)]
+    for asset in assets:
+        flow = history.erc20.get(Address(asset), Flow())
+        totals.append((TransferTotal(*span, asset, "in"), flow.received))
+        totals.append((TransferTotal(*span, asset, "out"), flow.sent))
+    of_the_coin = [
+        (TransferTotal(*span, coin, "wrapped"), history.wraps.received),
+        (TransferTotal(*span, coin, "unwrapped"), history.wraps.sent),
+        (TransferTotal(*span, coin, "in"), history.native.received),
+        (TransferTotal(*span, coin, "out"), history.native.sent),
+    ]
+    totals += [(measure, wei) for measure, wei in of_the_coin if wei]
+    partial = not history.complete
+    return [Fact.of(measure, total, Basis.SCANNED, partial=partial) for measure, total in totals]
+
+
+def _limits(task: ChainTask, history: History, count: int) -> list[Gap]:
+    address = history.address
+    unseen = task.say("Plain transfers of the native coin leave no log, and were not seen.")
     if history.native.count:
-        notes = [task.say("Fees, and native transfers that left no log, were not seen.")]
+        unseen = task.say("Fees, and native transfers that left no log, were not seen.")
+    gaps = [note(address, unseen)]
     if count > MAX_KEPT:
-        notes.append(
-            task.say(
-                "Pages and counterparties of {address} hold only its newest {most} transfers.",
-                address=history.address,
-                most=MAX_KEPT,
-            )
+        text = task.say(
+            "Pages and counterparties of {address} hold only its newest {most} transfers.",
+            address=address,
+            most=MAX_KEPT,
         )
-    return notes
+        gaps.append(Gap(GapKind.CUT_SHORT, address, text))
+    return gaps

@@ -1,18 +1,30 @@
 import asyncio
 from collections.abc import Awaitable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from blockcite.evm import abi
+from blockcite.evm.assets import Asset
 from blockcite.evm.protocols.erc20 import ERC721, read_balance, read_decimals, read_label, supports
 from blockcite.evm.reader import Reader
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Amount, Coverage
 from blockcite.ledger.history import History
+from blockcite.measures.balances import Allowance, Balance, NftCount
+from blockcite.measures.tokens import label_facts
 from blockcite.runtime import Fact, Output, Untrusted
-from blockcite.tools._facts import label_fact, no_decimals, token_fact
-from blockcite.tools.parameters import SCAN_RATE, Account, BlockRef, ChainId, chain_tool
-from blockcite.tools.scans import busiest_tokens, gaps, scan, scan_provenance
+from blockcite.runtime.gaps import Gap, GapKind, note
+from blockcite.runtime.provenance import Basis
+from blockcite.tools.contract import SCAN_RATE, chain_tool
+from blockcite.tools.gaps import no_decimals
+from blockcite.tools.holdings import HOLDINGS
+from blockcite.tools.parameters import (
+    Account,
+    BlockRef,
+    ChainId,
+    FirstBlock,
+)
+from blockcite.tools.scans import busiest_tokens, scan, scan_gaps
 
 MAX_EACH = 100
 """Of collections, and of approvals."""
@@ -52,9 +64,9 @@ class Holdings:
     approvals: list[Approval] = field(default_factory=list)
 
 
-@chain_tool("holdings", SCAN_RATE, ["tokens.symbol", "tokens.name", "nfts.name"])
+@chain_tool(HOLDINGS, rate=SCAN_RATE, untrusted=["tokens.symbol", "tokens.name", "nfts.name"])
 async def get_holdings(
-    task: ChainTask, chain_id: ChainId, address: Account, from_block: BlockRef, block: BlockRef
+    task: ChainTask, chain_id: ChainId, address: Account, from_block: FirstBlock, block: BlockRef
 ) -> Output[Holdings]:
     """Lists an address's ERC-20 balances (whole tokens), NFT counts and standing approvals on one
     chain at one block; no ETH, no prices. Finds only trusted tokens and what moved since
@@ -62,7 +74,8 @@ async def get_holdings(
     Use for "What does 0x… hold?"; for one known token use get_erc20_balance.
     """
     reader = await task.reader(chain_id, block)
-    history = await _history(task, reader, address, from_block)
+    with reader.as_hints():  # logs say which contracts to ask, and every value is their answer
+        history = await _history(task, reader, address, from_block)
     tokens = dict.fromkeys([*reader.chain.symbols, *busiest_tokens(reader, history)])
     collections, approvals = sorted(history.collections), list(history.approvals)
     reads: list[tuple[Address, Awaitable[Holding | Collection | Approval | None]]] = [
@@ -74,32 +87,36 @@ async def get_holdings(
 
     errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
     for error in errors:
-        if not isinstance(error, ReadError) or error.code == "reorg" or len(errors) == len(reads):
+        if (
+            not isinstance(error, ReadError)
+            or error.code == ChainCode.REORG
+            or len(errors) == len(reads)
+        ):
             raise error
     data = Holdings(history.covered, history.complete and not errors)
-    unknown = gaps(task, history) + _limits(task, history)
+    gaps = scan_gaps(task, history) + _limits(task, history)
     for (contract, _), found in zip(reads, outcomes, strict=True):
         match found:
             case Holding():
                 data.tokens.append(found)
-                unknown += [no_decimals(task, contract)] if found.balance.decimals is None else []
+                gaps += [no_decimals(task, contract)] if found.balance.decimals is None else []
             case Collection() if found.count != "0":
                 data.nfts.append(found)
             case Approval() if found.allowance.raw_amount != "0":
                 data.approvals.append(found)
             case None | ReadError():
                 why = found.message if found else task.say("it gave no answer")
-                unknown.append(task.say("{token} was not read: {why}.", token=contract, why=why))
+                text = task.say("{token} was not read: {why}.", token=contract, why=why)
+                gaps.append(Gap(GapKind.FAILED if found else GapKind.NOTE, contract, text))
     data.tokens.sort(key=lambda holding: holding.balance.raw_amount == "0")
     holds_some = any(holding.balance.raw_amount != "0" for holding in data.tokens)
     empty = (
         data.complete and None not in outcomes and not (holds_some or data.nfts or data.approvals)
     )
-    provenance = scan_provenance(reader, history)
-    if not data.complete:
-        provenance["unread"] = "the scan or some of the reads did not finish"
-    facts = _facts(task, reader, address, data)
-    return Output(data, facts, provenance, unknown, empty, brief=["complete"])
+    unread = None if data.complete else "the scan or some of the reads did not finish"
+    provenance = reader.provenance(covered=history.covered, unread=unread)
+    facts = _facts(reader, address, data)
+    return Output(data, facts, provenance, unknown=gaps, empty=empty, brief=["complete"])
 
 
 async def _history(task: ChainTask, reader: Reader, address: Address, from_block: str) -> History:
@@ -107,7 +124,7 @@ async def _history(task: ChainTask, reader: Reader, address: Address, from_block
     try:
         return await scan(task, reader, address, None, from_block)
     except ReadError as error:
-        if error.code == "reorg" or not reader.chain.symbols:
+        if error.code == ChainCode.REORG or not reader.chain.symbols:
             raise
         last = reader.block.number
         first = last if from_block == "latest" else int(from_block)
@@ -148,45 +165,39 @@ async def _approval(
     return Approval(token, spender, Amount.of(raw, decimals), raw >= _UNLIMITED)
 
 
-def _facts(task: ChainTask, reader: Reader, holder: Address, data: Holdings) -> list[Fact]:
-    holds = task.say("{holder} holds {value}", holder=holder)
-    facts = [
-        token_fact(task, reader, f"balance:{h.token}", holds, holder, h.token, h.balance)
-        for h in data.tokens
-    ]
+def _facts(reader: Reader, holder: Address, data: Holdings) -> list[Fact]:
+    chain, facts = reader.chain, []
+    for held in data.tokens:
+        balance = Balance(holder, Asset.of(chain, held.token, held.balance.decimals))
+        raw = int(held.balance.raw_amount)
+        facts.append(Fact.of(balance, raw, Basis.STATE, name=f"balance:{held.token}"))
     for nft in data.nfts:
-        unit = task.say("NFTs of collection {collection}", collection=nft.collection)
-        facts.append(Fact(holds, nft.count, unit, "count", holder, f"nfts:{nft.collection}"))
-    for a in data.approvals:
-        wording = task.say(
-            "{holder} lets {spender} spend {value}", holder=holder, spender=a.spender
-        )
-        name = f"approval:{a.token}:{a.spender}"
-        fact = token_fact(task, reader, name, wording, holder, a.token, a.allowance)
-        if a.unlimited:
-            fact = replace(fact, display=task.say("any amount of {unit}", unit=fact.unit))
-        facts.append(fact)
-    labels = [(h.token, key, getattr(h, key)) for h in data.tokens for key in ("symbol", "name")]
-    labels += [(nft.collection, "name", nft.name) for nft in data.nfts]
-    return facts + [label_fact(task, token, key, text) for token, key, text in labels if text]
+        facts.append(Fact.of(NftCount(holder, nft.collection), int(nft.count), Basis.STATE))
+    for approval in data.approvals:
+        asset = Asset.of(chain, approval.token, approval.allowance.decimals)
+        allowance = Allowance(holder, approval.spender, asset, approval.unlimited)
+        facts.append(Fact.of(allowance, int(approval.allowance.raw_amount), Basis.STATE))
+    for held in data.tokens:
+        facts += label_facts(held.token, symbol=held.symbol, name=held.name)
+    for nft in data.nfts:
+        facts += label_facts(nft.collection, name=nft.name)
+    return facts
 
 
-def _limits(task: ChainTask, history: History) -> list[str]:
-    notes = [
-        task.say(
-            "Not searched for: ERC-1155 items, positions inside protocols, and approvals of NFTs "
-            "or by signature."
-        )
-    ]
+def _limits(task: ChainTask, history: History) -> list[Gap]:
+    holder = history.address
+    text = task.say(
+        "Not searched for: ERC-1155 items, positions inside protocols, and approvals of NFTs "
+        "or by signature."
+    )
+    gaps = [note(holder, text)]
     if history.first:
-        notes.append(
-            task.say(
-                "Unlisted assets and approvals with no log since block {first} were not found.",
-                first=history.first,
-            )
+        text = task.say(
+            "Unlisted assets and approvals with no log since block {first} were not found.",
+            first=history.first,
         )
+        gaps.append(note(holder, text))
     if max(len(history.collections), len(history.approvals)) > MAX_EACH:
-        notes.append(
-            task.say("Only {most} collections and approvals each were read.", most=MAX_EACH)
-        )
-    return notes
+        text = task.say("Only {most} collections and approvals each were read.", most=MAX_EACH)
+        gaps.append(Gap(GapKind.CUT_SHORT, holder, text))
+    return gaps

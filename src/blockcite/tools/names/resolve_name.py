@@ -5,9 +5,19 @@ from blockcite.evm.protocols import ens
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
+from blockcite.measures.names import NamedAddress, PrimaryName
 from blockcite.runtime import Fact, Output, Status, ToolError, Untrusted
-from blockcite.tools._facts import address_fact
-from blockcite.tools.parameters import BlockRef, ChainId, chain_tool, text_parameter
+from blockcite.runtime.gaps import note
+from blockcite.runtime.provenance import Basis
+from blockcite.runtime.result import Code
+from blockcite.tools.contract import chain_tool
+from blockcite.tools.names import NAMES
+from blockcite.tools.parameters import (
+    BlockRef,
+    ChainId,
+    Part,
+    text_parameter,
+)
 
 
 def _name_or_address(text: str) -> str:
@@ -15,7 +25,9 @@ def _name_or_address(text: str) -> str:
     return Address.parse(text) if is_address else ens.normalise(text)
 
 
-Name = Annotated[str, *text_parameter(_name_or_address, "ENS name, or 0x address to get its name")]
+Name = Annotated[
+    str, *text_parameter(_name_or_address, "ENS name, or 0x address to get its name"), Part.NAME
+]
 
 
 @dataclass(frozen=True)
@@ -24,7 +36,7 @@ class Resolution:
     address: Address
 
 
-@chain_tool("names", untrusted=["name"])
+@chain_tool(NAMES, untrusted=["name"])
 async def resolve_name(
     task: ChainTask, chain_id: ChainId, name: Name, block: BlockRef
 ) -> Output[Resolution]:
@@ -41,23 +53,20 @@ async def resolve_name(
     address = await ens.address_of(reader, name)
     if address is None:
         message = f"{name} has no address in block {reader.block.number}"
-        raise ToolError(Status.NOT_FOUND, "not_found", message, "Check the spelling and chain.")
-    wording = task.say("ENS name {name} resolves to {value}", name=name)
-    fact = address_fact("address", wording, address, address)
-    return Output(Resolution(Untrusted.of(name), address), [fact], reader.provenance())
+        raise ToolError(Status.NOT_FOUND, Code.NOT_FOUND, message, "Check the spelling and chain.")
+    fact = Fact.of(NamedAddress(name), address, Basis.STATE, subject=address)
+    return Output(Resolution(Untrusted.of(name), address), [fact])
 
 
 async def _reverse(task: ChainTask, reader: Reader, address: Address) -> Output[Resolution]:
     claim = await ens.claimed_name(reader, address)
     name = await ens.verified_name(reader, address, claim) if claim else None
     if name is None:
-        note = task.say(
+        why = task.say(
             "{address} claims an ENS name that is malformed or does not resolve back to it.",
             address=address,
         )
-        unknown = [note] if claim else []
-        return Output(Resolution(None, address), [], reader.provenance(), unknown, empty=True)
+        gaps = [note(address, why)] if claim else []
+        return Output(Resolution(None, address), unknown=gaps, empty=True)
     text = Untrusted.of(name)
-    wording = task.say("{address} has the primary ENS name {value}", address=address)
-    fact = Fact.of_text(wording, text, subject=address, name="name")
-    return Output(Resolution(text, address), [fact], reader.provenance())
+    return Output(Resolution(text, address), [Fact.of(PrimaryName(address), text, Basis.STATE)])

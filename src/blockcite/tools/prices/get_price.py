@@ -2,16 +2,24 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated
 
+from blockcite.evm.assets import Asset
 from blockcite.evm.chains import NATIVE, parse_asset
 from blockcite.evm.protocols.chainlink import no_price, read_price
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, iso_time, shift_point
+from blockcite.measures.prices import FeedAddress, FeedAge, FeedPrice, price_fact, rounded
 from blockcite.runtime import Fact, Output
-from blockcite.tools._facts import address_fact
-from blockcite.tools._prices import price_fact, unit_of
-from blockcite.tools.parameters import BlockRef, ChainId, chain_tool, text_parameter
+from blockcite.runtime.provenance import Basis
+from blockcite.tools.contract import chain_tool
+from blockcite.tools.parameters import (
+    BlockRef,
+    ChainId,
+    Part,
+    text_parameter,
+)
+from blockcite.tools.prices import PRICES
 
-Asset = Annotated[str, *text_parameter(parse_asset, '0x address or "native"')]
+TokenOrCoin = Annotated[str, *text_parameter(parse_asset, '0x address or "native"'), Part.ASSET]
 
 
 @dataclass(frozen=True)
@@ -24,9 +32,9 @@ class Price:
     heartbeat_seconds: int
 
 
-@chain_tool("prices")
+@chain_tool(PRICES)
 async def get_price(
-    task: ChainTask, chain_id: ChainId, token: Asset, block: BlockRef
+    task: ChainTask, chain_id: ChainId, token: TokenOrCoin, block: BlockRef
 ) -> Output[Price]:
     """Reads the USD price of one whole token, and its age, from the Chainlink feed listed for it;
     never from a pool. One chain, one block, three reads. A missing or stale feed is not_found:
@@ -42,19 +50,17 @@ async def get_price(
     reader = await task.reader(chain_id, block)
     latest, decimals = await read_price(reader, feed)
     age = reader.block.timestamp - latest.updated_at
-    subject, unit = feed.address if token == NATIVE else token, unit_of(task, reader, token, 0)
-
-    priced = task.say("Chainlink prices {token} at {value}", token=named)
-    aged = task.say("The price of {token} was {value} old at this block", token=named)
-    source = task.say("The price of {token} comes from feed {value}", token=named)
+    asset = Asset.of(chain, None if token == NATIVE else Address(token), decimals=0)
+    price = Fraction(latest.answer, 10**decimals)
+    priced = FeedPrice(asset, named, feed.address, is_rounded=rounded(price) != price)
     facts = [
-        price_fact("price", priced, subject, Fraction(latest.answer, 10**decimals), unit, "USD"),
-        Fact(aged, str(age), "s", subject=subject, name="age"),
-        address_fact("feed", source, subject, feed.address),
+        price_fact(priced, price, of=asset.unit(task.say), in_="USD"),
+        Fact.of(FeedAge(asset, named, feed.address), age, Basis.STATE),
+        Fact.of(FeedAddress(asset, named, feed.address), feed.address, Basis.STATE),
     ]
     unknown = []
     if chain.testnet:
         unknown.append(task.say("This is a testnet: its tokens cannot be sold at a feed's price."))
     usd = shift_point(latest.answer, decimals)
     data = Price(usd, feed.address, iso_time(latest.updated_at), age, feed.heartbeat)
-    return Output(data, facts, reader.provenance(), unknown)
+    return Output(data, facts, unknown=unknown)

@@ -1,25 +1,28 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
-from blockcite.engines.sandbox import interpreter as sandbox
-from blockcite.engines.sandbox.calls import Calls, Replay
+from blockcite.engines.sandbox import interpreter
+from blockcite.engines.sandbox.calls import Calls
 from blockcite.engines.sandbox.program import CodeError, Program
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Gate, Output, Rate, Status, Tool, ToolError, tool
-from blockcite.tools.sandbox.values import facts_of, shared_place
+from blockcite.runtime.result import Earlier, Result
+from blockcite.tools.derivation import derived_provenance
+from blockcite.tools.sandbox import SANDBOX
+from blockcite.tools.sandbox.values import facts_of
 
 _AT_ONCE = 4
 _MAX_NOTES = 10
 
 
 @dataclass(frozen=True)
-class Computed:
+class Run:
     values: int
     calls: int
 
@@ -35,7 +38,7 @@ def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) ->
 
     @tool(
         effect="read",
-        group="sandbox",
+        group=SANDBOX,
         rate=Rate(calls=600, seconds=60),
         timeout=180,
         open_ended=True,
@@ -44,7 +47,7 @@ def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) ->
     )
     async def run_code(
         task: ChainTask, code: Annotated[str, Field(max_length=50_000, description="Python")]
-    ) -> Output[Computed]:
+    ) -> Output[Run]:
         """Runs Python for 5 s, with no files, network, floats or /. Read-only tools are functions
         that return their data, at the pinned block; call_all("tool", [arguments, ...]) makes many
         calls at once. Each spends budget; a failed one ends the run. An amount is {"raw_amount":
@@ -54,15 +57,18 @@ def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) ->
         addresses]); sorted(zip(addresses, bs), key=lambda p: -p[1]["raw_amount"])[:3]
         Use for "Which of these hold most?"; for one sum or ratio use calculate.
         """
-        replay = Replay([])
-        if isinstance(task.extent, Replay):
-            replay, task.extent = task.extent, None  # it is not for the tools that the code calls
+        return await compute(task, code, known=())
+
+    async def replay(task: ChainTask, earlier: Earlier, code: str) -> Output[Run]:
+        return await compute(task, code, known=earlier.inputs)
+
+    async def compute(task: ChainTask, code: str, known: Sequence[Result]) -> Output[Run]:
         try:
             program = Program(code)
             async with workers:
                 with closing(Gate(reads, home, secrets)) as gate:
-                    calls = Calls(gate, task, replay)
-                    result = await sandbox.run(program, calls.answer)
+                    calls = Calls(gate, task, known)
+                    result = await interpreter.run(program, calls.answer)
             if result is None:
                 raise CodeError("its last line must be an expression that gives the result")
             facts = facts_of(task, code, program, calls, result)
@@ -72,8 +78,12 @@ def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) ->
         if note := getattr(task.facts, "note", None):  # an MCP caller's facts outlive the task
             for made in calls.made:
                 note(task, made)
-        notes = list(dict.fromkeys(note for made in calls.made for note in made.unknown))
-        provenance = {**shared_place(task, facts[0]), "source": "calculation"}
-        return Output(Computed(len(facts), len(calls.made)), facts, provenance, notes[:_MAX_NOTES])
+        gaps = list(dict.fromkeys(gap for made in calls.made for gap in made.gaps))
+        gaps.sort(key=lambda gap: not gap.kind.is_incomplete)
+        data, provenance = (
+            Run(len(facts), len(calls.made)),
+            derived_provenance(task, facts[0].inputs),
+        )
+        return Output(data, facts, provenance, gaps[:_MAX_NOTES])
 
-    return run_code
+    return replace(run_code, replay=replay)

@@ -10,11 +10,14 @@ from typing import Any
 
 from blockcite.engines.sandbox.calls import Calls
 from blockcite.engines.sandbox.program import CodeError, Program
+from blockcite.measures.derived import Computed
 from blockcite.runtime import Fact, Task, Untrusted
 from blockcite.runtime.arithmetic import format_number
+from blockcite.runtime.facts import Kind
+from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import MAX_FACTS_SHOWN
-from blockcite.runtime.untrusted import TextMode, escape
-from blockcite.tools.core.calculate import _caveats, _place, _readings
+from blockcite.runtime.untrusted import escape
+from blockcite.tools.derivation import caveats_of
 
 _MAX_STRING, _MAX_CODE_SHOWN, _MAX_LITERALS = 200, 1000, 12
 _HEX = r"0[xX][0-9a-fA-F]{3,}|\b(?=[0-9]*[a-fA-F])[0-9a-fA-F]{40,}"
@@ -29,18 +32,13 @@ class _Amount:
     unit: Any
 
 
-class _Computed(Fact):
-    """A person is shown the code with each value. The model wrote it, and is spared it."""
-
-    def claim_for_model(self, mode: TextMode) -> str:
-        return f"{self.name} is {self.text.for_model(mode) if self.text else self.shown}"
-
-
 def facts_of(task: Task, code: str, program: Program, calls: Calls, result: Any) -> list[Fact]:
     values = list(islice(_values("result", result), MAX_FACTS_SHOWN + 1))
     if len(values) > MAX_FACTS_SHOWN:
         raise CodeError(f"its result holds more than {MAX_FACTS_SHOWN} values")
-    shared, caveats = _origin(task, program, calls)
+    inputs = tuple(dict.fromkeys(fact.id for made in calls.made for fact in made.facts))
+    caveats = caveats_of(task, inputs, _assumptions(task, inputs, program, calls))
+    uncited = tuple(sorted({made.tool for made in calls.made if not made.facts}))
     read = json.dumps([[r.data, r.arguments] for r in calls.made if r.facts], default=str)
     texts = {stand_in: text for text, stand_in in calls.texts.items()}
     for text in calls.texts:  # an address in a stranger's text was not read
@@ -52,40 +50,28 @@ def facts_of(task: Task, code: str, program: Program, calls: Calls, result: Any)
     for name, value in values:
         if any(found.lower() not in known for found in re.findall(_HEX, f"{name} {value}")):
             raise CodeError("its result holds an address or hash that none of its reads holds")
-        fact = replace(shared, name=name, **_fields(task, value, calls, texts, known))
-        wording = task.say(
-            "Computed, {name} is {value}. The code: {code}",
-            name=_inert(name),
-            code=_inert(Untrusted(shown_code).quoted()),
+        fact = _fact(Computed(name, shown_code, caveats, uncited), value, calls, texts, known)
+        facts.append(
+            replace(
+                fact,
+                inputs=inputs,
+                partial=caveats.partial,
+                assumptions=caveats.assumptions,
+                basis=Basis.STORED
+                if uncited
+                else Basis.DERIVED,  # a result with no fact has no proof
+            )
         )
-        facts.append(replace(fact, wording=wording, display=_inert(f"{fact.shown} ({caveats})")))
     return facts
 
 
-def shared_place(task: Task, fact: Fact) -> dict[str, Any]:
-    places = [_place(reading) for reading in _readings(task, fact)]
-    return places[0] if places and all(place == places[0] for place in places) else {}
-
-
-def _origin(task: Task, program: Program, calls: Calls) -> tuple[Fact, str]:
-    """What all of a run's facts have in common, and the words that follow each value."""
-    inputs = {fact.id: fact for result in calls.made for fact in result.facts}
+def _assumptions(task: Task, inputs: tuple[str, ...], program: Program, calls: Calls) -> list[str]:
     passed = {str(v).lower() for r in calls.made if r.facts for v in r.arguments.values()}
     typed = program.literals(passed | {result.tool for result in calls.made})
     typed = [escape(text[:40]) + "…" * (len(text) > 40) for text in map(_without_hex, typed)]
-    assumed = list(dict.fromkeys([*(a for i in inputs.values() for a in i.assumptions), *typed]))
-    uncited = sorted({result.tool for result in calls.made if not result.facts})
-    shared = _Computed(
-        *("", ""),
-        inputs=tuple(inputs),
-        partial=any(fact.partial for fact in inputs.values()),
-        assumptions=(*assumed[:_MAX_LITERALS], *["…"] * (len(assumed) > _MAX_LITERALS)),
-        basis=("uncited",) if uncited else (),
-    )
-    caveats = [task.say("computed by code"), *_caveats(task, shared)]
-    if uncited:
-        caveats.append(task.say("also from {tools}, which gave no fact", tools=", ".join(uncited)))
-    return shared, "; ".join(caveats)
+    inherited = (each for fact_id in inputs for each in task.facts[fact_id].assumptions)
+    assumed = list(dict.fromkeys([*inherited, *typed]))
+    return assumed[:_MAX_LITERALS] + ["…"] * (len(assumed) > _MAX_LITERALS)
 
 
 def _values(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -101,43 +87,35 @@ def _values(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from _values(f"{name}[{escape(repr(key))}]", item)
 
 
-def _fields(
-    task: Task, value: Any, calls: Calls, texts: dict[str, Untrusted], known: dict[str, str]
-) -> dict[str, Any]:
+def _fact(
+    measure: Computed, value: Any, calls: Calls, texts: dict[str, Untrusted], known: dict[str, str]
+) -> Fact:
+    derived = Basis.DERIVED
     match value:
         case _Amount(int(raw), int() | None as decimals, str() | None as unit) if (
             unit,
             decimals,
         ) in calls.units:
             digits, _ = format_number(Fraction(raw, 10 ** (decimals or 0)))
-            kind = "raw_amount" if decimals is None else "amount"
-            return {"value": digits, "unit": unit, "kind": kind if unit else "number"}
+            kind = Kind.RAW_AMOUNT if decimals is None else Kind.AMOUNT
+            return Fact.of(measure, digits, derived, unit=unit, kind=kind if unit else Kind.NUMBER)
         case _Amount():
             raise CodeError("an amount needs a whole raw_amount, and the unit and decimals it had")
-        case bool():
-            verdict = task.say("true") if value else task.say("false")
-            return {"value": str(value).lower(), "kind": "boolean", "display": verdict}
-        case int():
-            return {"value": str(value)}
+        case bool() | int():
+            return Fact.of(measure, value, derived)
         case str() if value in texts:
-            text = texts[value]
-            return {"value": escape(text.untrusted_text), "kind": "text", "text": text}
+            return Fact.of(measure, texts[value], derived)
         case str() if len(value) > _MAX_STRING:
             raise CodeError(f"its result has a string of more than {_MAX_STRING} characters")
         case str() if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value):
-            return {"value": value}
+            return Fact.of(measure, value, derived, kind=Kind.NUMBER)
         case str() if value.lower() in known:
-            return {"value": known[value.lower()], "kind": "address"}
+            return Fact.of(measure, known[value.lower()], derived, kind=Kind.ADDRESS)
         case str():
-            quoted = _inert(Untrusted(value).quoted())
-            return {"value": escape(value), "kind": "description", "display": quoted}
-    return {"value": "none", "kind": "description", "display": task.say("nothing")}
+            return Fact.of(replace(measure, string=value), escape(value), derived)
+    return Fact.of(replace(measure, is_nothing=True), "none", derived)
 
 
 def _without_hex(text: str) -> str:
     """An address in a claim may be repeated in the answer, so one that was only typed goes."""
     return re.sub(_HEX, "0x…", _QUOTED_HEXES.sub(r"\1, …", text))
-
-
-def _inert(text: str) -> str:
-    return text.replace("{value}", "{ value }")

@@ -9,18 +9,22 @@ from tempfile import TemporaryDirectory
 
 from blockcite.engines.sql.database import Cell, refusal
 from blockcite.engines.sql.guard import Query
+from blockcite.evm.assets import Asset
 from blockcite.evm.protocols.erc20 import read_decimals
 from blockcite.evm.reader import Reader
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import Address, Amount, iso_time
-from blockcite.ledger.spans import Extent, Span, gaps, merged
+from blockcite.evm.values import Address, iso_time
+from blockcite.ledger.spans import Span, gaps, merged
 from blockcite.ledger.store import Segment, Store
 from blockcite.ledger.sufficiency import chains_named, sufficient
 from blockcite.ledger.sync import canonical, fill
 from blockcite.ledger.views import database
+from blockcite.measures.base import spell_amount
 from blockcite.runtime import Fact, Status, ToolError
-from blockcite.tools._facts import no_decimals, token_fact
+from blockcite.runtime.facts import Kind
+from blockcite.runtime.gaps import Gap
+from blockcite.tools.gaps import no_decimals
 from blockcite.tools.sql.cells import named
 
 MAX_TOKENS = 2000
@@ -46,13 +50,16 @@ def _not_synced() -> ToolError:
 
 
 async def run_stored(
-    task: ChainTask, reader: Reader, home: Path, query: Query, like: Extent | None
+    task: ChainTask, reader: Reader, home: Path, query: Query, spans: list[Span] | None
 ) -> tuple[list[list[Cell]], list[Span], bool]:
-    """The rows, the spans that were read, and whether those hold all that the query asks for."""
+    """The rows, the spans that were read, and whether those hold all that the query asks for.
+
+    It reads `spans`, or else all that is stored.
+    """
     chain, store = reader.chain, Store(home, reader.chain.id)
     segments = await canonical(store.segments(), reader.pin.source)
     await reader.pin.source.confirm(reader.block)  # so the two are on one fork
-    spans = merged(like.spans if like else segments, reader.block.number)
+    spans = merged(segments if spans is None else spans, reader.block.number)
     if not spans:
         raise _not_synced()
     enough = await sufficient(query, spans, reader)
@@ -86,7 +93,7 @@ async def _holding(
             for span in spans:
                 await fill(scratch, reader.pin, span, task.on_progress)
         except ReadError as error:
-            if error.code == "scan_budget":
+            if error.code == ChainCode.SCAN_BUDGET:
                 error.message += "; `blockcite sync` of the same range has no budget"
             raise
         yield scratch, scratch.segments()
@@ -100,8 +107,8 @@ async def _decimals(reader: Reader, tokens: Iterable[Address]) -> dict[Address, 
 
 async def in_units(
     task: ChainTask, reader: Reader, query: Query, cells: list[list[Fact]]
-) -> tuple[list[Fact], list[str]]:
-    """The cells as facts, with each amount in its token's units, and what stood in the way."""
+) -> tuple[list[Fact], dict[str, Asset], list[Gap]]:
+    """The cells as facts, each amount in its token's units; those tokens; what stood in the way."""
     plain, amounts = {}, {}
     for index, row, cell in named(cells):
         plain[cell.name], meaning = cell, query.meanings[index]
@@ -110,15 +117,18 @@ async def in_units(
             amounts[cell.name] = _address(token)
     decimals = await _decimals(reader, filter(None, amounts.values()))
     notes = [no_decimals(task, token) for token, places in decimals.items() if places is None]
+    assets = {}
     for name, token in amounts.items():
         cell = plain[name]
         if token:
-            amount = Amount.of(int(cell.value), decimals[token])
-            plain[name] = token_fact(task, reader, name, "", cell.subject or token, token, amount)
+            asset = assets[name] = Asset.of(reader.chain, token, decimals[token])
+            value, kind = spell_amount(asset, int(cell.value))
+            unit, subject = asset.unit(task.say), cell.subject or token
+            plain[name] = replace(cell, value=value, kind=kind, unit=unit, subject=subject)
         else:
             unit = task.say("base units, not of one named token")
-            plain[name] = replace(cell, unit=unit, kind="raw_amount")
-    return list(plain.values()), notes
+            plain[name] = replace(cell, unit=unit, kind=Kind.RAW_AMOUNT)
+    return list(plain.values()), assets, notes
 
 
 def _address(text: str | None) -> Address | None:

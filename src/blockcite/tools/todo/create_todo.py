@@ -10,6 +10,7 @@ from pydantic import StringConstraints
 from blockcite.runtime import Rate, Task, Tool, tool
 from blockcite.runtime.approvals import current_user
 from blockcite.runtime.database import open_database
+from blockcite.tools.todo import TODO
 
 _MIGRATIONS = [
     "CREATE TABLE todos (id INTEGER PRIMARY KEY, user TEXT NOT NULL, body TEXT NOT NULL)"
@@ -30,7 +31,7 @@ class Todo:
 def todo_tool(home: Path) -> Tool:
     """`create_todo`, over the list in the state folder `home`."""
 
-    @tool(effect="write", group="todo", always_ask=True, rate=Rate(calls=30, seconds=60))
+    @tool(effect="write", group=TODO, always_ask=True, rate=Rate(calls=30, seconds=60))
     def create_todo(task: Task, task_title: Title, priority: Priority) -> Todo:
         """Adds one item to the current user's own follow-up list; cannot read, edit or remove
         items, and touches no chain. The title has at most 200 characters. A person approves each

@@ -11,14 +11,29 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from blockcite.evm import abi, token_lists
+from blockcite.evm.assets import Asset
+from blockcite.evm.flags import Flag
 from blockcite.evm.protocols.erc20 import imitates, is_fallback, read_emitter, read_label
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.token_lists import Listing, closeness
 from blockcite.evm.values import Address, Amount, keccak
+from blockcite.measures.tokens import (
+    Decimals,
+    TokenCandidate,
+    TokenMatches,
+    TotalSupply,
+    label_facts,
+)
 from blockcite.runtime import Fact, Output, Untrusted
-from blockcite.tools._facts import address_fact, label_fact, token_fact
-from blockcite.tools.parameters import ChainId, chain_tool, text_parameter
+from blockcite.runtime.gaps import Gap, GapKind, note
+from blockcite.runtime.provenance import Basis
+from blockcite.tools.contract import chain_tool, matching
+from blockcite.tools.parameters import (
+    ChainId,
+    text_parameter,
+)
+from blockcite.tools.tokens import TOKENS
 
 MAX_CANDIDATES = 8
 _MAX_LISTINGS = 20
@@ -68,7 +83,11 @@ class Candidates:
     count: int
 
 
-@chain_tool("tokens", untrusted=[f"candidates.{f}" for f in _WRITTEN])
+@chain_tool(
+    TOKENS,
+    untrusted=[f"candidates.{f}" for f in _WRITTEN],
+    suits=matching(r"find|which token|address of|哪个|查找|^(?!.*0x)"),
+)
 async def find_token(task: ChainTask, chain_id: ChainId, query: Query) -> Output[Candidates]:
     """Looks a symbol or name up in one chain's trusted list and the user's token lists; it does not
     search the chain. Gives up to 8 candidate addresses with source, decimals, supply (whole tokens,
@@ -89,14 +108,16 @@ async def find_token(task: ChainTask, chain_id: ChainId, query: Query) -> Output
         *(_candidate(reader, t, listings[t][:_MAX_LISTINGS]) for t in matches[:MAX_CANDIDATES])
     )
 
-    wording = task.say("Tokens on the lists searched that match the query: {value}")
-    facts = [Fact(wording, str(len(matches)), kind="count", name=f"count:{_digest(matches)}")]
-    facts += [fact for candidate in candidates for fact in _facts(task, reader, candidate)]
-    unknown = [task.say("Only token lists were searched; other tokens may use the same name.")]
+    facts = [Fact.of(TokenMatches(), len(matches), Basis.STATE, name=f"count:{_digest(matches)}")]
+    facts += [fact for candidate in candidates for fact in _facts(reader, candidate)]
+    gaps = [
+        note(None, task.say("Only token lists were searched; other tokens may use the same name."))
+    ]
     if left_out := len(matches) - len(candidates):
-        unknown.append(task.say("Matching tokens that were left out: {count}.", count=left_out))
-    provenance = reader.provenance() | {"unread": _UNREAD}
-    return Output(Candidates(candidates, len(matches)), facts, provenance, unknown, not matches)
+        text = task.say("Matching tokens that were left out: {count}.", count=left_out)
+        gaps.append(Gap(GapKind.CUT_SHORT, None, text))
+    data, provenance = Candidates(candidates, len(matches)), reader.provenance(unread=_UNREAD)
+    return Output(data, facts, provenance, unknown=gaps, empty=not matches)
 
 
 async def _trusted_matches(reader: Reader, query: str) -> Counter[Address]:
@@ -124,11 +145,12 @@ async def _candidate(reader: Reader, token: Address, listings: list[Listing]) ->
     is_known = token in chain.symbols or token == chain.native_alias
     listed_as_twin = not is_known and any(imitates(x.symbol[:64], chain) for x in listings)
     flags = {
-        "no_contract": not code,
-        "not_a_token": code and emitter.kind != "token",
-        "imitates_known_symbol": emitter.is_imitation or listed_as_twin,
-        "list_decimals_differ": code and any(x.decimals != decimals for x in listings),
-        "list_symbol_differs": symbol and any(x.symbol != symbol.untrusted_text for x in listings),
+        Flag.NO_CONTRACT: not code,
+        Flag.NOT_A_TOKEN: code and emitter.kind != "token",
+        Flag.IMITATES_KNOWN_SYMBOL: emitter.is_imitation or listed_as_twin,
+        Flag.LIST_DECIMALS_DIFFER: code and any(x.decimals != decimals for x in listings),
+        Flag.LIST_SYMBOL_DIFFERS: symbol
+        and any(x.symbol != symbol.untrusted_text for x in listings),
     }
     return Candidate(
         token,
@@ -144,27 +166,24 @@ async def _candidate(reader: Reader, token: Address, listings: list[Listing]) ->
         symbol,
         decimals,
         None if raw is None else Amount.of(raw, decimals),
-        [flag for flag, applies in flags.items() if applies],
+        [flag.value for flag, applies in flags.items() if applies],
     )
 
 
-def _facts(task: ChainTask, reader: Reader, found: Candidate) -> list[Fact]:
+def _facts(reader: Reader, found: Candidate) -> list[Fact]:
     token = found.address
-    wording = task.say("A user's token list, which is not trusted, offers {value}")
-    if found.listed_as:
-        wording = task.say("The trusted list has {symbol} at {value}", symbol=found.listed_as)
-    wording += f" [{', '.join(found.flags)}]" if found.flags else ""
+    candidate = TokenCandidate(token, found.listed_as, tuple(map(Flag, found.flags)))
     name = f"candidate:{token}:{_digest([found.listed_as or '', *found.flags])}"
-    facts = [address_fact(name, wording, token, token)]
+    facts = [Fact.of(candidate, token, Basis.STATE, name=name)]
     if found.decimals is not None:
-        wording = task.say("Token {token} has {value} decimals", token=token)
-        facts.append(Fact(wording, str(found.decimals), subject=token, name=f"decimals:{token}"))
-    if supply := found.total_supply:
-        wording = task.say("Token {token} has a total supply of {value}", token=token)
-        name = f"total_supply:{token}"
-        facts.append(token_fact(task, reader, name, wording, token, token, supply))
-    labels = {"name": found.name, "symbol": found.symbol}
-    return facts + [label_fact(task, token, field, text) for field, text in labels.items() if text]
+        facts.append(
+            Fact.of(Decimals(token), found.decimals, Basis.STATE, name=f"decimals:{token}")
+        )
+    if found.total_supply:
+        supply = TotalSupply(Asset.of(reader.chain, token, found.decimals))
+        raw = int(found.total_supply.raw_amount)
+        facts.append(Fact.of(supply, raw, Basis.STATE, name=f"total_supply:{token}"))
+    return facts + label_facts(token, name=found.name, symbol=found.symbol)
 
 
 def _digest(parts: list[Address] | list[str]) -> str:

@@ -2,6 +2,7 @@ import asyncio
 from dataclasses import dataclass
 
 from blockcite.evm import abi
+from blockcite.evm.assets import Asset
 from blockcite.evm.protocols.erc20 import (
     is_fallback,
     only_looks_fungible,
@@ -10,9 +11,18 @@ from blockcite.evm.protocols.erc20 import (
 )
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Amount
+from blockcite.measures.tokens import Decimals, TotalSupply, label_facts
 from blockcite.runtime import Fact, Output, Untrusted
-from blockcite.tools._facts import label_fact, no_decimals, not_a, token_fact
-from blockcite.tools.parameters import BlockRef, ChainId, Token, chain_tool
+from blockcite.runtime.gaps import note
+from blockcite.runtime.provenance import Basis
+from blockcite.tools.contract import chain_tool
+from blockcite.tools.gaps import no_decimals
+from blockcite.tools.parameters import (
+    BlockRef,
+    ChainId,
+    Token,
+)
+from blockcite.tools.tokens import TOKENS
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,7 @@ class TokenMetadata:
     """The symbol on the trusted list, if the token is on it."""
 
 
-@chain_tool("tokens", untrusted=["name", "symbol"])
+@chain_tool(TOKENS, untrusted=["name", "symbol"])
 async def get_token_metadata(
     task: ChainTask, chain_id: ChainId, token: Token, block: BlockRef
 ) -> Output[TokenMetadata]:
@@ -47,25 +57,21 @@ async def get_token_metadata(
         raw = None
     answers_nothing = raw is None and not name and not symbol
     if decimals is None and (answers_nothing or await only_looks_fungible(reader, token)):
-        raise await not_a(reader, "an ERC-20 token", token, reply)
+        raise await reader.not_a("an ERC-20 token", token, reply)
 
-    facts, unknown = [], []
-    supply = None if raw is None else Amount.of(raw, decimals)
-    if supply:
-        wording = task.say("Token {token} has a total supply of {value}", token=token)
-        facts.append(token_fact(task, reader, "total_supply", wording, token, token, supply))
+    facts, gaps = [], []
+    if raw is not None:
+        asset = Asset.of(reader.chain, token, decimals)
+        facts.append(Fact.of(TotalSupply(asset), raw, Basis.STATE))
     if decimals is None:
-        unknown.append(no_decimals(task, token))
+        gaps.append(no_decimals(task, token))
     else:
-        wording = task.say("Token {token} has {value} decimals", token=token)
-        facts.append(Fact(wording, str(decimals), subject=token, name="decimals"))
-    for field, label in (("name", name), ("symbol", symbol)):
-        if label:
-            facts.append(label_fact(task, token, field, label))
-    getters = {"totalSupply": supply, "name": name, "symbol": symbol}
+        facts.append(Fact.of(Decimals(token), decimals, Basis.STATE))
+    facts += label_facts(token, name=name, symbol=symbol)
+    getters = {"totalSupply": raw, "name": name, "symbol": symbol}
     for getter in (getter for getter, answer in getters.items() if answer is None):
-        unknown.append(
-            task.say("Token {token} does not answer {getter}().", token=token, getter=getter)
-        )
+        text = task.say("Token {token} does not answer {getter}().", token=token, getter=getter)
+        gaps.append(note(token, text))
+    supply = None if raw is None else Amount.of(raw, decimals)
     data = TokenMetadata(name, symbol, decimals, supply, reader.chain.symbols.get(token))
-    return Output(data, facts, reader.provenance(), unknown, brief=["listed_as"])
+    return Output(data, facts, unknown=gaps, brief=["listed_as"])

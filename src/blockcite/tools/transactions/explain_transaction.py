@@ -1,21 +1,31 @@
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from blockcite.evm.assets import Asset
 from blockcite.evm.chains import NATIVE_DECIMALS
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.transactions import OP_DEPOSIT, Transaction
 from blockcite.evm.values import Address, Amount, iso_time
+from blockcite.measures.transactions import Field, OfTransaction, Payment, Purpose, TransactionField
 from blockcite.runtime import Fact, Output
-from blockcite.tools._facts import address_fact, coin_fact
-from blockcite.tools.parameters import ChainId, chain_tool, text_parameter
+from blockcite.runtime.facts import Value
+from blockcite.runtime.gaps import Gap, note
+from blockcite.runtime.provenance import Basis, Included
+from blockcite.tools.contract import chain_tool
+from blockcite.tools.parameters import (
+    ChainId,
+    Part,
+    text_parameter,
+)
+from blockcite.tools.transactions import TRANSACTIONS
 from blockcite.tools.transactions.receipts import (
     EventRow,
     NetRow,
     SwapRow,
-    activity_facts,
     activity_gaps,
+    measured,
     read_activity,
 )
 
@@ -26,7 +36,7 @@ def _tx_hash(text: str) -> str:
     return text.lower()
 
 
-TxHash = Annotated[str, *text_parameter(_tx_hash, "0x and 64 hex digits")]
+TxHash = Annotated[str, *text_parameter(_tx_hash, "0x and 64 hex digits"), Part.TRANSACTION]
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ class Explanation:
     left_out: dict[str, int]
 
 
-@chain_tool("transactions")
+@chain_tool(TRANSACTIONS)
 async def explain_transaction(
     task: ChainTask, chain_id: ChainId, tx_hash: TxHash
 ) -> Output[Explanation]:
@@ -85,81 +95,54 @@ async def explain_transaction(
         net=activity.net,
         left_out=activity.left_out,
     )
-    names = {"tx": tx.hash, "block": tx.block}
-    facts = _outline(task, tx, data) + [
-        replace(
-            fact,
-            wording=task.say(
-                "In transaction {tx} of block {block}, {claim}", claim=fact.wording, **names
-            ),
-        )
-        for fact in _payments(task, reader, tx) + activity_facts(task, reader, activity)
-    ]
-    facts = [
-        replace(fact, basis=("fee" if fact.name.startswith("fee") else "transaction", tx.hash))
-        for fact in facts
-    ]
-    return Output(
-        data, facts, reader.provenance(), _gaps(task, tx) + activity_gaps(task, tx, activity)
-    )
+    readings = [*_outline(tx, data), *_payments(reader, tx), *measured(reader.chain, tx, activity)]
+    facts = [_fact(measure, value) for measure, value in readings]
+    return Output(data, facts, unknown=_gaps(task, tx) + activity_gaps(task, tx, activity))
+
+
+def _fact(measure: OfTransaction, value: Value) -> Fact:
+    is_fee = isinstance(measure, Payment) and measure.is_fee
+    included = Included(transactions=(measure.tx_hash,), with_fees=is_fee)
+    return Fact.of(measure, value, Basis.INCLUDED, included=included)
 
 
 def _coins(wei: int) -> Amount:
     return Amount.of(wei, NATIVE_DECIMALS)
 
 
-def _outline(task: ChainTask, tx: Transaction, data: Explanation) -> list[Fact]:
-    names, facts = {"tx": tx.hash, "block": tx.block}, []
-    if data.status:
-        wording = task.say("Transaction {tx} of block {block} {value}", **names)
-        shown = task.say("succeeded") if tx.succeeded else task.say("failed")
-        facts.append(Fact(wording, data.status, None, "status", tx.hash, "status", shown))
-    parties = [
-        (
-            "sender",
-            tx.sender,
-            task.say("Transaction {tx} of block {block} came from {value}", **names),
-        ),
-        ("to", tx.to, task.say("Transaction {tx} of block {block} went to {value}", **names)),
-        (
-            "created",
-            tx.created if tx.succeeded else None,
-            task.say("Transaction {tx} of block {block} created contract {value}", **names),
-        ),
-    ]
-    facts += [address_fact(name, words, tx.hash, party) for name, party, words in parties if party]
-    block = task.say("Transaction {tx} is in block {value}", **names)
-    time = task.say("Transaction {tx} of block {block} was mined at {value}", **names)
+def _outline(tx: Transaction, data: Explanation) -> list[tuple[TransactionField, Value]]:
+    fields: dict[Field, Value | None] = {
+        "status": data.status,
+        "sender": tx.sender,
+        "to": tx.to,
+        "created": tx.created if tx.succeeded else None,
+        "block": tx.block,
+        "time": data.time,
+    }
     return [
-        *facts,
-        Fact(block, str(tx.block), None, "number", tx.hash, "block"),
-        Fact(time, data.time, None, "time", tx.hash, "time"),
+        (TransactionField(tx.hash, tx.block, field), value)
+        for field, value in fields.items()
+        if value is not None
     ]
 
 
-def _payments(task: ChainTask, reader: Reader, tx: Transaction) -> list[Fact]:
-    value = task.say("{sender} attached {value}", sender=tx.sender)
-    if tx.succeeded is False and tx.value:
-        value = task.say("{sender} attached {value}, which did not move", sender=tx.sender)
-    rows = [
-        ("value", tx.value, value),
-        ("fee", sum(tx.fees.values()), task.say("the fee was {value}")),
-        ("fee:blob", tx.fees.get("blob"), task.say("the fee included {value} for blobs")),
-        ("fee:l1", tx.fees.get("l1"), task.say("the fee included {value} for L1 data")),
-        (
-            "minted",
-            tx.minted or None,
-            task.say("a deposit from L1 credited {sender} with {value}", sender=tx.sender),
-        ),
-    ]
+def _payments(reader: Reader, tx: Transaction) -> list[tuple[Payment, int]]:
+    payments: dict[Purpose, int | None] = {
+        "unmoved_value" if tx.succeeded is False and tx.value else "value": tx.value,
+        "fee": sum(tx.fees.values()),
+        "fee:blob": tx.fees.get("blob"),
+        "fee:l1": tx.fees.get("l1"),
+        "minted": tx.minted or None,
+    }
+    coin = Asset.coin(reader.chain)
     return [
-        coin_fact(reader, name, words, tx.sender, wei)
-        for name, wei, words in rows
+        (Payment(tx.hash, tx.block, tx.sender, coin, purpose), wei)
+        for purpose, wei in payments.items()
         if wei is not None
     ]
 
 
-def _gaps(task: ChainTask, tx: Transaction) -> list[str]:
+def _gaps(task: ChainTask, tx: Transaction) -> list[Gap]:
     gaps = [
         (
             tx.succeeded is not False,
@@ -178,4 +161,4 @@ def _gaps(task: ChainTask, tx: Transaction) -> list[str]:
         (tx.type == OP_DEPOSIT, task.say("What deposit {tx} cost on L1 was not read.", tx=tx.hash)),
         (tx.has_operator_fee, task.say("The fee of {tx} leaves out an operator fee.", tx=tx.hash)),
     ]
-    return [note for applies, note in gaps if applies]
+    return [note(tx.hash, text) for applies, text in gaps if applies]

@@ -1,18 +1,23 @@
-"""A receipt's logs as rows and facts: events, swaps and net changes, each kind bounded."""
+"""A receipt's logs as rows and measures: events, swaps and net changes, each kind bounded."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from blockcite.evm import abi
 from blockcite.evm.abi.events import Event, decode_event
-from blockcite.evm.chains import NATIVE_DECIMALS
+from blockcite.evm.assets import Asset
+from blockcite.evm.chains import NATIVE_DECIMALS, Chain
+from blockcite.evm.flags import Flag
 from blockcite.evm.protocols.erc20 import Emitter, read_emitter
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
-from blockcite.evm.transactions import Swap, Transaction, decode_swap, net_changes
+from blockcite.evm.transactions import Swap, Transaction, Version, decode_swap, net_changes
 from blockcite.evm.values import Address, Amount
-from blockcite.runtime import Fact
-from blockcite.tools._facts import address_fact, coin_fact, no_decimals, token_fact
+from blockcite.measures.transactions import OF_AN_ID, LoggedEvent, NetChange, OfTransaction, SwapLeg
+from blockcite.runtime.facts import Value
+from blockcite.runtime.gaps import Gap, GapKind, note
+from blockcite.tools.gaps import no_decimals, not_a_token
 
 MAX_EVENTS, MAX_SWAPS, MAX_NET = 40, 10, 30
 _UNLIMITED = 2**255
@@ -37,7 +42,7 @@ class EventRow:
 @dataclass(frozen=True)
 class SwapRow:
     log_index: int
-    version: str
+    version: Version
     pool: Address
     pool_id: str | None
     tokens: list[Address | None]
@@ -112,7 +117,7 @@ async def _pair(reader: Reader, swap: Swap) -> list[Address | None]:
 
 
 def _flags(emitter: Emitter) -> list[str]:
-    return ["imitates_known_symbol"] if emitter.is_imitation else []
+    return [Flag.IMITATES_KNOWN_SYMBOL] if emitter.is_imitation else []
 
 
 def _event_row(event: Event, emitter: Emitter) -> EventRow:
@@ -121,11 +126,11 @@ def _event_row(event: Event, emitter: Emitter) -> EventRow:
         kind = {"erc20": "erc721", "unindexed": "erc721", "approval": "nft_approval"}.get(
             kind, kind
         )
-    flags, is_id = _flags(emitter), kind in ("erc721", "nft_approval", "unindexed")
+    flags, is_id = _flags(emitter), kind in OF_AN_ID
     if kind in ("approval", "operator") and not event.amount:
-        flags.append("revoked")
+        flags.append(Flag.REVOKED)
     elif kind == "operator" or (kind == "approval" and event.amount >= _UNLIMITED):
-        flags.append("unlimited")
+        flags.append(Flag.UNLIMITED)
     return EventRow(
         event.log.position,
         kind,
@@ -138,99 +143,64 @@ def _event_row(event: Event, emitter: Emitter) -> EventRow:
     )
 
 
-def activity_facts(task: ChainTask, reader: Reader, activity: Activity) -> list[Fact]:
-    return [
-        *(_net_fact(task, reader, row) for row in activity.net),
-        *(_swap_fact(task, reader, row, side) for row in activity.swaps for side in (0, 1)),
-        *(_event_fact(task, reader, row) for row in activity.events),
-    ]
+def measured(
+    chain: Chain, tx: Transaction, activity: Activity
+) -> Iterator[tuple[OfTransaction, Value]]:
+    """Each net change, each side of a swap and each event, with its value."""
+    at = (tx.hash, tx.block)
+    for net in activity.net:
+        asset = Asset.of(chain, net.token, net.change.decimals)
+        change = NetChange(*at, net.address, asset, tuple(map(Flag, net.flags)))
+        yield change, int(net.change.raw_amount)
+    for swap in activity.swaps:
+        for side, (token, taken) in enumerate(zip(swap.tokens, swap.taken, strict=True)):
+            leg = SwapLeg(
+                *at,
+                log_index=swap.log_index,
+                version=swap.version,
+                pool=swap.pool,
+                pool_id=swap.pool_id,
+                side=side,
+                asset=Asset.of(chain, token, taken.decimals) if token else None,
+            )
+            yield leg, int(taken.raw_amount)
+    for row in activity.events:
+        event = LoggedEvent(
+            *at,
+            log_index=row.log_index,
+            event=row.kind,
+            sender=row.sender,
+            recipient=row.recipient,
+            asset=Asset.of(chain, row.token, row.amount.decimals if row.amount else None),
+            flags=tuple(map(Flag, row.flags)),
+        )
+        yield event, int(row.amount.raw_amount) if row.amount else row.token_id or row.recipient
 
 
-def _flagged(wording: str, flags: list[str]) -> str:
-    return f"{wording} [{', '.join(flags)}]" if flags else wording
-
-
-def _net_fact(task: ChainTask, reader: Reader, row: NetRow) -> Fact:
-    change = int(row.change.raw_amount)
-    wording = task.say("the transfers seen give {who} a net gain of {value}", who=row.address)
-    if change < 0:
-        wording = task.say("the transfers seen give {who} a net loss of {value}", who=row.address)
-    name = f"net:{row.address}:{row.token or 'native'}"
-    if row.token is None:
-        return coin_fact(reader, name, wording, row.address, abs(change))
-    amount = Amount.of(abs(change), row.change.decimals)
-    wording = _flagged(wording, row.flags)
-    return token_fact(task, reader, name, wording, row.address, row.token, amount)
-
-
-def _swap_fact(task: ChainTask, reader: Reader, row: SwapRow, side: int) -> Fact:
-    taken, token = int(row.taken[side].raw_amount), row.tokens[side]
-    names = {"pool": f"{row.pool} ({row.pool_id})" if row.pool_id else row.pool, "v": row.version}
-    wording = task.say("{pool} logged a {v} swap that took in {value}", **names)
-    if taken < 0:
-        wording = task.say("{pool} logged a {v} swap that paid out {value}", **names)
-    name, amount = f"swap:{row.log_index}:{side}", Amount.of(abs(taken), row.taken[side].decimals)
-    if token:
-        return token_fact(task, reader, name, wording, row.pool, token, amount)
-    unit = task.say("base units of currency{side} of pool {pool}", side=side, **names)
-    return Fact(wording, amount.raw_amount, unit, "raw_amount", row.pool, name)
-
-
-def _event_fact(task: ChainTask, reader: Reader, row: EventRow) -> Fact:
-    names = {"a": row.sender, "b": row.recipient, "token": row.token}
-    wording = {
-        "wrap": task.say("{b} received {value} by wrapping", **names),
-        "unwrap": task.say("{a} unwrapped {value}", **names),
-        "approval": task.say("{a} set the allowance of {b} to {value}", **names),
-        "erc721": task.say("{a} sent {b} NFT {value} of collection {token}", **names),
-        "nft_approval": task.say("{a} let {b} move NFT {value} of collection {token}", **names),
-        "operator": task.say("{a} set the right of {value} to move its NFTs of {token}", **names),
-        "unindexed": task.say("{a} sent {b} the raw amount or id {value} of {token}", **names),
-    }.get(row.kind, task.say("{a} sent {value} to {b}", **names))
-    wording, name = _flagged(wording, row.flags), f"log:{row.log_index}"
-    subject = row.recipient if row.kind == "wrap" else row.sender
-    if row.token_id is not None:
-        return Fact(wording, row.token_id, None, "id", subject, name)
-    if row.amount is None:
-        return address_fact(name, wording, subject, row.recipient)
-    if row.token is None:
-        return coin_fact(reader, name, wording, subject, int(row.amount.raw_amount))
-    fact = token_fact(task, reader, name, wording, subject, row.token, row.amount)
-    if "unlimited" in row.flags:
-        return replace(fact, display=task.say("an unlimited amount ({unit})", unit=fact.unit))
-    return fact
-
-
-def activity_gaps(task: ChainTask, tx: Transaction, activity: Activity) -> list[str]:
-    left_out, notes = activity.left_out, []
+def activity_gaps(task: ChainTask, tx: Transaction, activity: Activity) -> list[Gap]:
+    left_out, gaps = activity.left_out, []
     if left_out["events"] or left_out["swaps"] or left_out["net"]:
-        notes.append(
-            task.say(
-                "Left out of {tx} for length: {events} events, {swaps} swaps and {net} net "
-                "changes. The net changes shown count every transfer.",
-                tx=tx.hash,
-                **left_out,
-            )
+        text = task.say(
+            "Left out of {tx} for length: {events} events, {swaps} swaps and {net} net "
+            "changes. The net changes shown count every transfer.",
+            tx=tx.hash,
+            **left_out,
         )
+        gaps.append(Gap(GapKind.CUT_SHORT, tx.hash, text))
     if left_out["undecoded"]:
-        notes.append(
-            task.say(
-                "Logs of other kinds in {tx}, not decoded: {undecoded}.", tx=tx.hash, **left_out
-            )
+        text = task.say(
+            "Logs of other kinds in {tx}, not decoded: {undecoded}.", tx=tx.hash, **left_out
         )
+        gaps.append(note(tx.hash, text))
     if activity.swaps:
-        notes.append(task.say("Any contract can log a swap; the pools were not checked."))
+        text = task.say("Any contract can log a swap; the pools were not checked.")
+        gaps.append(note(tx.hash, text))
     for token, emitter in activity.emitters.items():
         amounts = [row.amount for row in activity.events if row.token == token]
         if amounts and not any(amounts):  # only ids and operators, which need no decimals
             continue
         if emitter.kind == "other":
-            notes.append(
-                task.say(
-                    "{token} does not answer as a token, so its transfers may be forged.",
-                    token=token,
-                )
-            )
+            gaps.append(not_a_token(task, token))
         elif emitter.decimals is None:
-            notes.append(no_decimals(task, token))
-    return notes
+            gaps.append(no_decimals(task, token))
+    return gaps

@@ -1,264 +1,193 @@
-"""Checking a report: make each cited call again at its block, and compare what code words."""
+"""Checking a report: make each cited call again at its block, and compare the facts."""
 
 import asyncio
-import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from blockcite.engines.sandbox.calls import Replay
-from blockcite.evm.chains import Chain, known_chains
+from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import iso_time
-from blockcite.report.build import placeholders
-from blockcite.report.check import PLACEHOLDER, Context, fill, problems, tidy
-from blockcite.report.schema import Evidence, PinnedBlock, Report
+from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Finding, Outcome, Verdict
-from blockcite.runtime import Fact, Gate, Result, Status, ToolError
+from blockcite.report.shown import as_shown
+from blockcite.runtime import Fact, Gate, Result, Tool
+from blockcite.runtime.result import Earlier
+from blockcite.verify.online.conclusion import check_conclusion
+from blockcite.verify.online.format1 import as_format1
+from blockcite.verify.online.matching import Matcher
+from blockcite.verify.online.pins import as_listed, check_pin
+from blockcite.verify.online.rules import (
+    NO_FAULT,
+    Case,
+    Fault,
+    call_fault,
+    fact_fault,
+    missing_fact,
+)
 
-_COMPARED = ("value", "claim", "shown", "unit", "kind", "subject", "inputs", "partial", "covered")
-_DERIVED = ("calculate", "run_code")
 _MAX_PROGRAMS = 50
-_REFUTING = {"block_after_pin", "no_contract", "wrong_kind", "not_found"}
 
-
-Allowance = Callable[[Evidence, Fact], Fact]
+Leeway = Callable[[Evidence, Fact], Fact]
 """Given a line and its fact as read anew, the fact to compare the line with."""
 
 
 async def verify(
-    report: Report, gate: Gate, task: ChainTask, allow: Allowance | None = None
+    report: Report, gate: Gate, task: ChainTask, leeway: Leeway | None = None
 ) -> Verdict:
     """Afterwards `task` has the report's pins, and its facts as read anew, under their old ids."""
-    task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
-    task.chains = _as_listed(task, report)
-    pins = await asyncio.gather(*(_check_pin(task, pin) for pin in report.pins))
-    pin_findings = {pin.chain_id: finding for pin, finding in zip(report.pins, pins, strict=True)}
+    return await _Rereading(report, gate, task, leeway=leeway).verdict()
 
-    # A report says which calls to make, so they get a budget and rights of their own.
-    scratch = replace(
-        task, language=report.language, speaks_for_person=True, max_calls=len(report.evidence)
-    )
-    scratch.facts = task.facts
-    for line in report.evidence:
-        task.facts.reserve(line.id)
-    calls: defaultdict[str, list[Evidence]] = defaultdict(list)
-    for line in report.evidence:
-        if line.tool not in _DERIVED:
-            calls[repr((line.tool, line.arguments, line.covered, line.extent))].append(line)
-    made: dict[str, Result] = {}
-    """By a line's id, the result of its call."""
 
-    async def read_again(lines: list[Evidence]) -> list[Finding]:
+async def take_up(report: Report, gate: Gate, task: ChainTask) -> Verdict:
+    """Verify a report that `task` is to build on. Its facts must then be as they are today."""
+    if report.format > 1:
+        return await verify(report, gate, task)
+    verdict = await verify(report, gate, replace(task))
+    await _Rereading(report, gate, task, compares=False).verdict()
+    return verdict
+
+
+class _Rereading:
+    def __init__(
+        self,
+        report: Report,
+        gate: Gate,
+        task: ChainTask,
+        *,
+        leeway: Leeway | None = None,
+        compares: bool = True,
+    ) -> None:
+        task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
+        task.chains = as_listed(task, report)
+        self._report, self._gate, self._leeway, self._compares = report, gate, leeway, compares
+        self._is_format1 = compares and report.format == 1
+        self._shown = {line.id: line for line in as_shown(report, task.chains).evidence}
+        self._owner = task
+        # A report says which calls to make, so they get a budget and rights of their own.
+        self._task = task.fork(
+            language=report.language,
+            speaker=report.say if self._is_format1 else None,
+            speaks_for_person=True,
+        )
+        self._pins: dict[int, Finding] = {}
+        self._found: dict[str, Finding] = {}
+        self._sources: dict[str, tuple[Result, Fact]] = {}
+        """By a line's id, the result of its call and the fact in it."""
+        self._programs = 0
+
+    async def verdict(self) -> Verdict:
+        report = self._report
+        pins = await asyncio.gather(*(check_pin(self._owner, pin) for pin in report.pins))
+        self._pins = {pin.chain_id: found for pin, found in zip(report.pins, pins, strict=True)}
+        calls: defaultdict[str, list[Evidence]] = defaultdict(list)
+        for line in sorted(report.evidence, key=lambda line: int(line.id[1:])):
+            self._task.facts.reserve(line.id)
+            call = (line.tool, line.arguments, line.covered, line.extent, line.inputs)
+            calls[repr(call)].append(line)
+        readings = [lines for lines in calls.values() if not self._is_derived(lines[0])]
+        await asyncio.gather(*map(self._check, readings))
+        for lines in calls.values():  # in order, so that inputs come first
+            if self._is_derived(lines[0]):
+                await self._check(lines)
+        findings = [*pins, *(self._found[line.id] for line in report.evidence)]
+        return Verdict([*findings, check_conclusion(report)], self._notes())
+
+    def _is_derived(self, line: Evidence) -> bool:
+        tool = self._gate.tools.get(line.tool)
+        return bool(line.inputs or (tool and tool.open_ended))
+
+    async def _check(self, lines: list[Evidence]) -> None:
+        """The lines of one call."""
+        tool, faults = self._gate.tools.get(lines[0].tool), list[Fault | None]()
+        if fault := self._obstacle(lines, tool):
+            faults = [fault] * len(lines)
+        elif tool:
+            result = await self._replay(tool, lines)
+            matcher = Matcher(result.facts)
+            faults = [self._compare(line, result, matcher.find(line), tool) for line in lines]
+        for line, fault in zip(lines, faults, strict=True):
+            self._found[line.id] = (fault or NO_FAULT).finding(line.id, self._shown[line.id].claim)
+
+    def _obstacle(self, lines: list[Evidence], tool: Tool | None) -> Fault | None:
+        """Why a call is not made again."""
         line = lines[0]
-        tool = gate.tools.get(line.tool)
+        for source in line.inputs:
+            if source not in self._found or int(source[1:]) >= int(line.id[1:]):
+                why = f"it rests on {source}, which is no earlier line of the report"
+                return Fault(Outcome.DIFFERS, why)
+            if (outcome := self._found[source].outcome) is not Outcome.HOLDS:
+                return Fault(outcome, f"it rests on {source}")
         if tool is None or tool.effect != "read" or tool.third_party:  # a file must start no action
             why = f"this blockcite has no read-only tool of its own called {line.tool[:64]}"
-            return [Finding(x.id, Outcome.UNCHECKED, x.claim, why) for x in lines]
+            return Fault(Outcome.UNCHECKED, why)
+        self._programs += tool.open_ended
+        if tool.open_ended and self._programs > _MAX_PROGRAMS:
+            return Fault(
+                Outcome.UNCHECKED, f"only a report's first {_MAX_PROGRAMS} programs are run"
+            )
         if line.chain_id is None and "chain_id" not in line.arguments:
-            own = replace(scratch, extent=line.extent)
-            own.facts = task.facts
-            result = await gate.call(own, line.tool, line.arguments)
-            made.update((x.id, result) for x in lines)
-            return [_compare(scratch, x, result, False) for x in lines]
-        pin = pin_findings.get(line.chain_id or 0)
+            return None
+        pin = self._pins.get(line.chain_id or 0)
         if pin is None or line.arguments.get("chain_id", line.chain_id) != line.chain_id:
-            return [
-                Finding(x.id, Outcome.DIFFERS, x.claim, "its chain is not pinned") for x in lines
-            ]
-        if pin.outcome is Outcome.UNCHECKED:
-            return [Finding(x.id, pin.outcome, x.claim, pin.why) for x in lines]
-        claimed = [
-            Fact("", x.value, x.unit, x.kind, x.subject, x.name, partial=x.partial) for x in lines
-        ]
-        own = replace(scratch, coverage=line.covered, extent=line.extent, claimed=claimed)
-        result = await gate.call(own, line.tool, line.arguments)
-        made.update((x.id, result) for x in lines)
-        return [_compare(scratch, x, result, pin.outcome is Outcome.REORG, allow) for x in lines]
+            return Fault(Outcome.DIFFERS, "its chain is not pinned")
+        return Fault(pin.outcome, pin.why) if pin.outcome is Outcome.UNCHECKED else None
 
-    found = {
-        f.id: f for group in await asyncio.gather(*map(read_again, calls.values())) for f in group
-    }
-    programs = _Programs(gate, scratch, made, task.max_calls)
-    for line in sorted(report.evidence, key=lambda line: int(line.id[1:])):
-        if line.id not in found:
-            found[line.id] = _unsupported(line, found) or await (
-                programs.check(line)
-                if line.tool == "run_code"
-                else _calculate_again(gate, scratch, line)
-            )
-    lines = [_excused(found[line.id], line, report, task) for line in report.evidence]
-    return Verdict([*pins, *lines, _check_conclusion(report)])
+    async def _replay(self, tool: Tool, lines: list[Evidence]) -> Result:
+        line = lines[0]
+        earlier = Earlier(ChainProvenance(covered=line.covered, extent=line.extent))
+        if tool.replay:
+            claimed = [self._shown[each.id].fact() for each in lines]
+            earlier = replace(earlier, facts=claimed, inputs=self._inputs(line))
+        # Only a call that works from the report's facts shares their ids.
+        task = self._task.fork() if self._is_derived(line) else replace(self._task)
+        return await self._gate.replay(task, line.tool, line.arguments, earlier)
 
+    def _inputs(self, line: Evidence) -> list[Result]:
+        """Their facts take the report's ids. One that the line omits stays, and so shows."""
+        facts, sources = self._task.facts, [self._sources[each] for each in line.inputs]
+        cited = {id(fact): each for each, (_, fact) in zip(line.inputs, sources, strict=True)}
 
-def _excused(finding: Finding, line: Evidence, report: Report, task: ChainTask) -> Finding:
-    """The report's trusted list may have been longer than ours, and so have named more units."""
-    pin = next((pin for pin in report.pins if pin.chain_id == line.chain_id), None)
-    chain, fresh = task.chains.get(line.chain_id or 0), task.facts.get(line.id)
-    if not (finding.outcome is Outcome.DIFFERS and pin and chain and fresh):
-        return finding
-    lacking = [t for t in pin.listed if t not in chain.symbols and t in (fresh.unit or "")]
-    if not lacking or fresh.value != line.value:
-        return finding
-    why = f"its unit comes from listing {lacking[0]} as trusted, and these settings do not"
-    return replace(finding, outcome=Outcome.UNCHECKED, why=why)
-
-
-def _as_listed(task: ChainTask, report: Report) -> dict[int, Chain]:
-    """Our chains, each with only the tokens that the report's trusted list had too."""
-    chains = dict(task.chains)
-    for pin in report.pins:
-        if chain := chains.get(pin.chain_id):
-            listed = {
-                symbol: token for symbol, token in chain.tokens.items() if token in pin.listed
-            }
-            chains[chain.id] = chain.replace(tokens=listed)
-    return chains
-
-
-async def _check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
-    claim = f"block {pinned.block} of {pinned.chain} is {pinned.block_hash}"
-    try:
-        pin = await task.pin(pinned.chain_id)
-    except ToolError as error:
-        return Finding("pin", Outcome.UNCHECKED, claim, f"{error.message}. {error.next}")
-    if pin.block.hash != pinned.block_hash:
-        why = "that hash is not canonical: a reorg, or another chain with the same id"
-        return Finding("pin", Outcome.REORG, claim, why, pinned.block_hash, pin.block.hash)
-    if pinned.time != (time := iso_time(pin.block.timestamp)):
-        return Finding("pin", Outcome.DIFFERS, claim, "its time differs", pinned.time, time)
-    others = (chain for chain in known_chains() if chain.id != pinned.chain_id)
-    if any(chain.is_called(pinned.chain) for chain in others):
-        return Finding(
-            "pin", Outcome.DIFFERS, claim, "its chain differs", pinned.chain, pin.chain.name
-        )
-    return Finding("pin", Outcome.HOLDS, claim)
-
-
-def _unsupported(line: Evidence, found: dict[str, Finding]) -> Finding | None:
-    for source in line.inputs:
-        if source not in found:
-            why = f"it rests on {source}, which is no earlier line of the report"
-            return Finding(line.id, Outcome.DIFFERS, line.claim, why)
-        if found[source].outcome is not Outcome.HOLDS:
-            return Finding(line.id, found[source].outcome, line.claim, f"it rests on {source}")
-    return None
-
-
-async def _calculate_again(gate: Gate, task: ChainTask, line: Evidence) -> Finding:
-    return _compare(task, line, await gate.call(task, line.tool, line.arguments), False)
-
-
-class _Programs:
-    """Runs each of a report's programs once, on its inputs as they were just read again."""
-
-    def __init__(self, gate: Gate, task: ChainTask, made: dict[str, Result], calls: int) -> None:
-        self._gate, self._task, self._made, self._calls = gate, task, made, calls
-        self._runs: dict[str, Result] = {}
-
-    async def check(self, line: Evidence) -> Finding:
-        task, key = self._task, repr((line.arguments, line.inputs))
-        if not ((tool := self._gate.tools.get(line.tool)) and tool.group == "sandbox"):
-            return Finding(line.id, Outcome.UNCHECKED, line.claim, "there is no sandbox here")
-        if key not in self._runs:
-            if len(self._runs) >= _MAX_PROGRAMS:
-                why = f"only a report's first {_MAX_PROGRAMS} programs are run"
-                return Finding(line.id, Outcome.UNCHECKED, line.claim, why)
-            own = replace(task, extent=self._replay(line), max_calls=self._calls)
-            own.facts = task.facts
-            self._runs[key] = await self._gate.call(own, line.tool, line.arguments)
-        finding = _compare(task, line, self._runs[key], False)
-        places = (self._made[i].provenance or {} for i in line.inputs if i in self._made)
-        if finding.exit_code and any(
-            p.get("source") == "proofs" and ("covered" in p or "extent" in p) for p in places
-        ):
-            why = "its code read a scan, of whose logs the report may hold only some"
-            return Finding(line.id, Outcome.UNCHECKED, line.claim, why)
-        return finding
-
-    def _replay(self, line: Evidence) -> Replay:
-        """Facts take the report's ids. One that the line's inputs omit stays, and so shows."""
-        cited = {(id(self._made.get(i)), self._task.facts[i].name): i for i in line.inputs}
-        results = {id(self._made[i]): self._made[i] for i in line.inputs if i in self._made}
-
-        def renamed(key: int, fact: Fact) -> Fact:
-            facts, known = self._task.facts, cited.get((key, fact.name))
+        def renamed(fact: Fact) -> Fact:
             assert fact.origin
-            return facts[known] if known else facts.issue(fact, fact.origin)
+            known = cited.get(id(fact))
+            return facts[known] if known else facts.issue(self._in_its_format(fact), fact.origin)
 
-        return Replay(
-            [replace(r, facts=[renamed(key, f) for f in r.facts]) for key, r in results.items()]
+        results = {id(result): result for result, _ in sources}.values()
+        return [replace(result, facts=list(map(renamed, result.facts))) for result in results]
+
+    def _compare(
+        self, line: Evidence, result: Result, fact: Fact | None, tool: Tool
+    ) -> Fault | None:
+        pin, chain = self._pins.get(line.chain_id or 0), self._task.chains.get(line.chain_id or 0)
+        listed = (t for p in self._report.pins if p.chain_id == line.chain_id for t in p.listed)
+        case = Case(
+            line=line,
+            result=result,
+            is_pin_replaced=bool(pin and pin.outcome is Outcome.REORG),
+            unlisted_here=[token for token in listed if chain and token not in chain.symbols],
+            inputs=[self._sources[each][0] for each in line.inputs] if tool.open_ended else [],
         )
+        if fault := call_fault(case):
+            return fault
+        if fact is None:
+            return missing_fact(case, self._shown[line.id].fact())
+        self._sources[line.id] = result, fact
+        if self._leeway and (allowed := self._leeway(self._shown[line.id], fact)) is not fact:
+            fact = allowed.worded(self._task.say)
+        fact = self._task.facts.adopt(replace(self._in_its_format(fact), id=line.id))
+        return fact_fault(case, fact) if self._compares else None
 
+    def _in_its_format(self, fact: Fact) -> Fact:
+        return as_format1(fact, self._task.say) if self._is_format1 else fact
 
-def _compare(
-    task: ChainTask,
-    line: Evidence,
-    result: Result,
-    pin_replaced: bool,
-    allow: Allowance | None = None,
-) -> Finding:
-    # A canonical pin fixes every block beneath it, so only a replaced one can excuse a mismatch.
-    mismatch = Outcome.REORG if pin_replaced else Outcome.DIFFERS
-
-    def finding(
-        outcome: Outcome, why: str, reported: object = None, found: object = None
-    ) -> Finding:
-        both = (None, None) if reported is found is None else (str(reported), str(found))
-        return Finding(line.id, outcome, line.claim, why, *both)
-
-    if error := result.error:
-        if error.code == "reorg":
-            return finding(Outcome.REORG, error.message)
-        refuted = result.status is Status.INVALID_ARGUMENT or error.code in _REFUTING
-        return finding(mismatch if refuted else Outcome.UNCHECKED, error.message)
-    place = result.provenance or {}
-    if (line.chain_id, line.block) != (place.get("chain_id"), place.get("block_number")):
-        return finding(Outcome.DIFFERS, "its block differs", line.block, place.get("block_number"))
-    if line.block_hash != place.get("block_hash"):
-        why = f"block {line.block} has another hash"
-        return finding(mismatch, why, line.block_hash, place.get("block_hash"))
-    covered = place.get("covered") if any(fact.partial for fact in result.facts) else None
-    if covered and line.covered and covered["from_block"] > line.covered.from_block:
-        return finding(Outcome.UNCHECKED, f"the scan reached only block {covered['from_block']}")
-    if covered and line.covered and covered["only_tokens"] and not line.covered.only_tokens:
-        return finding(Outcome.UNCHECKED, "the endpoint scans named tokens only")
-    fact = next((fact for fact in result.facts if fact.name == line.name), None)
-    # A tool says `unread` where this source lacks something that the report's source may have had.
-    unread = place.get("unread")
-    if fact is None and place.get("source") == "proofs" and "covered" in place:
-        # A tool that carries on past one token's failed read gives the reason in a note.
-        token = re.search(r"0x\w{40}", line.name)
-        notes = (note for note in result.unknown if unread and token and token[0] in note)
-        why = next(notes, "the report lacks the logs or proofs that lead to it")
-        return finding(Outcome.UNCHECKED, why.removesuffix("."))
-    if fact is None and unread:
-        return finding(Outcome.UNCHECKED, unread)
-    if fact is None:
-        return finding(Outcome.DIFFERS, "the call gives no such fact", line.value, "nothing")
-    fact = allow(line, fact) if allow else fact
-    fresh = Evidence.of(task.facts.adopt(replace(fact, id=line.id)))
-    for field in _COMPARED:
-        if getattr(line, field) != getattr(fresh, field) and not (unread and field == "covered"):
-            return finding(
-                Outcome.DIFFERS, f"its {field} differs", getattr(line, field), getattr(fresh, field)
-            )
-    return finding(Outcome.HOLDS, "")
-
-
-def _check_conclusion(report: Report) -> Finding:
-    """The conclusion must be its template, filled from the evidence, and nothing more."""
-    context = Context(report.question, {line.id: line for line in report.evidence})
-    claim, template = "its numbers all come from the evidence", tidy(report.template)
-    if faults := problems(template, context):
-        return Finding(
-            "conclusion", Outcome.DIFFERS, claim, f"it fails the answer check: {faults[0]}"
+    def _notes(self) -> Sequence[str]:
+        reworded = [
+            line.id
+            for line in self._report.evidence
+            if line.claim != self._shown[line.id].claim and not self._found[line.id].exit_code
+        ]
+        note = (
+            f"The file words {', '.join(reworded)} differently. Only the figures in its words were "
+            "checked; this verdict and `blockcite report` word each line from its data."
         )
-    shown = placeholders(context.cited, report.pins, report.language)
-    why = "it is not what its template prints"
-    # Measured first: a small file can point at one long value a million times.
-    if sum(len(shown[i]) for i in PLACEHOLDER.findall(template)) > len(report.conclusion) + 10**6:
-        return Finding("conclusion", Outcome.DIFFERS, claim, why)
-    if report.conclusion != (filled := fill(template, context, shown, report.language)):
-        return Finding("conclusion", Outcome.DIFFERS, claim, why, report.conclusion, filled)
-    return Finding("conclusion", Outcome.HOLDS, claim)
+        return [note] if reworded else []

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Any, TypeVar
 
 from blockcite.evm.encoding import encode_header
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.rpc import proofs
 from blockcite.evm.rpc.source import RpcSource
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Block, Reverted, keccak
 from blockcite.local.chain import LocalChain
 from blockcite.local.inclusion import add_body, places_in
@@ -24,6 +24,7 @@ from blockcite.report.schema.proofs import (
 )
 from blockcite.runtime import Fact
 from blockcite.runtime.errors import Contradiction
+from blockcite.runtime.provenance import Included
 from blockcite.verify.proofs.witness import MAX_BLOCKS
 
 T = TypeVar("T")
@@ -50,9 +51,8 @@ class Collector:
     async def collect(self, cited: Sequence[Fact]) -> ChainProofs:
         pin, reads = self._pin, self._reads
         sent = [tx for key, tx in reads.items() if key[0] == "transaction"]
-        bases = {fact.basis for fact in cited}
-        events = {int(basis[1]) for basis in bases if basis[:1] == ("log",)}
-        events |= {tx.block for tx in sent if bases & {("transaction", tx.hash), ("fee", tx.hash)}}
+        wanted = self._wanted([fact.included for fact in cited])
+        events = set(wanted.values())
         blocks = sorted(events, reverse=True)[:MAX_BLOCKS]
         if len(events) > MAX_BLOCKS:
             self.obstacles["history"] = f"only the newest {MAX_BLOCKS} blocks are proven"
@@ -67,7 +67,6 @@ class Collector:
             *(self._trying("history", self._body(number)) for number in blocks),
             self._state(),
         )
-        wanted = self._wanted(bases)
         self._check_presence(wanted)
         return ChainProofs(
             chain_id=pin.chain.id,
@@ -78,16 +77,13 @@ class Collector:
             diverging=sorted(self._diverging),
         )
 
-    def _wanted(self, bases: Iterable[tuple[Any, ...]]) -> dict[str, int]:
+    def _wanted(self, needs: Sequence[Included]) -> dict[str, int]:
         """The transactions that facts rest on, and the block that the endpoint gave for each."""
-        wanted = {}
-        for basis in bases:
-            match basis:
-                case ("log", block, position) if (block, position) in self._pin.logs:
-                    wanted[self._pin.logs[block, position].tx_hash] = block
-                case ("transaction" | "fee", tx_hash):
-                    wanted[tx_hash] = self._reads["transaction", tx_hash].block
-        return wanted
+        logs = (self._pin.logs.get(place) for need in needs for place in need.logs)
+        sent = (self._reads.get(("transaction", tx)) for need in needs for tx in need.transactions)
+        return {log.tx_hash: log.block for log in logs if log} | {
+            tx.hash: tx.block for tx in sent if tx
+        }
 
     def _check_presence(self, wanted: dict[str, int]) -> None:
         if self._pin.chain.evm == "other":  # Polygon has logs of transactions that no trie holds
@@ -104,7 +100,7 @@ class Collector:
         try:
             return await fetch
         except ReadError as error:
-            if error.code == "reorg":
+            if error.code == ChainCode.REORG:
                 raise
             self.obstacles.setdefault(part, error.message)
             return None

@@ -8,8 +8,9 @@ from blockcite.local.replay import Preimages
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, Proofs, from_hex, to_hex
 from blockcite.report.schema.verdict import Finding, Outcome
-from blockcite.runtime import Gate
+from blockcite.runtime import Fact, Gate
 from blockcite.runtime.errors import Contradiction
+from blockcite.runtime.provenance import Basis
 from blockcite.verify.proofs.collect import MAX_LINK, Collector
 from blockcite.verify.proofs.offline import replay_report, witnesses_of
 from blockcite.verify.proofs.witness import Witness
@@ -28,7 +29,7 @@ async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
     preimages.used.clear()
     witnesses = witnesses_of(report, chains, preimages, task.chains)
     rehearsal = replace(task, on_result=lambda result: None, on_progress=lambda message: None)
-    findings, rests_on = await replay_report(report, gate, rehearsal, witnesses)
+    findings, rests_on, _ = await replay_report(report, gate, rehearsal, witnesses)
     for finding in findings:
         if finding.outcome is Outcome.DIFFERS:
             raise Contradiction(f'the proofs contradict "{finding.claim}": {finding.why}')
@@ -36,7 +37,10 @@ async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
     needed = {(pin.chain_id, pin.block) for pin in report.pins}.union(*rests_on.values())
     chains = [_trimmed(part, witnesses[part.chain_id], needed) for part in chains]
     by_id = {finding.id: finding for finding in findings}
-    evidence = [_marked(x, by_id[x.id], collectors.get(x.chain_id or 0)) for x in report.evidence]
+    evidence = [
+        _marked(x, by_id[x.id], task.facts[x.id], collectors.get(x.chain_id or 0))
+        for x in report.evidence
+    ]
     kept = {to_hex(key): to_hex(preimages[key]) for key in sorted(preimages.used)}
     proofs = Proofs(chains=chains, preimages=kept)
     return report.model_copy(update={"evidence": evidence, "proofs": proofs})
@@ -56,11 +60,12 @@ def _trimmed(proofs: ChainProofs, witness: Witness, needed: set[tuple[int, int]]
     return proofs.model_copy(update=kept)
 
 
-def _marked(line: Evidence, finding: Finding, collector: Collector | None) -> Evidence:
+def _marked(line: Evidence, finding: Finding, fact: Fact, collector: Collector | None) -> Evidence:
     if finding.outcome is Outcome.PROVEN:
         return line.model_copy(update={"proof": "proven"})
     why = finding.why or "it is not a reading of a chain"
-    if collector and "there is no " in why:
+    could_be_proven = fact.basis in (Basis.STATE, Basis.INCLUDED) or not finding.tolerated
+    if collector and could_be_proven and not line.inputs:
         obstacle = collector.obstacles.get("history" if finding.tolerated else "state")
         why = f"{why} ({obstacle})" if obstacle else why
     return line.model_copy(update={"proof": "unproven", "unproven_because": why})

@@ -3,15 +3,20 @@
 from dataclasses import fields
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.provenance import on_chain
 from blockcite.evm.source import Unprovable
 from blockcite.evm.transactions import BLOB, Transaction
 from blockcite.local.inclusion import included
 from blockcite.local.replay import Preimages, Replay
 from blockcite.report.schema.proofs import ChainProofs, Place
+from blockcite.runtime import Fact
 from blockcite.runtime.errors import Contradiction
+from blockcite.runtime.provenance import Basis
 
 MAX_BLOCKS = 16
 """In how many blocks of a chain `--prove` proves transactions and transfers, newest first."""
+_NO_WHOLE_HISTORY = "that a history is complete cannot be proven"
+_NOT_FROM_THE_CHAIN = "it rests on more than one chain's state and blocks can show"
 
 
 class Witness(Replay):
@@ -24,23 +29,28 @@ class Witness(Replay):
             self.transactions = {tx.hash: tx.parsed() for tx in proofs.transactions}
             self.places, self.diverging = proofs.places, set(proofs.diverging)
 
-    def prove(self, basis: tuple[str | int, ...]) -> tuple[int, ...]:
+    def prove(self, fact: Fact) -> set[int]:
         """The further blocks that a fact rests on. Raises `Unprovable` or `Contradiction`."""
-        match basis:
-            case ():
-                return ()
-            case ("blocks", *numbers):
-                return tuple(map(int, numbers))
-            case ("log", int(block), int(position)):
-                log = self.logs[block, position]
-                if log not in self._in_its_block(log.tx_hash).logs:
-                    raise Contradiction(f"the receipt of {log.tx_hash} holds no such log")
-                return (block,)
-            case ("transaction" | "fee" as part, str(tx_hash)):
-                return (self._transaction(self.transactions[tx_hash], part == "fee"),)
-        raise Unprovable("that a history is complete cannot be proven")
+        if fact.basis not in (Basis.STATE, Basis.INCLUDED):
+            is_history = fact.basis is Basis.SCANNED or on_chain(fact.origin).extent
+            raise Unprovable(_NO_WHOLE_HISTORY if is_history else _NOT_FROM_THE_CHAIN)
+        needed = fact.included
+        return {
+            *needed.blocks,
+            *(self._log(place) for place in needed.logs),
+            *(self._transaction(tx, needed.with_fees) for tx in needed.transactions),
+        }
 
-    def _transaction(self, claimed: Transaction, with_fee: bool) -> int:
+    def _log(self, place: tuple[int, int]) -> int:
+        if (log := self.logs.get(place)) is None:
+            raise Unprovable("the report does not hold its log")
+        if log not in self._in_its_block(log.tx_hash).logs:
+            raise Contradiction(f"the receipt of {log.tx_hash} holds no such log")
+        return log.block
+
+    def _transaction(self, tx_hash: str, with_fee: bool) -> int:
+        if (claimed := self.transactions.get(tx_hash)) is None:
+            raise Unprovable("the report does not hold that transaction")
         real = self._in_its_block(claimed.hash)
         # A rollup that the settings take for Ethereum still shows by its fee's parts.
         is_plain = self.chain.evm == "ethereum" and set(claimed.fees) == {"execution"}

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from blockcite.agent.playbooks.profile.changes import changes_since
-from blockcite.agent.playbooks.profile.reading import Findings, Plan
+from blockcite.agent.playbooks.profile.reading import Plan, Subject
 from blockcite.agent.playbooks.profile.wording import describe, describe_transaction
 from blockcite.evm.chains import Chain
 from blockcite.evm.clock import block_at
@@ -51,7 +51,7 @@ async def profile(
     await plan.read(found, first)
     sentences, evidence = [], []
     for subject in found:
-        if isinstance(subject, Findings):
+        if isinstance(subject, Subject):
             said, cited = describe(task, subject)
             said += [] if since is None else await changes_since(plan, subject, since)
         else:

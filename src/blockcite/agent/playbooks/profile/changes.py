@@ -1,8 +1,9 @@
 """What changed between two blocks: the same calls at the earlier one, compared fact by fact."""
 
-from blockcite.agent.playbooks.profile.reading import Findings, Plan
+from blockcite.agent.playbooks.profile.reading import Plan, Subject
 from blockcite.agent.playbooks.profile.wording import point
-from blockcite.runtime import Fact, Result, Status, Task
+from blockcite.measures.base import ChainMeasure
+from blockcite.runtime import Fact, Result, Status
 
 _STATE = (
     "inspect_address",
@@ -13,7 +14,7 @@ _STATE = (
 )
 
 
-async def changes_since(plan: Plan, found: Findings, since: int) -> list[str]:
+async def changes_since(plan: Plan, found: Subject, since: int) -> list[str]:
     task = plan.task
     task.blocks_given.add((plan.chain.id, since))
     now = [result for tool in _STATE for result in found.of(tool)]
@@ -36,12 +37,13 @@ async def changes_since(plan: Plan, found: Findings, since: int) -> list[str]:
 
 async def _compare(plan: Plan, before: Result, after: Result) -> list[str]:
     task, sentences = plan.task, []
-    olds, news = ({fact.name: fact for fact in result.facts} for result in (before, after))
-    for name in news | olds:
-        old, new = olds.get(name), news.get(name)
+    olds, news = ({fact.meaning: fact for fact in result.facts} for result in (before, after))
+    for measure in news | olds:
+        old, new = olds.get(measure), news.get(measure)
         if old and new and old.value == new.value:
             continue
-        what = _what(task, name)
+        assert isinstance(measure, ChainMeasure)
+        what = measure.title(task.say)
         if old and new:
             values = {"what": what, "old": point(old), "new": point(new)}
             if change := await _difference(plan, old, new):
@@ -63,12 +65,3 @@ async def _difference(plan: Plan, old: Fact, new: Fact) -> Fact | None:
         return None
     result = await plan.gate.call(plan.task, "calculate", {"expression": f"{new.id} - {old.id}"})
     return next(iter(result.facts), None)
-
-
-def _what(task: Task, fact_name: str) -> str:
-    measure = fact_name.partition(":")[0].rstrip("01").replace("_", " ")
-    return (
-        task.say("What it is")
-        if measure == "summary"
-        else task.say("Its {measure}", measure=measure)
-    )

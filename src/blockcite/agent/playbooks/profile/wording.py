@@ -2,7 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from blockcite.agent.playbooks.profile.reading import Findings
+from blockcite.agent.playbooks.profile.reading import Subject
+from blockcite.measures.balances import Allowance, NftCount
+from blockcite.measures.identity import Nature
+from blockcite.measures.pools import Reserve
+from blockcite.measures.tokens import TotalSupply
+from blockcite.measures.transactions import NetChange, Payment, TransactionField
+from blockcite.measures.transfers import TransferCount
 from blockcite.runtime import Fact, Result, Task
 
 Said = tuple[list[str], list[Fact]]
@@ -13,9 +19,9 @@ def point(fact: Fact) -> str:
     return f"{{{fact.id}}}"
 
 
-def describe(task: Task, found: Findings) -> Said:
+def describe(task: Task, found: Subject) -> Said:
     sentences = [*_what_it_is(task, found), *_what_it_holds(task, found)]
-    for count in found.facts("list_recent_transfers", "count"):
+    for count in found.facts("list_recent_transfers", TransferCount):
         sentences.append(
             task.say("Its token transfers in the blocks scanned: {count}.", count=point(count))
         )
@@ -27,28 +33,26 @@ def describe(task: Task, found: Findings) -> Said:
         "list_recent_transfers",
     )
     cited = [fact for tool in whole for fact in found.facts(tool)]
-    cited += found.facts("get_erc20_balance") + found.facts("get_holdings", "approval:")
-    names = found.facts("get_holdings", "name:")
+    cited += found.facts("get_erc20_balance") + found.facts("get_holdings", Allowance)
+    names = found.labels("get_holdings", "name")
     return sentences, cited + [name for name in names if name.text and name.text.flags]
 
 
-def _what_it_is(task: Task, found: Findings) -> Iterator[str]:
-    for summary in found.facts("inspect_address", "summary"):
+def _what_it_is(task: Task, found: Subject) -> Iterator[str]:
+    for summary in found.facts("inspect_address", Nature):
         yield task.say("{address} is {what}.", address=found.address, what=point(summary))
     for name in (fact for fact in found.facts("resolve_name") if fact.text):
         yield task.say("Its ENS name is {name}.", name=point(name))
-    for name in found.facts("get_token_metadata", "name:"):
+    for name in found.labels("get_token_metadata", "name"):
         yield task.say("It calls itself {name}.", name=point(name))
-    for supply in found.facts("get_token_metadata", "total_supply"):
+    for supply in found.facts("get_token_metadata", TotalSupply):
         yield task.say("Its total supply is {supply}.", supply=point(supply))
-    for pool in found.of("get_pool_reserves"):
-        yield task.say(
-            "Its reserves are {a} and {b}.", a=point(pool.facts[0]), b=point(pool.facts[1])
-        )
+    if len(reserves := found.facts("get_pool_reserves", Reserve)) == 2:
+        yield task.say("Its reserves are {a} and {b}.", a=point(reserves[0]), b=point(reserves[1]))
 
 
-def _what_it_holds(task: Task, found: Findings) -> Iterator[str]:
-    symbols = {fact.subject: fact for fact in found.facts("get_holdings", "symbol:")}
+def _what_it_holds(task: Task, found: Subject) -> Iterator[str]:
+    symbols = {fact.subject: fact for fact in found.labels("get_holdings", "symbol")}
     held = [point(fact) for fact in found.facts("get_native_balance")]
     for result in found.of("get_erc20_balance"):
         amount, symbol = point(result.facts[0]), symbols.get(result.arguments["token"])
@@ -58,36 +62,37 @@ def _what_it_holds(task: Task, found: Findings) -> Iterator[str]:
             )
         if result.facts[0].value != "0":
             held.append(amount)
-    held += map(point, found.facts("get_holdings", "nfts:"))
+    held += map(point, found.facts("get_holdings", NftCount))
     if held and found.of("inspect_address"):
         yield task.say("It holds {amounts}.", amounts=_listed(task, held))
     elif held:
         yield task.say(
             "{address} holds {amounts}.", address=found.address, amounts=_listed(task, held)
         )
-    if approvals := [point(fact) for fact in found.facts("get_holdings", "approval:")]:
+    if approvals := [point(fact) for fact in found.facts("get_holdings", Allowance)]:
         yield task.say(
             "Standing approvals let others spend {amounts}.", amounts=_listed(task, approvals)
         )
 
 
 def describe_transaction(task: Task, result: Result) -> Said:
-    if result.error:
-        return [], []
-    by_name, tx = {fact.name: point(fact) for fact in result.facts}, result.arguments["tx_hash"]
-    sentences = []
-    if "status" in by_name:
-        sentences.append(task.say("Transaction {tx} {status}.", tx=tx, status=by_name["status"]))
-    sentences.append(task.say("{sender} sent it, for a fee of {fee}.", **by_name))
-    for row in result.data["net"]:
-        names = {
-            "who": row["address"],
-            "amount": by_name[f"net:{row['address']}:{row['token'] or 'native'}"],
-        }
-        if row["change"]["raw_amount"].startswith("-"):
-            sentences.append(task.say("On balance, {who} gave {amount}.", **names))
-        else:
-            sentences.append(task.say("On balance, {who} got {amount}.", **names))
+    sentences, sender = [], ""
+    for fact in result.facts:
+        match fact.measure:
+            case TransactionField(field="status", tx_hash=tx):
+                sentences.append(task.say("Transaction {tx} {status}.", tx=tx, status=point(fact)))
+            case TransactionField(field="sender"):
+                sender = point(fact)
+            case Payment(purpose="fee"):
+                sentences.append(
+                    task.say(
+                        "{sender} sent it, for a fee of {fee}.", sender=sender, fee=point(fact)
+                    )
+                )
+            case NetChange(holder=who):
+                sentences.append(
+                    task.say("The net change for {who} was {amount}.", who=who, amount=point(fact))
+                )
     return sentences, list(result.facts)
 
 

@@ -1,0 +1,40 @@
+"""Where on a chain a call read."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from blockcite.evm.values import Coverage
+from blockcite.runtime.provenance import Origin, Provenance
+
+
+@dataclass(frozen=True)
+class Place:
+    chain_id: int
+    block_number: int
+    block_hash: str
+    block_timestamp: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ChainProvenance(Provenance):
+    place: Place | None = None
+    """None for a calculation whose inputs were read in several places."""
+    endpoint_id: str | None = None
+    covered: Coverage | None = None
+    unread: str | None = None
+    """Why facts are missing that another endpoint, or other settings, could give."""
+    has_every_log: bool = True
+
+    def to_json(self) -> dict[str, Any]:
+        fields = super().to_json()
+        if self.place:
+            fields |= vars(self.place) | {"endpoint_id": self.endpoint_id}
+        if self.covered:
+            fields["covered"] = asdict(self.covered)
+        return fields | ({"unread": self.unread} if self.unread else {})
+
+
+def on_chain(origin: Origin | None) -> ChainProvenance:
+    """The provenance of a fact or a result. It is blank for one that was read on no chain."""
+    provenance = origin.provenance if origin else None
+    return provenance if isinstance(provenance, ChainProvenance) else ChainProvenance()

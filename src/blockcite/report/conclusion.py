@@ -1,0 +1,54 @@
+"""Printing a conclusion's template, with the values of its evidence for the placeholders."""
+
+from collections.abc import Iterable, Mapping
+
+from blockcite.language import Say
+from blockcite.report.check import PLACEHOLDER, Context, fill, split_sentences
+from blockcite.report.schema import Evidence, PinnedBlock, Report
+
+
+def placeholders(
+    cited: Mapping[str, Evidence], pins: Iterable[PinnedBlock], say: Say
+) -> dict[str, str]:
+    """What each placeholder prints. A value from anywhere but the one pin says where."""
+    by_chain = {pin.chain_id: pin for pin in pins}
+    shown = {}
+    for line in cited.values():
+        text, pin = line.shown, by_chain.get(line.chain_id or 0)
+        if pin and line.block != pin.block:
+            text = say("{shown} (at block {block})", shown=text, block=line.block)
+        if pin and len(by_chain) > 1:
+            text = say("{shown} (on {chain})", shown=text, chain=pin.chain)
+        shown[line.id] = text
+    return shown
+
+
+def conclusion_parts(report: Report) -> list[list[tuple[str, Evidence | None]]] | None:
+    """Each sentence as runs of text, where a printed value comes with its line of evidence.
+
+    Sentences are split in the template, where no stranger's text can end one. None if the
+    conclusion is not what its template prints, as a saved file's need not be.
+    """
+    cited = {line.id: line for line in report.evidence}
+    pointed_at = PLACEHOLDER.findall(report.template)
+    if "\0" in report.template or not cited.keys() >= set(pointed_at):
+        return None
+    shown = placeholders(cited, report.pins, report.say)
+    # Measured first: a small file can point at one long value a million times.
+    if sum(len(shown[i]) for i in pointed_at) > len(report.conclusion):
+        return None
+    context, marks = Context(report.question, cited), {i: f"\0{i}\0" for i in cited}
+    sentences: list[list[tuple[str, Evidence | None]]] = [
+        [
+            (shown[run], cited[run]) if index % 2 else (run, None)
+            for index, run in enumerate(fill(s, context, marks, report.say).split("\0"))
+        ]
+        for s in split_sentences(report.template)
+    ]
+    printed = "".join(text for sentence in sentences for text, _ in sentence)
+    return sentences if printed == report.conclusion else None
+
+
+def conclusion_lines(report: Report) -> list[str]:
+    sentences = conclusion_parts(report) or [[(report.conclusion, None)]]
+    return ["".join(text for text, _ in sentence) for sentence in sentences]

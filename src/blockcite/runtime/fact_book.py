@@ -1,0 +1,41 @@
+"""The facts that a task has been given, by id."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from blockcite.runtime.facts import Fact
+from blockcite.runtime.provenance import Origin
+
+
+class FactBook(Mapping[str, Fact]):
+    """An id is never reused, and a repeated call gets its old ids back."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, Fact] = {}
+        self._by_content: dict[Fact, list[Fact]] = {}
+        self._last = 0
+
+    def issue(self, fact: Fact, origin: Origin) -> Fact:
+        for known in self._by_content.get(fact, ()):
+            if known.origin == origin:
+                return known
+        return self.adopt(replace(fact, id=f"f{self._last + 1}", origin=origin))
+
+    def adopt(self, fact: Fact) -> Fact:
+        """Take in a fact under the id that it already has."""
+        self.reserve(fact.id)
+        self._by_id[fact.id] = fact
+        self._by_content.setdefault(fact, []).insert(0, fact)  # a repeat gets this id
+        return fact
+
+    def reserve(self, fact_id: str) -> None:
+        self._last = max(self._last, int(fact_id[1:]))
+
+    def __getitem__(self, fact_id: str) -> Fact:
+        return self._by_id[fact_id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_id)
+
+    def __len__(self) -> int:
+        return len(self._by_id)

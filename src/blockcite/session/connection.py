@@ -1,0 +1,191 @@
+"""`blockcite.connect()`: a session for a script or a notebook."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from blockcite.agent.loop import AGENT_TOOLS
+from blockcite.evm.chains import Chain
+from blockcite.evm.task import ChainTask
+from blockcite.report.build import Answer, build_report, sentence_for
+from blockcite.report.render.notebook import NotebookReport
+from blockcite.report.schema import Report, load_report
+from blockcite.report.schema.verdict import Verdict
+from blockcite.runtime import Result, Tool, ask_in_terminal
+from blockcite.runtime.errors import UsageError
+from blockcite.session import jobs
+from blockcite.session.background import Background, twins
+from blockcite.session.opening import open_session
+from blockcite.session.settings import Settings, load_settings
+
+_AGENT = "python"
+
+
+def connect(
+    chain: str | int | None = None,
+    rpc: str | Sequence[str] | None = None,
+    *,
+    block: int | None = None,
+    tools: Sequence[Tool] = (),
+    model: str | None = None,
+    base_url: str | None = None,
+    tool_mode: str | None = None,
+    role: str | None = None,
+) -> "Connection":
+    """Open a session on one chain. What is not given comes from the environment and the settings.
+
+    `block` is pinned in place of the newest. `tools` are your own, beside the built-in ones.
+    """
+    _check_blocks(block=block)
+    settings = load_settings(
+        chain=chain, rpc=rpc, model=model, base_url=base_url, tool_mode=tool_mode, role=role
+    )
+    return Connection(settings, block, tools)
+
+
+class Connection:
+    """It reads one block, from its first read until `repin`. Each method has an `_async` twin."""
+
+    def __init__(self, settings: Settings, block: int | None, tools: Sequence[Tool]) -> None:
+        self._background = Background()
+        try:
+            self._background.wait(self._open(settings, block, tools))
+        except BaseException:
+            self._background.stop()
+            raise
+
+    async def _open(self, settings: Settings, block: int | None, tools: Sequence[Tool]) -> None:
+        """In the background too, as SQLite's connections belong to the thread that made them."""
+        self._session = open_session(settings, [*tools, *AGENT_TOOLS])
+        self._calls = self._task_for_calls(block)
+        self._audit_head: str | None = None
+
+    async def _call(self, tool: str, /, **arguments: Any) -> Result:
+        """Call one tool through the gate. A failure is a result too, with its `error`."""
+        task = self._calls.fork()  # with a budget of its own
+        result = await self._session.call(task, tool, arguments)
+        self._audit_head = task.audit_head
+        return result
+
+    async def _cite(self, *results: Result, prove: bool = False) -> NotebookReport:
+        """A report of what `call` gave, whose conclusion states the main fact of each result."""
+        task, facts = self._calls.fork(), [fact for result in results for fact in result.facts]
+        if not results or any(task.facts.get(fact.id) is not fact for fact in facts):
+            raise UsageError("cite takes results of this connection's `call`, since its last pin")
+        task.question = task.say("What was read?")
+        task.audit_head = self._audit_head
+        said = dict.fromkeys(sentence_for(task, r.facts[0]) for r in results if r.facts)
+        answer = Answer(" ".join(said), [fact.id for fact in facts])
+        report, _ = build_report(task, _AGENT, answer, results, [])
+        return await self._finished(task, report, prove)
+
+    async def _profile(
+        self,
+        *addresses: str,
+        since: int | None = None,
+        from_block: int | None = None,
+        prove: bool = False,
+    ) -> NotebookReport:
+        """Say what each address, ENS name or transaction is, as `blockcite profile` does."""
+        _check_blocks(since=since, from_block=from_block)
+        if not addresses or not all(isinstance(each, str) for each in addresses):
+            raise UsageError("profile takes one or more strings; pass a list as profile(*list)")
+        chain = await self._pin(self._calls)
+        task, targets = self._task_at_the_pin(), [jobs.target_of(a, chain) for a in addresses]
+        report = await jobs.profile(
+            self._session, task, chain, targets, from_block=from_block, since=since
+        )
+        return await self._finished(task, report, prove)
+
+    async def _ask(self, question: str, *, prove: bool = False) -> NotebookReport:
+        """Ask the model. If it fails, the report says so, and lists what was read."""
+        self._session.model()  # a missing one is found out before any read
+        await self._pin(self._calls)
+        task = self._task_at_the_pin()
+        run = await jobs.ask(self._session, task, question)
+        return await self._finished(task, run.report, prove)
+
+    async def _verify(
+        self,
+        report: Report | Path | str,
+        *,
+        offline: bool = False,
+        strict: bool = False,
+        trust_hashes: Sequence[str] = (),
+    ) -> Verdict:
+        """Check a report, or the file of one, at its own block, as `blockcite verify` does."""
+        if (strict or trust_hashes) and not offline:
+            raise UsageError("strict and trust_hashes go with offline=True")
+        if isinstance(trust_hashes, str):
+            raise UsageError("trust_hashes is a list of block hashes")
+        return await jobs.verify(
+            self._session,
+            self._session.task(_AGENT, role=self._session.person()),
+            report if isinstance(report, Report) else load_report(report),
+            offline=offline,
+            strict=strict,
+            trusted_hashes=[each.strip().lower() for each in trust_hashes],
+        )
+
+    async def _repin(self, block: int | None = None) -> int:
+        """Pin the newest block, or the one given, and return its number. Facts start anew."""
+        _check_blocks(block=block)
+        task = self._task_for_calls(block)
+        chain = await self._pin(task)
+        self._calls = task
+        return task.pins[chain.id].block.number
+
+    call, call_async = twins(_call)
+    cite, cite_async = twins(_cite)
+    profile, profile_async = twins(_profile)
+    ask, ask_async = twins(_ask)
+    verify, verify_async = twins(_verify)
+    repin, repin_async = twins(_repin)
+
+    def close(self) -> None:
+        if not self._background.is_stopped:
+            try:
+                self._background.wait(self._session.close())
+            finally:
+                self._background.stop()
+
+    async def close_async(self) -> None:
+        await asyncio.to_thread(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close_async()
+
+    def _task_for_calls(self, block: int | None) -> ChainTask:
+        """It holds the pin, and the facts of `call`, so that `calculate` and `cite` find them."""
+        role = self._session.person()
+        return self._session.task(
+            _AGENT, block, role=role, approver=ask_in_terminal, speaks_for_person=True
+        )
+
+    def _task_at_the_pin(self) -> ChainTask:
+        pins = {chain_id: pin.bare() for chain_id, pin in self._calls.pins.items()}
+        return self._session.task(_AGENT, approver=ask_in_terminal, pins=pins)
+
+    async def _pin(self, task: ChainTask) -> Chain:
+        if chain := await self._session.pin_main_chain(task):
+            return chain
+        raise UsageError('say where to look, with connect(chain="NAME") or connect(rpc=URL)')
+
+    async def _finished(self, task: ChainTask, report: Report, prove: bool) -> NotebookReport:
+        return NotebookReport.of(await jobs.prove(self._session, task, report) if prove else report)
+
+
+def _check_blocks(**numbers: int | None) -> None:
+    for name, number in numbers.items():
+        if number is not None and not (isinstance(number, int) and number >= 0):
+            raise UsageError(f"{name} must be a block's number, as an int")
