@@ -1,4 +1,5 @@
 import ast
+import re
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -10,7 +11,16 @@ import blockcite
 from blockcite.agent.conversation import ToolCall
 from blockcite.agent.playbooks.profile import profile
 from blockcite.language import format1_wording, language_of, say, translations
-from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, FAKE_DUSD, INJECTED, POOL, UNUSED
+from blockcite.local.demo_addresses import (
+    ALICE,
+    BOB,
+    CHAIN_ID,
+    DEUR,
+    FAKE_DUSD,
+    INJECTED,
+    POOL,
+    UNUSED,
+)
 from blockcite.report.render.text import report_text
 from blockcite.report.schema import Report
 from blockcite.verify.online import verify
@@ -115,4 +125,15 @@ def test_a_chinese_question_gives_a_chinese_report_that_verifies():
 def test_a_chinese_report_with_no_answer_verifies():
     report = run_agent(Scripted(balance(ALICE), submit("它持有九千。")), "它有多少？").report
     assert report.conclusion == "没有通过核对的答案。已读取的内容见证据。"
+    assert verifies(report)
+
+
+def test_a_chinese_report_of_changes_has_no_english():
+    async def work(session):
+        task = session.task("test", language="zh")
+        return await profile(session.gate, task, CHAIN_ID, [ALICE, POOL, DEUR], None, since=9)
+
+    report = within(work, chain="demo")
+    assert "其储备" in report.template
+    assert re.findall(r"\b[a-z_]{2,}\b", re.sub(r"0x\w+|\{f\d+\}", "", report.template), re.A) == []
     assert verifies(report)

@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from blockcite.agent.constrained.nicknames import Nicknames
 from blockcite.agent.providers import open_model
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, SWAP_TX
@@ -143,3 +145,22 @@ def test_nicknames_come_back_as_what_they_stood_for():
     assert names.shorten(text).startswith("0xA有 0xB, 0xC")
     assert names.shorten(BOB.lower()) == "0xA"
     assert names.restore(names.shorten(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("question", "asks_for_a_balance"),
+    [
+        ("How much DUSD did {} send, and how much does it have now?", True),
+        ("What does {} have in DUSD after all that it sent?", True),
+        ("How much DUSD has {} received, and what is left?", True),
+        ("{} 转出了多少 DUSD，现在还有多少？", True),
+        ("How much DUSD did {} send?", False),
+        ("How much DUSD has {} sent?", False),
+    ],
+)
+def test_balance_tools_are_hidden_only_where_nothing_but_movements_is_asked(
+    question, asks_for_a_balance
+):
+    _, bodies = run(ANSWER, question=question.format(ALICE))
+    assert "list_recent_transfers" in offered(bodies[0])
+    assert ("get_erc20_balance" in offered(bodies[0])) == asks_for_a_balance

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,7 @@ from blockcite.agent.conversation import ToolCall
 from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.agent.router import route
 from blockcite.local.demo_addresses import ALICE, DUSD, POOL, SWAP_TX
-from blockcite.runtime import Task
+from blockcite.runtime import Result, Status, Task, tool
 from blockcite.tools import READ_TOOLS
 from tests.support.models import Scripted, balance, read, run_agent, submit
 
@@ -59,3 +60,52 @@ def test_groups_that_did_not_fit_get_their_turn():
     assert run_agent(model, question).answered
     assert "get_erc20_balance" not in model.offered[0]
     assert "get_erc20_balance" in model.offered[1]
+
+
+def made(group, count, size=0):
+    def function() -> str:
+        """Does a thing."""
+
+    one = tool(effect="read", group=group)(function)
+    return [
+        replace(one, name=f"{group}_{n}", description="x" * size or "Does.") for n in range(count)
+    ]
+
+
+@pytest.mark.parametrize(
+    "big",
+    [made("crm", 8), made("crm", 6), made("crm", 30), made("crm", 3, 2500), made("crm", 1, 9000)],
+    ids=["eight", "six", "thirty", "wordy", "one huge"],
+)
+def test_every_tool_of_a_large_group_can_be_reached(big):
+    task, seen = Task(question="Hello"), set()
+    for _ in range(8):
+        offered = route(task, [*READ_TOOLS, *AGENT_TOOLS, *big])
+        ours = {each.name for each in offered if each.group == "crm"}
+        assert ours
+        assert len(offered) <= 8
+        seen |= ours
+        task.results.append(Result("show_tools", {"group": "crm"}, Status.OK))
+    assert seen == {each.name for each in big}
+
+
+def test_show_tools_lists_what_is_hidden_and_takes_a_tools_name():
+    model = Scripted(ToolCall("show_tools", {"group": "crm_29"}), submit("Nothing."))
+    run_agent(model, "Hello", tools=made("crm", 30))
+    assert ["crm_29" in step for step in model.offered] == [False, True]
+    offered = route(Task(question="Hello"), [*AGENT_TOOLS, *made("crm", 8)])
+    (switch,) = (each for each in offered if each.name == "show_tools")
+    assert switch.description.endswith("Groups: crm (crm_6, crm_7).")
+
+
+@pytest.mark.parametrize("group", ["history", "prices"])
+def test_a_users_routes_win_over_built_in_cues_of_the_same_name(group):
+    tools = [*READ_TOOLS, *AGENT_TOOLS]
+
+    def is_shown(question):
+        return any(
+            t.group == group for t in route(Task(question=question), tools, {group: "archive"})
+        )
+
+    assert is_shown("What is in the archive?")
+    assert not is_shown("What is its balance, its price and its transfer history?")

@@ -71,7 +71,7 @@ def test_the_pins_hash_vouches_for_the_blocks_near_it(report, run):
     code, out, _ = run(*save(report), "--strict", "--trust-hash", pin[2:].upper())
     assert (code, "you trust this hash" in out, "NOT checked" in out) == (0, True, False)
     assert run(*save(report), "--trust-hash", WRONG)[0] == 1
-    empty = report | {"evidence": [], "template": "Fine.", "conclusion": "Fine."}
+    empty = report | {"evidence": [], "findings": [], "template": "Fine.", "conclusion": "Fine."}
     assert (run(*save(empty))[0], run(*save(empty), "--trust-hash", WRONG)[0]) == (0, 1)
 
 

@@ -15,6 +15,7 @@ from rlp.codec import length_prefix
 
 from blockcite.evm.encoding import HEADER, decode_header
 from blockcite.local import replay
+from blockcite.report.check import figures_in
 from blockcite.report.schema import MAX_BYTES
 from blockcite.report.schema.proofs import from_hex, to_hex
 from tests.proofs.helpers import (
@@ -67,12 +68,18 @@ def unmarked(report):
 
 @few
 @given(data=st.data())
-def test_no_changed_value_or_claim_passes(honest, data):
+def test_no_changed_value_or_figure_passes(honest, data):
     forged = unmarked(deepcopy(honest))
     line = data.draw(st.sampled_from(forged["evidence"]))
     field = data.draw(st.sampled_from(["value", "claim", "shown"]))
-    line[field] = changed(data, line[field])
-    assert offline(forged).exit_code == 1
+    claim, line[field] = line["claim"], changed(data, line[field])
+    verdict = offline(forged)
+    if field == "claim" and figures_in(line["claim"]) == figures_in(claim) and verdict.ok:
+        # Only a word differs. The verdict says so, and gives the line in our own words.
+        assert f"words {line['id']} differently" in " ".join(verdict.notes)
+        assert claim in [finding.claim for finding in verdict.findings]
+    else:
+        assert verdict.exit_code == 1
 
 
 @settings(few, max_examples=50)
@@ -149,6 +156,8 @@ def test_only_the_flag_that_rests_on_history_is_left_open(anvil, world, flags, c
     forged = unmarked(proven(anvil.url, transfers(world.bob)))
     line = forged["evidence"][-1]
     line["claim"] += f" [{flags}]"
+    assert offline(forged).exit_code == 1
+    line["measure"]["flags"].append(flags)
     verdict = offline(forged)
     assert (verdict.exit_code, outcomes(verdict)[line["id"]] == "proven") == (code, False)
 

@@ -4,7 +4,7 @@ from blockcite.local.demo_addresses import ALICE, BOB, STRANGER, UNUSED
 from blockcite.report.build import Answer, answer_problems, context_of
 from blockcite.report.check import fill, sound_sentences
 from blockcite.runtime import Fact, Task, Untrusted
-from blockcite.runtime.facts import Origin
+from blockcite.runtime.provenance import Origin, Provenance
 
 HUGE = str(2**256 - 1)
 TASK = Task(question=f"Does {ALICE} or 1inch.eth hold 500 DUSD?")
@@ -16,7 +16,7 @@ for fact in [
     Fact("Its supply is {value}", HUGE),
     Fact("Calculated, it is {value}", "269.5", "DUSD", inputs=("f1", "f2")),
 ]:
-    TASK.facts.issue(fact, Origin("read", {}, {}))
+    TASK.facts.issue(fact, Origin("read", {}, Provenance()))
 
 ORDINARY = [
     *("{f1}, {f2} and {f3}", "(block: {f1})", "Alice - {f1} - leads.", "Alice – {f1}; Bob — {f2}"),
@@ -104,7 +104,7 @@ def test_the_unknown_list_and_the_evidence_list_are_checked_too():
 def test_values_print_in_full_and_the_askers_numbers_as_theirs(text, printed):
     context = context_of(TASK, Answer(text))
     assert answer_problems(TASK, Answer(text)) == []
-    assert fill(text, context, {i: e.shown for i, e in context.cited.items()}, "en") == printed
+    assert fill(text, context, {i: e.shown for i, e in context.cited.items()}, TASK.say) == printed
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_a_report_loads_as_editors_and_shells_save_it(report, load, encoding):
         (b'{"format": ' + b"9" * 5000 + b"}", "not JSON"),
         (b"[]", "states no format"),
         (b'{"format": true}', "states no format"),
-        (b'{"format": 2}', "newer blockcite"),
+        (b'{"format": 3}', "newer blockcite"),
         (b'{"format": 1}', "question: is required"),
         (b"[" * 500_000, "nested too deeply"),
     ],

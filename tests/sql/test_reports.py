@@ -116,7 +116,12 @@ def test_offline_they_are_unproven_history():
     checked = offline(report)
     assert (checked.exit_code, checked.notes[0]) == (0, "Unproven history: f1, f2, f3, f6.")
     assert offline(report, strict=True).exit_code == 3
-    assert offline(edited(report, "Query, row 1, column `total`:", "She holds")).exit_code == 1
+    assert (
+        offline(
+            edited(report, "Query, row 1, column `total`:", "Query, row 7, column `total`:")
+        ).exit_code
+        == 1
+    )
 
 
 def test_mcp_offers_the_tool_and_its_schema_only_when_configured():

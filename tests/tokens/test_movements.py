@@ -88,7 +88,7 @@ def test_poison_is_flagged_and_is_no_counterparty(bench, anvil, holder):
     anvil.send(fake, TRANSFER, STRANGER, 50, sender=holder)
     result = bench.transfers(holder)
     assert [transfer["flags"] for transfer in result["data"]["transfers"][:4]] == [
-        ["look_alike_symbol"],
+        ["imitates_known_symbol", "look_alike_symbol"],
         ["look_alike_address"],
         ["zero_value", "look_alike_address"],
         [],

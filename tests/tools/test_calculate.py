@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from blockcite.evm.provenance import ChainProvenance, Place
 from blockcite.runtime import Fact, Gate, Task
-from blockcite.runtime.facts import Origin
+from blockcite.runtime.provenance import Origin
 from blockcite.tools.core.calculate import calculate
 
 READINGS = [
@@ -28,7 +29,8 @@ def work_out(home):
     def work_out(*expressions):
         task = Task()
         for fact, chain, block in READINGS:
-            task.facts.issue(fact, Origin("read", {}, {"chain_id": chain, "block_number": block}))
+            place = Place(chain, block, f"0x{block:064x}", "2026-01-01T00:00:00Z")
+            task.facts.issue(fact, Origin("read", {}, ChainProvenance(place=place)))
         return [asyncio.run(gate.call(task, "calculate", {"expression": e})) for e in expressions][
             -1
         ]

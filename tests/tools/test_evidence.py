@@ -29,13 +29,15 @@ ELSEWHERE = {"resolve_name", "get_price", "calculate"}
 @pytest.mark.parametrize(
     "tool", [tool for tool in READ_TOOLS if tool.name not in ELSEWHERE], ids=lambda tool: tool.name
 )
-def test_a_tools_evidence_verifies_until_it_is_edited(tool, language):
+def test_a_tools_evidence_verifies_until_any_line_is_edited(tool, language):
     arguments = {name: ARGUMENTS[name] for name in tool.parameters} | RICHER.get(tool.name, {})
     report = report_of(tool.name, arguments, language, chain="demo")
     assert verdict_on(report, chain="demo").exit_code == 0
-    last = report.evidence.pop()
-    report.evidence.append(last.model_copy(update={"value": last.value + "1"}))
-    assert verdict_on(report, chain="demo").exit_code == 1
+    for index, line in enumerate(report.evidence):
+        edited = line.model_copy(update={"value": line.value + "1"})
+        lines = [*report.evidence[:index], edited, *report.evidence[index + 1 :]]
+        verdict = verdict_on(report.model_copy(update={"evidence": lines}), chain="demo")
+        assert [(f.id, f.exit_code) for f in verdict.findings if f.exit_code] == [(line.id, 1)]
 
 
 @pytest.mark.parametrize("name", ["chain_id", "address", "block"])

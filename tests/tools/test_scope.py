@@ -2,7 +2,9 @@
 
 import pytest
 
-from blockcite.tools import READ_TOOLS
+from blockcite.local.demo_addresses import CHAIN_ID
+from blockcite.runtime import tool
+from blockcite.tools import READ_TOOLS, BlockRef, ChainId, ChainTask, Toolset, chain_tool
 from tests.support.closed_port import closed_port
 from tests.support.product import LOCAL, call, within
 
@@ -85,3 +87,54 @@ def test_an_earlier_block_must_come_from_the_person_or_a_result(anvil):
         assert await statuses(minted, 2) == ["ok", "denied"]
 
     within(work, rpc=anvil.url)
+
+
+@chain_tool(Toolset("closing"))
+async def by_any_name(task: ChainTask, chain_id: ChainId, closing_block: BlockRef) -> int:
+    """Reads a block."""
+    return (await task.reader(chain_id, closing_block)).block.number
+
+
+@tool(effect="read")
+async def by_a_plain_number(task: ChainTask, chain_id: int, closing_block: int) -> int:
+    """Reads a block."""
+    return (await task.reader(chain_id, closing_block)).block.number
+
+
+@tool(effect="read")
+async def from_another_reader(task: ChainTask, chain_id: int, closing_block: int) -> int:
+    """Reads a block."""
+    return (await (await task.reader(chain_id)).at(closing_block)).block.number
+
+
+@tool(effect="read")
+async def by_its_header(task: ChainTask, chain_id: int, closing_block: int) -> int:
+    """Reads a block."""
+    return (await (await task.reader(chain_id)).header(closing_block)).number
+
+
+def read_under_a_pin_at_ten(own, number, question=""):
+    async def work(session):
+        task = session.task("test", 10, question=question)
+        return await session.gate.call(
+            task, own.name, {"chain_id": CHAIN_ID, "closing_block": number}
+        )
+
+    result = within(work, [own], chain="demo")
+    return result.error.code if result.error else result.data
+
+
+@pytest.mark.parametrize(
+    "own",
+    [by_any_name, by_a_plain_number, from_another_reader, by_its_header],
+    ids=lambda t: t.name,
+)
+def test_no_tool_reads_past_the_pin_whatever_its_parameter_is_called(own):
+    assert read_under_a_pin_at_ten(own, 15, "At block 15?") == "block_after_pin"
+    assert read_under_a_pin_at_ten(own, 10) == 10
+
+
+@pytest.mark.parametrize("own", [by_any_name, by_a_plain_number], ids=lambda t: t.name)
+def test_an_earlier_block_must_be_named_whatever_the_parameter_is_called(own):
+    assert read_under_a_pin_at_ten(own, 7) == "block_not_named"
+    assert read_under_a_pin_at_ten(own, 7, "At block 7?") == 7

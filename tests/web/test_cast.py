@@ -1,5 +1,6 @@
 """The commands that a report shows, run by the real `cast` against a real node."""
 
+import json
 import os
 import re
 import shlex
@@ -9,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from blockcite.report.build import Answer, build_report
-from blockcite.report.render import cast
 from blockcite.report.render.cast import recheck
+from blockcite.report.schema import Report
+from blockcite.report.shown import as_shown
 from scripts.real_model import cast_value, expected_value, same
 from tests.support.anvil import artifact, calldata, compiled, foundry
 from tests.support.product import LOCAL, within
@@ -68,35 +70,32 @@ def read(anvil, world, tmp_path_factory):
     return reports
 
 
-def test_the_commands_give_each_lines_value(anvil, read):
+@pytest.mark.parametrize("in_format_1", [False, True])
+def test_the_commands_give_each_lines_value(anvil, read, in_format_1):
     report, chains = read["en"]
+    if in_format_1:  # whose lines have no measure until they are shown
+        report = as_shown(
+            Report.model_validate(json.loads(report.to_json()) | {"format": 1}), chains
+        )
     compared = set()
     for line in report.evidence:
-        if (value := cast_value(anvil, line, "en", chains)) is not None:
+        if (value := cast_value(anvil, line)) is not None:
             assert same(line.value, value) or line.value.lower() == value, line.claim
-            compared.add(f"{line.tool} {line.name}")
-    unused = [
-        row.name
-        for tool, rows in cast._TABLE.items()
-        for row in rows
-        if row.take != "source"
-        and not any(re.fullmatch(f"{tool} {row.name.removeprefix('held:')}", x) for x in compared)
-    ]
-    # Each of these has the command of a row that was compared.
-    assert [name.partition(":")[0] for name in unused] == ["nfts", "token0", "token1"]
+            compared.add(line.measure["id"])
+    assert compared == {
+        *("balance", "allowance", "total_supply", "decimals", "label", "related"),
+        *("reserve", "pool_token", "liquidity", "swap_fee"),
+        *("transfer", "transfer_count", "transfer_total", "transaction", "payment"),
+    }
 
 
 def test_a_chinese_report_shows_the_same_commands(read):
-    english, chinese = (
-        [recheck(line, language, chains) for line in report.evidence]
-        for language, (report, chains) in read.items()
-    )
+    english, chinese = ([recheck(line) for line in report.evidence] for report, _ in read.values())
     assert english == chinese
 
 
 def test_they_run_as_shown_in_a_shell(anvil, read):
-    report, chains = read["en"]
-    checks = filter(None, (recheck(line, "en", chains) for line in report.evidence))
+    checks = filter(None, map(recheck, read["en"][0].evidence))
     shapes = {re.sub(r"0x\w+|\d+", "", text): text for x in checks for text in x.script}
     path = f"{Path(foundry('cast')).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "ETH_RPC_URL": anvil.url}
@@ -108,16 +107,13 @@ def test_they_run_as_shown_in_a_shell(anvil, read):
 
 def test_the_real_model_script_works_out_a_pools_price(anvil, read, world):
     prices = [x for x in read["en"][0].evidence if x.subject == world["v2"] and "price" in x.name]
-    assert {expected_value(anvil, line, "en", {}) * 2000 for line in prices} == {1, 2000**2}
+    assert {expected_value(anvil, line, {}) * 2000 for line in prices} == {1, 2000**2}
 
 
 @pytest.mark.parametrize("text", ["$(touch x)", "--rpc-url=x", "a b", "'", "0x" + "1" * 40 + "\n"])
 def test_no_text_of_a_file_reaches_a_command(read, text):
-    report, chains = read["en"]
-    for line in report.evidence:
-        arguments = dict.fromkeys(line.arguments, text)
-        name = f"{line.name.partition(':')[0]}:{text}"
-        for change in ({"subject": text}, {"arguments": arguments}, {"name": name}):
-            again = recheck(line.model_copy(update=change), "en", chains)
+    for line in read["en"][0].evidence:
+        for key in line.measure:
+            again = recheck(line.model_copy(update={"measure": line.measure | {key: text}}))
             for command in again.script if again else ():
                 assert not any(text in word for word in shlex.split(command))

@@ -137,18 +137,19 @@ def test_the_pictures_are_made_of_lines_of_evidence(report):
     assert (False, "250 DUSD", 100) in flows[POOL]
     assert [(m.block, m.flags, scan.place(m)) for m in scan.transfers[:2]] == [
         (16, (), 100),
-        (14, ("look_alike_symbol",), 66.67),
+        (14, ("imitates_known_symbol",), 66.67),
     ]
 
 
 def test_explorer_links_come_from_our_own_table(report):
     chains = {CHAIN_ID: DEMO_CHAIN.replace(explorer="https://scan.example")}
     line = next(line for line in report.evidence if line.name == "transfer:13-0")
-    links = view.explorer_links(line, "en", chains)
+    links = view.explorer_links(line, chains)
     assert links["block"] == "https://scan.example/block/13"
     assert links["tx"] == f"https://scan.example/tx/{line.claim[-66:]}"
-    forged = line.model_copy(update={"subject": "../x", "claim": "", "arguments": {"tx_hash": "?"}})
-    assert list(view.explorer_links(forged, "en", chains)) == ["block"]
+    measure = line.measure | {"at": line.measure["at"] | {"tx_hash": "?"}}
+    forged = line.model_copy(update={"subject": "../x", "measure": measure})
+    assert list(view.explorer_links(forged, chains)) == ["block"]
     assert links["address"] in Page(report_html(report, chains)).values("href")
 
 

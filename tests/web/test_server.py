@@ -140,7 +140,7 @@ def test_a_follow_up_builds_on_the_reports_facts(url, steps):
 
 @pytest.mark.parametrize(
     ("content", "why"),
-    [(b"\xff", "the file is not JSON"), (b'{"format": 2}', "needs a newer"), (b"[]", "no format")],
+    [(b"\xff", "the file is not JSON"), (b'{"format": 3}', "needs a newer"), (b"[]", "no format")],
 )
 def test_a_file_that_is_no_report_is_refused(url, content, why):
     page = post(url + "upload", {"report": content})

@@ -77,7 +77,7 @@ class Connection:
         task.audit_head = self._audit_head
         said = dict.fromkeys(sentence_for(task, r.facts[0]) for r in results if r.facts)
         answer = Answer(" ".join(said), [fact.id for fact in facts])
-        report, _ = build_report(task, _AGENT, answer, results, [])
+        report, _ = build_report(task, "playbook", answer, results, [])
         return await self._finished(task, report, prove)
 
     async def _profile(

@@ -19,7 +19,7 @@ from blockcite.tools.contract import SCAN_RATE
 from blockcite.tools.derivation import CALCULATION
 from blockcite.tools.sql import SQL, cells
 from blockcite.tools.sql.cells import Rows
-from blockcite.tools.sql.shared import Sql, checked_extent, filtering_role
+from blockcite.tools.sql.shared import Sql, check_role, checked_extent, filtering_role
 
 if TYPE_CHECKING:
     from blockcite.engines.sql.guard import Query
@@ -60,8 +60,9 @@ def transfers_tool(home: Path) -> Tool:
         if earlier.provenance.extent is None:
             first: Output[Transfers] = await query_database.function(task, sql)
             return first
+        extent = checked_extent(earlier, is_chain=True)
         query = await _guarded(task, sql)
-        extent = checked_extent(task, query, earlier, is_chain=True)
+        check_role(task, query, extent)
         reader = await task.reader(extent.chain_id or 0)
         if reader.pin.source.has_every_log:
             return await _from_store(task, reader, home, query, extent.spans)

@@ -16,7 +16,7 @@ from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import SCAN_RATE
 from blockcite.tools.sql import SQL, cells
 from blockcite.tools.sql.cells import Rows
-from blockcite.tools.sql.shared import Sql, checked_extent, filtering_role
+from blockcite.tools.sql.shared import Sql, check_role, checked_extent, filtering_role
 
 if TYPE_CHECKING:
     from blockcite.engines.sql.guard import Query
@@ -50,9 +50,11 @@ def database_tool(
         return run(task, guarded(task, sql))
 
     def replay(task: Task, earlier: Earlier, sql: str) -> Output[Rows]:
+        if earlier.provenance.extent is None:
+            return run(task, guarded(task, sql))
+        extent = checked_extent(earlier, is_chain=False)
         query = guarded(task, sql)
-        if earlier.provenance.extent is not None:
-            checked_extent(task, query, earlier, is_chain=False)
+        check_role(task, query, extent)
         return run(task, query)
 
     def guarded(task: Task, sql: str) -> "Query":

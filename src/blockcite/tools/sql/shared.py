@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 Sql = Annotated[str, Field(max_length=4000, description="one SELECT, up to 4000 characters")]
 
 
-def checked_extent(task: Task, query: "Query", earlier: Earlier, is_chain: bool) -> Extent:
-    """What an earlier call read, if this database and role can read the same."""
+def checked_extent(earlier: Earlier, is_chain: bool) -> Extent:
+    """What an earlier call read, if it was this database."""
     try:
         extent = Extent.model_validate(earlier.provenance.extent)
     except ValidationError:
@@ -24,10 +24,13 @@ def checked_extent(task: Task, query: "Query", earlier: Earlier, is_chain: bool)
     if (extent.chain_id is not None) != is_chain:
         message = "it was read from another database than these settings give"
         raise ToolError(Status.UNAVAILABLE, "other_database", message, "Check [database].")
+    return extent
+
+
+def check_role(task: Task, query: "Query", extent: Extent) -> None:
     if extent.role != filtering_role(task, query):
         message = "it was read under other row filters; give the role that its claim names, or none"
         raise ToolError(Status.UNAVAILABLE, "other_role", message, "Check --role.")
-    return extent
 
 
 def filtering_role(task: Task, query: "Query") -> str | None:

@@ -1,5 +1,6 @@
 """The rules by which a line of evidence is held against its call, made again."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import to_safe_json
 
+_FLAGS = re.compile(r"\[[a-z_, ]{1,200}\]")
 _REFUTING = (ChainCode.BLOCK_AFTER_PIN, ChainCode.NO_CONTRACT, ChainCode.WRONG_KIND, Code.NOT_FOUND)
 
 
@@ -173,11 +175,15 @@ def _prints_the_same_number(line: Evidence, fresh: Evidence, fact: Fact) -> bool
 
 
 def _states_nothing_else(line: Evidence, fresh: Evidence) -> bool:
-    """Whether a claim prints its value, has no figure of its own, and swaps no two addresses."""
+    """Whether a claim prints its value and flags, adds no figure, and swaps no two addresses."""
     known = figures_in(f"{fresh.claim} {to_safe_json(fresh.measure)}")
     then, now = hex_in(line.claim), hex_in(fresh.claim)
-    in_order = _order(then, now) == _order(now, then)
-    return line.shown in line.claim and figures_in(line.claim) <= known and in_order
+    return (
+        line.shown in line.claim
+        and _FLAGS.findall(line.claim) == _FLAGS.findall(fresh.claim)
+        and figures_in(line.claim) <= known
+        and _order(then, now) == _order(now, then)
+    )
 
 
 def _order(items: list[str], among: list[str]) -> list[str]:
