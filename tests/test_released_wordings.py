@@ -1,4 +1,4 @@
-"""Every wording of release 0.1.0 still verifies, and a program written for it still runs.
+"""Every wording and measure of release 0.1.0 verifies, and a program written for it still runs.
 
 Only public names and the command line are used here. Never edit the files in released/.
 """
@@ -12,6 +12,7 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import duckdb
 import pytest
@@ -20,6 +21,7 @@ from blockcite import database_tool
 from blockcite.cli.main import main
 from blockcite.runtime import Gate, Role, Task
 from tests.support.anvil import run_anvil
+from tests.support.models import model_server, openai_reply, submit
 from tests.support.proxy import calls_in, proxy
 
 FOLDER = Path(__file__).with_name("released") / "0.1.0-wordings"
@@ -73,15 +75,35 @@ def verify(url, capsys):
     """The exit code and the output, under the settings that the report was made with."""
 
     def verify(name, language, *flags):
-        if name == "unconfigured":
-            Path("blockcite.toml").unlink()
-        if name == "sql-role":
-            flags += ("--role", "support")
-        if "--offline" not in flags:
-            flags += ("--chain", "local", "--rpc", url) if name in ON_ANVIL else ("--chain", "demo")
+        flags += flags_for(name, None if "--offline" in flags else url)
         return main(["verify", str(file_of(name, language)), *flags]), capsys.readouterr()
 
     return verify
+
+
+def flags_for(name, url):
+    """With no `url`, they name no chain. One report was made with no settings, which then go."""
+    if name == "unconfigured":
+        Path("blockcite.toml").unlink()
+    place = ("--chain", "local", "--rpc", url) if name in ON_ANVIL else ("--chain", "demo")
+    return (("--role", "support") if name == "sql-role" else ()) + (place if url else ())
+
+
+def continued(name, language, *flags):
+    """As JSON, the report of a follow-up that cites every line again."""
+    ids = [line["id"] for line in load(name, language)["evidence"]]
+    with model_server(openai_reply(submit(f"{{{ids[0]}}}", ids))) as server:
+        model = ["--model", "openai:scripted", "--base-url", server.url]
+        earlier = ["--continue", str(file_of(name, language))]
+        assert main(["ask", "And so?", *earlier, *model, *flags, "--out", "next.json"]) == 0
+    return Path("next.json").read_text(encoding="utf-8")
+
+
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def each_format(request, in_a_copy):
+    if request.param == 2:
+        with ZipFile(FOLDER.with_name("0.1.0-measures") / "reports.zip") as reports:
+            reports.extractall()
 
 
 def file_of(name, language):
@@ -99,14 +121,14 @@ def test_no_stored_report_is_left_out():
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", [*ON_ANVIL, *ON_DEMO])
-def test_a_report_verifies(verify, name, language):
+def test_a_report_verifies(each_format, verify, name, language):
     code, printed = verify(name, language)
     assert code == 0, printed.out + printed.err
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", NAMES)
-def test_a_report_renders(capsys, name, language):
+def test_a_report_renders(each_format, capsys, name, language):
     last = load(name, language)["evidence"][-1]
     for form in ("html", "markdown"):
         assert main(["report", str(file_of(name, language)), "--format", form]) == 0
@@ -115,7 +137,7 @@ def test_a_report_renders(capsys, name, language):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", ["proven", "poisoned"])
-def test_its_proofs_hold_offline(verify, name, language):
+def test_its_proofs_hold_offline(each_format, verify, name, language):
     code, printed = verify(name, language, "--offline", "--json")
     assert code == 0, printed.out + printed.err
     found = {finding["id"]: finding["outcome"] for finding in json.loads(printed.out)["findings"]}
@@ -166,6 +188,16 @@ def test_a_changed_line_fails(verify, name, language, flags, field, old, new):
     assert code == 1, printed.out + printed.err
     found = {finding["id"]: finding["outcome"] for finding in json.loads(printed.out)["findings"]}
     assert found[line["id"]] == "differs"
+
+
+def test_a_follow_up_on_format_1_has_signed_losses():
+    def values(report):
+        return {line["id"]: line["value"] for line in report["evidence"]}
+
+    then, now = load("losses", "en"), json.loads(continued("losses", "en", "--chain", "demo"))
+    losses = [line["id"] for line in then["evidence"] if "a net loss of" in line["claim"]]
+    assert [values(now)[i] for i in losses] == [f"-{values(then)[i]}" for i in losses] != []
+    assert main(["verify", "next.json", "--chain", "demo"]) == 0
 
 
 def test_a_program_written_for_the_release_runs():
