@@ -4,7 +4,7 @@ import re
 import pytest
 
 from blockcite.agent.constrained.nicknames import Nicknames
-from blockcite.agent.providers import open_model
+from blockcite.agent.model_names import open_model
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, SWAP_TX
 from blockcite.runtime import tool
 from tests.support.models import model_server, openai_reply, run_agent

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from blockcite.agent.providers import open_model
+from blockcite.agent.model_names import open_model
 from blockcite.local.demo_addresses import ALICE, BOB
 from blockcite.runtime.errors import UsageError
 from tests.support.models import (

@@ -81,7 +81,7 @@ def test_a_saved_report_outlives_a_change_of_wording_and_is_shown_in_the_new_one
 def test_reports_of_both_formats_outlive_a_change_of_translation(monkeypatch):
     new = dollars("zh")
     old = load_report(RELEASED / "0.1.0/report-chinese.json")
-    (held,) = (line.id for line in old.evidence if line.tool == "get_erc20_balance")
+    held = next(line.id for line in old.evidence if line.tool == "get_erc20_balance")
     monkeypatch.setitem(translations("zh"), "{holder} holds {value}", "{holder} 现有 {value}")
     assert "现有" in dollars("zh").evidence[0].claim
     assert verdict_on(new, chain="demo").ok

@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.agent.providers import open_model
+    from blockcite.agent.model_names import open_model
     from blockcite.cli._output import print_json
     from blockcite.runtime.errors import UsageError
     from blockcite.runtime.untrusted import escape

@@ -91,7 +91,7 @@ class Session:
         return self.role if self.role.name in self.settings.roles else Role()
 
     def model(self) -> "Model":
-        from blockcite.agent.providers import open_model
+        from blockcite.agent.model_names import open_model
 
         settings = self.settings
         if not settings.model:
