@@ -25,23 +25,8 @@ from tests.mcp.serve_support import (
     outcome,
     settings,
 )
+from tests.support.arguments import sample_arguments
 
-VALUES = {
-    "chain_id": CHAIN_ID,
-    "address": BOB,
-    "holder": BOB,
-    "token": INJECTED,
-    "pool": demo.POOL,
-    "block": "latest",
-    "from_block": "0",
-    "to_block": "latest",
-    "cursor": "start",
-    "name": "alice.eth",
-    "tx_hash": demo.SWAP_TX,
-    "when": "2100-01-01",
-    "query": "DUSD",
-    "expression": "f1 * 2",
-}
 METADATA = "get_token_metadata", {"chain_id": CHAIN_ID, "token": INJECTED, "block": "latest"}
 
 
@@ -100,7 +85,10 @@ def test_every_result_fits_its_schema_names_its_block_and_masks_strangers(text):
     async def work(client):
         tools, views = await tools_of(client), {}
         for each in READ_TOOLS:
-            call = each.name, {key: VALUES[key] for key in each.parameters}
+            call = (
+                each.name,
+                sample_arguments(each, HOLDER=BOB, TOKEN=INJECTED, TOKEN_OR_ANY=INJECTED),
+            )
             views[each.name] = view = await ask(client, call)
             jsonschema.validate(view, tools[each.name].output_schema)  # failures too
             assert [pin["block_number"] for pin in view["pins"]] == [16]

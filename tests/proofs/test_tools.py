@@ -5,7 +5,6 @@ from eth_account import Account
 from eth_utils import keccak
 
 from blockcite.evm.values import ZERO_ADDRESS, iso_time
-from blockcite.tools import READ_TOOLS
 from tests.markets.test_names import Ens
 from tests.proofs.helpers import (
     assert_agree,
@@ -39,11 +38,6 @@ def delegation(anvil, key, target):
     numbers = {"chainId": LOCAL, "nonce": 0, "yParity": signed.y_parity, "r": signed.r}
     grant = {name: hex(n) for name, n in (numbers | {"s": signed.s}).items()} | {"address": target}
     return signer.address, anvil.transact(to=anvil.accounts[0], authorizationList=[grant])
-
-
-def test_no_tool_is_left_out_of_this_file(request):
-    source = request.path.read_text() + request.path.with_name("helpers.py").read_text()
-    assert [tool.name for tool in READ_TOOLS if f'"{tool.name}"' not in source] == []
 
 
 def test_balances_metadata_holdings_and_a_sum(anvil, world):

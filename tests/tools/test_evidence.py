@@ -2,35 +2,36 @@
 
 import pytest
 
-from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DEUR, DUSD, POOL, SWAP_TX
+import blockcite
+from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DEUR
 from blockcite.tools import READ_TOOLS
+from tests.support.arguments import sample_arguments
 from tests.support.evidence import report_of, verdict_on
 
-ARGUMENTS = {
-    "chain_id": CHAIN_ID,
-    "address": ALICE,
-    "holder": ALICE,
-    "token": DUSD,
-    "pool": POOL,
-    "tx_hash": SWAP_TX,
-    "when": "30 days ago",
-    "query": "demo",
-    "block": "latest",
-    "from_block": 0,
-    "to_block": "latest",
-    "cursor": "start",
-}
-RICHER = {"inspect_address": {"address": DEUR}, "list_recent_transfers": {"token": "any"}}
+RICHER = {"inspect_address": {"address": DEUR}}
 # The demo chain has no ENS and no feeds: tests/markets verifies these, and a calculation.
 ELSEWHERE = {"resolve_name", "get_price", "calculate"}
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
-@pytest.mark.parametrize(
+each_tool = pytest.mark.parametrize(
     "tool", [tool for tool in READ_TOOLS if tool.name not in ELSEWHERE], ids=lambda tool: tool.name
 )
+
+
+@each_tool
+def test_only_a_scan_leaves_a_tools_fact_unproven(tool):
+    with blockcite.connect(chain="demo") as chain:
+        result = chain.call(tool.name, **sample_arguments(tool))
+        report = chain.cite(result, prove=True)
+        assert chain.verify(report, offline=True).ok
+    unproven = [line.id for line in report.evidence if line.proof != "proven"]
+    assert unproven == [fact.id for fact in result.facts if fact.basis == "scanned"]
+
+
+@each_tool
+@pytest.mark.parametrize("language", ["en", "zh"])
 def test_a_tools_evidence_verifies_until_any_line_is_edited(tool, language):
-    arguments = {name: ARGUMENTS[name] for name in tool.parameters} | RICHER.get(tool.name, {})
+    arguments = sample_arguments(tool) | RICHER.get(tool.name, {})
     report = report_of(tool.name, arguments, language, chain="demo")
     assert verdict_on(report, chain="demo").exit_code == 0
     for index, line in enumerate(report.evidence):

@@ -5,6 +5,7 @@ import pytest
 from blockcite.local.demo_addresses import CHAIN_ID
 from blockcite.runtime import tool
 from blockcite.tools import READ_TOOLS, BlockRef, ChainId, ChainTask, Toolset, chain_tool
+from tests.support.arguments import sample_arguments
 from tests.support.closed_port import closed_port
 from tests.support.product import LOCAL, call, within
 
@@ -15,9 +16,7 @@ each_chain_tool = pytest.mark.parametrize("tool", CHAIN_TOOLS, ids=lambda tool: 
 
 
 def arguments_for(tool, chain_id):
-    usual = {"chain_id": chain_id, "cursor": "start", "tx_hash": "0x" + "ab" * 32}
-    usual |= {"when": "2 days ago", "query": "USDC"}
-    return {p: usual.get(p, "latest" if "block" in p else HOLDER) for p in tool.parameters}
+    return sample_arguments(tool, CHAIN=chain_id, ASSET=HOLDER, NAME=HOLDER)
 
 
 @each_chain_tool
