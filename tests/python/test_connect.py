@@ -92,6 +92,12 @@ def test_results_can_be_calculated_with_and_cited(demo):
     assert (report.complete, demo.cite(first, failed).complete) == (True, False)
 
 
+def test_a_report_holds_only_what_was_cited(demo):
+    dollars(demo, BOB)
+    failed = demo.call("get_erc20_balance", holder=ALICE, token=DUSD, block=99)
+    assert demo.cite(failed).evidence == []
+
+
 def test_a_result_of_an_earlier_pin_cannot_be_cited(demo):
     old = dollars(demo, ALICE)
     demo.repin(12)
@@ -164,6 +170,8 @@ def test_closing_ends_its_thread_and_later_use_is_refused():
         (lambda chain: chain.profile([ALICE]), r"profile\(\*list\)"),
         (lambda chain: chain.profile("0x12"), "0x12"),
         (lambda chain: chain.profile(ALICE, since="12"), "since must be a block's number"),
+        (lambda chain: chain.cite([dollars(chain, ALICE)]), r"cite\(\*list\)"),
+        (lambda chain: blockcite.connect(tools=[dollars]), "@chain_tool"),
         (lambda chain: chain.repin(-1), "block must be"),
         (lambda chain: chain.ask("Who?"), "no model is set"),
         (lambda chain: chain.verify("r.json", strict=True), "offline=True"),

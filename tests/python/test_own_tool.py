@@ -61,6 +61,13 @@ def test_it_is_typed_worded_and_verified_until_it_is_edited(tools):
     assert command("verify", "r.json", "--chain", "demo", *OWN).returncode == 1
 
 
+def test_its_file_may_postpone_annotations(tools):
+    file = Path("spending.py")
+    file.write_text(f"from __future__ import annotations\n{file.read_text('utf-8')}", "utf-8")
+    asked(f"How much may {POOL} take?", "{f1}")
+    assert command("verify", "r.json", "--chain", "demo", *OWN).returncode == 0
+
+
 def test_it_is_worded_in_chinese(tools):
     report, _ = asked(f"{POOL} 可以划走多少？", "它可以划走{f1}。")
     assert report["evidence"][0]["claim"] == f"{POOL} 可从 {ALICE} 划走 750 DUSD"

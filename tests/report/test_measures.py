@@ -107,6 +107,18 @@ def test_a_claim_with_other_figures_fails(claim):
     assert verdict_on(edited(dollars(), claim=claim), chain="demo").exit_code == 1
 
 
+@pytest.mark.parametrize("shown", ["1250 × 1250 DUSD", "less than 1250 DUSD", "1250 DUSDT"])
+def test_what_a_conclusion_prints_cannot_be_reworded(shown):
+    forged = Report.model_validate_json(dollars().to_json().replace("1250 DUSD", shown))
+    assert verdict_on(forged, chain="demo").exit_code == 1
+
+
+def test_a_finding_in_other_words_is_named_in_the_verdict():
+    saved = json.loads(dollars().to_json())
+    saved["findings"][0]["text"] = f"{ALICE} owes 1250 DUSD"
+    assert "words f1 differently" in verdict_on(Report.model_validate(saved), chain="demo").notes[0]
+
+
 def test_a_claim_in_other_words_is_never_shown_and_the_verdict_says_so():
     forged = edited(dollars(), claim=f"{ALICE} stole 1250 DUSD")
     verdict = verdict_on(forged, chain="demo")

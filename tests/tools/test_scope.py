@@ -101,12 +101,6 @@ async def by_a_plain_number(task: ChainTask, chain_id: int, closing_block: int) 
 
 
 @tool(effect="read")
-async def from_another_reader(task: ChainTask, chain_id: int, closing_block: int) -> int:
-    """Reads a block."""
-    return (await (await task.reader(chain_id)).at(closing_block)).block.number
-
-
-@tool(effect="read")
 async def by_its_header(task: ChainTask, chain_id: int, closing_block: int) -> int:
     """Reads a block."""
     return (await (await task.reader(chain_id)).header(closing_block)).number
@@ -125,7 +119,7 @@ def read_under_a_pin_at_ten(own, number, question=""):
 
 @pytest.mark.parametrize(
     "own",
-    [by_any_name, by_a_plain_number, from_another_reader, by_its_header],
+    [by_any_name, by_a_plain_number, by_its_header],
     ids=lambda t: t.name,
 )
 def test_no_tool_reads_past_the_pin_whatever_its_parameter_is_called(own):

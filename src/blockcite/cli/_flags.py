@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -128,8 +129,6 @@ def _check_out(args: Namespace) -> None:
 
 def own_tools(place: str | None) -> list["Tool"]:
     """The list that `FILE.py:NAME` names. The file is the person's own, and is run."""
-    import runpy
-
     from blockcite.runtime import Tool
     from blockcite.runtime.errors import UsageError
 
@@ -138,7 +137,11 @@ def own_tools(place: str | None) -> list["Tool"]:
     file, _, name = place.rpartition(":")
     if file.endswith(".py"):
         sys.path.insert(0, str(Path(file).parent))
-        tools = runpy.run_path(file).get(name)
+        # It stays a module, in which a measure's annotations can be looked up later.
+        module = sys.modules["<own tools>"] = ModuleType("<own tools>")
+        module.__file__ = file
+        exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+        tools = getattr(module, name, None)
         if isinstance(tools, list | tuple) and all(isinstance(each, Tool) for each in tools):
             return list(tools)
     raise UsageError(f"--tools takes FILE.py:NAME, where NAME is a list of tools, not {place}")

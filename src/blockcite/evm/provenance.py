@@ -36,5 +36,5 @@ class ChainProvenance(Provenance):
 
 def on_chain(origin: Origin | None) -> ChainProvenance:
     """The provenance of a fact or a result. It is blank for one that was read on no chain."""
-    provenance = origin.provenance if origin else None
+    provenance = origin.read if origin else None
     return provenance if isinstance(provenance, ChainProvenance) else ChainProvenance()

@@ -1,6 +1,7 @@
 """A chain as one task sees it: pinned to a block, with nothing read twice."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from blockcite.evm.trail import Trail, recording, trail_on
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter, iso_time
 from blockcite.runtime import Status, ToolError
+from blockcite.runtime.errors import ToolDefect
 
 T = TypeVar("T")
 Key = tuple[Hashable, ...]
@@ -55,14 +57,13 @@ class Reader:
         self._source = pin.source
         self._witnesses: list[set[str]] = []
 
-    async def at(self, number: int) -> "Reader":
-        """A reader of another block, which must be the pin or one of its ancestors."""
-        pin = self.pin
-        block = await self.header(number)
+    async def ancestor(self, number: int) -> Block:
+        """A header, confirmed to be the pin's or that of one of its ancestors."""
+        pin, block = self.pin, await self.header(number)
         if block is not pin.block:
             # While the pin is canonical, a canonical earlier block is its ancestor.
             await self._shared(("ancestor", block), lambda: self._source.confirm(pin.block))
-        return Reader(pin, block, self.reach)
+        return block
 
     def balance(self, address: Address) -> Awaitable[int]:
         return self._state("balance", self._source.balance, address)
@@ -86,7 +87,8 @@ class Reader:
 
     async def uint(self, to: Address, signature: str, *args: Address | int | bytes) -> int:
         """The number that a getter returns. A contract that returns none is `not_found`."""
-        reply = await self.call(to, signature, *args)
+        typed = (Address.parse(each) if isinstance(each, str) else each for each in args)
+        reply = await self.call(to := Address.parse(to), _canonical(signature), *typed)
         if (number := abi.uint(reply)) is None:
             raise await self.not_a(f"one that has {signature}", to, reply)
         return number
@@ -150,8 +152,9 @@ class Reader:
         if not 0 <= first <= self.block.number:
             message = f"block {first} is not between 0 and {self.block.number}"
             raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Start earlier.")
+        wanted = LogFilter((Address.parse(contract),), ((abi.topic(_canonical(event)),),))
         found: list[Log] = []
-        async for chunk in self.scan([LogFilter((contract,), ((abi.topic(event),),))], first):
+        async for chunk in self.scan([wanted], first):
             found += chunk.logs
             if len(found) > MAX_LOGS_LISTED:
                 message = f"there are more than {MAX_LOGS_LISTED} such logs"
@@ -209,6 +212,16 @@ class Reader:
             has_every_log=self._source.has_every_log,
             **fields,
         )
+
+
+def _canonical(signature: str) -> str:
+    """Any other spelling has another hash, and would silently match nothing."""
+    is_plain = re.fullmatch(r"\w+\([a-z0-9,()\[\]]*\)", signature, re.A)
+    if not is_plain or re.search(r"\)\(|\bu?int\b", signature):
+        raise ToolDefect(
+            f"spell {signature} with its full types alone, as in Transfer(address,address,uint256)"
+        )
+    return signature
 
 
 async def _witnessed(read: Callable[[], Awaitable[T]], endpoints: set[str]) -> T:

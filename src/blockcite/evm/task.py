@@ -15,8 +15,14 @@ from blockcite.evm.source import Source
 from blockcite.evm.trail import Trail, recording
 from blockcite.evm.values import Coverage
 from blockcite.runtime import Fact, Output, Status, Task, ToolError
+from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Earlier
+
+_SEVERAL_BLOCKS = (
+    "it read state at several blocks, and a line of evidence names one. Put each fact's block in "
+    "its measure and wording, and give Output the newest reader's provenance()"
+)
 
 
 @dataclass
@@ -64,7 +70,7 @@ class ChainTask(Task):
         reader = Reader(pin, pin.block, call.reach)
         if block != "latest":
             self.check_block(pin, int(block))
-            reader = await reader.at(int(block))
+            reader = Reader(pin, await reader.ancestor(int(block)), call.reach)
         call.readers.append(reader)
         return reader
 
@@ -108,7 +114,16 @@ class ChainTask(Task):
             _running.reset(token)
         provenance = output.provenance
         if running.readers and not isinstance(provenance, ChainProvenance):
-            newest = max(running.readers, key=lambda r: (r.block.timestamp, r.block.number))
+            if len(trail.state_blocks) > 1:
+                raise ToolDefect(_SEVERAL_BLOCKS)
+            newest = max(
+                running.readers,
+                key=lambda r: (
+                    r.block.number in trail.state_blocks,
+                    r.block.timestamp,
+                    r.block.number,
+                ),
+            )
             provenance = newest.provenance(details=provenance or {})
         facts = [f if _is_plain(f, running) else trail.ground(f) for f in output.facts]
         return replace(output, facts=facts, provenance=provenance)

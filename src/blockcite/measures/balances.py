@@ -29,7 +29,7 @@ class Balance(AssetAmount):
 @dataclass(frozen=True)
 class NftCount(ChainMeasure):
     id = "nft_count"
-    kind = Kind.COUNT
+    value_kind = Kind.COUNT
     holder: Address
     collection: Address
 

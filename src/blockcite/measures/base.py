@@ -4,6 +4,7 @@ from blockcite.evm.assets import Asset
 from blockcite.evm.values import Address, shift_point
 from blockcite.language import Say
 from blockcite.measures.cast import Recheck
+from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.facts import Kind, Measure, Value
 
 
@@ -41,7 +42,7 @@ class AssetAmount(ChainMeasure):
 
 def spell_amount(asset: Asset | None, raw: Value) -> tuple[str, Kind]:
     if type(raw) is not int:
-        raise TypeError("an amount is given as a whole number of base units")
+        raise ToolDefect("an amount is given as a whole number of base units")
     if asset is None or asset.decimals is None:
         return str(raw), Kind.RAW_AMOUNT
     return shift_point(raw, asset.decimals), Kind.AMOUNT

@@ -24,7 +24,7 @@ class BlockAtTime(ChainMeasure):
 @dataclass(frozen=True)
 class BlockTime(ChainMeasure):
     id = "block_time"
-    kind = Kind.TIME
+    value_kind = Kind.TIME
     block: int
 
     @property

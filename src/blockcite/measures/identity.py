@@ -106,7 +106,7 @@ class Paused(AddressMeasure):
 class SafeThreshold(AddressMeasure):
     id = "safe_threshold"
     name = "threshold"
-    kind = Kind.COUNT
+    value_kind = Kind.COUNT
 
     def wording(self, say: Say) -> str:
         return say("Safe {address} gives its signature threshold as {value}", address=self.address)
@@ -121,7 +121,7 @@ class SafeThreshold(AddressMeasure):
 class SafeOwnerCount(AddressMeasure):
     id = "safe_owner_count"
     name = "owner_count"
-    kind = Kind.COUNT
+    value_kind = Kind.COUNT
 
     def wording(self, say: Say) -> str:
         return say("Safe {address} gives its number of owners as {value}", address=self.address)

@@ -74,7 +74,7 @@ class Label(ChainMeasure):
 @dataclass(frozen=True)
 class TokenMatches(ChainMeasure):
     id = "token_matches"
-    kind = Kind.COUNT
+    value_kind = Kind.COUNT
 
     def wording(self, say: Say) -> str:
         return say("Tokens on the lists searched that match the query: {value}")

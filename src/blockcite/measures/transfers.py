@@ -90,7 +90,7 @@ class ScanTotal(ChainMeasure):
 class TransferCount(ScanTotal):
     id = "transfer_count"
     name = "count"
-    kind = Kind.COUNT
+    value_kind = Kind.COUNT
     token: Address | None
     """None is every ERC-20 token."""
 

@@ -7,3 +7,7 @@ class UsageError(ValueError):
 
 class Contradiction(Exception):
     """A proof shows that what a source said is false."""
+
+
+class ToolDefect(TypeError):
+    """A mistake in how a tool or a measure is written. The gate passes its message on."""

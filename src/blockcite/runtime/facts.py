@@ -1,5 +1,6 @@
 """Facts: a measure, its value, and what that rests on. A fact's sentence is only a view of it."""
 
+import inspect
 import json
 import re
 from abc import ABC, abstractmethod
@@ -13,7 +14,8 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 
-from blockcite.language import Say
+from blockcite.language import Say, speaker
+from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis, Included, Origin
 from blockcite.runtime.untrusted import TextMode, Untrusted, escape
 
@@ -55,19 +57,27 @@ class Measure(ABC):
     """What was read. Each kind is a frozen dataclass with an `id`, and reports save its fields."""
 
     id: ClassVar[str]
-    kind: ClassVar[Kind | None] = None
+    value_kind: ClassVar[Kind | None] = None
     """Set where the value's type does not tell."""
     quiet_flags: ClassVar[tuple[str, ...]] = ()
     """Flags of a stranger's text that are no warning here, and are not printed."""
     _by_id: ClassVar[dict[str, type["Measure"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        if "id" not in vars(cls):
-            return
-        # A class of the same name is this one defined again, as when a notebook's cell is rerun.
-        if (taken := Measure._by_id.get(cls.id, cls)).__name__ != cls.__name__:
-            raise TypeError(f"{cls.__name__}: {taken.__name__} has the id {cls.id} already")
-        Measure._by_id[cls.id] = cls
+        for name in inspect.get_annotations(cls):
+            inherited = getattr(super(cls, cls), name, None)
+            if callable(inherited) or isinstance(inherited, property):
+                raise ToolDefect(f"{cls.__name__}: every measure has a `{name}`; rename the field")
+        if "id" in vars(cls):
+            taken = Measure._by_id.get(cls.id, cls)
+            # A class of the same name is this one defined again, as in a notebook's rerun cell.
+            if taken is not cls and (taken.__name__ != cls.__name__ or taken.is_built_in()):
+                raise ToolDefect(f"{cls.__name__}: {taken.__name__} has the id {cls.id} already")
+            Measure._by_id[cls.id] = cls
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("blockcite.")
 
     @abstractmethod
     def wording(self, say: Say) -> str:
@@ -103,11 +113,13 @@ class Measure(ABC):
                 return escape(value.untrusted_text), Kind.TEXT
             case bool():
                 return str(value).lower(), Kind.BOOLEAN
-            case int() | Decimal():
-                return f"{Decimal(value):f}", self.kind or Kind.NUMBER
+            case int() | Decimal() if Decimal(value).is_finite():
+                return f"{Decimal(value):f}", self.value_kind or Kind.NUMBER
             case str():
-                return value, self.kind or Kind.DESCRIPTION
-        raise TypeError(f"a fact's value is exact, so it cannot be a {type(value).__name__}")
+                return value, self.value_kind or Kind.DESCRIPTION
+        raise ToolDefect(
+            f"a fact's value is exact and finite, which this {type(value).__name__} is not"
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {"id": self.id, **_adapter(type(self)).dump_python(self, mode="json")}
@@ -121,6 +133,27 @@ class Measure(ABC):
             return _adapter(known).validate_python(saved, context=context)
         except ValueError:
             return None
+
+
+def _check_survives_saving(measure: Measure) -> None:
+    """Otherwise an honest report would fail to verify, or be shown in other words."""
+    name, say = type(measure).__name__, speaker("en")
+    try:
+        hash(measure)
+        saved = measure.to_json()
+    except (AttributeError, TypeError, ValueError):
+        raise ToolDefect(
+            f"{name} must be a frozen dataclass with an `id`, whose fields are addresses, assets, "
+            "strings, numbers or tuples of them"
+        ) from None
+    loaded = Measure.parse(saved)
+    if loaded is None or type(loaded).__name__ != name or loaded.to_json() != saved:
+        raise ToolDefect(
+            f"{name} needs an `id` of its own, and each field a value of its type; "
+            "make an address with Address.parse"
+        )
+    if loaded.wording(say) != measure.wording(say):
+        raise ToolDefect(f"{name} is worded from what no report saves, such as an asset's symbol")
 
 
 @cache
@@ -170,6 +203,8 @@ class Fact:
     @classmethod
     def of(cls, measure: Measure, value: Value, basis: Basis, **fields: Any) -> "Fact":
         """A typed fact. `fields` are set over what the measure gives."""
+        if not measure.is_built_in():
+            _check_survives_saving(measure)
         spelled, kind = measure.spell(value)
         text = value if isinstance(value, Untrusted) else None
         given = {"kind": kind, "subject": measure.subject, "name": measure.name, "text": text}

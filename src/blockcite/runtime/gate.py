@@ -15,6 +15,7 @@ import pydantic_core
 
 from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
+from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.gaps import Gap
 from blockcite.runtime.provenance import Origin, Provenance
 from blockcite.runtime.rates import RateLimiter
@@ -243,7 +244,11 @@ def _as_tool_error(name: str, cause: BaseException) -> ToolError:
     # An exception's text may hold a secret or a stranger's words: only its type goes on.
     _log.debug("%s crashed", name, exc_info=cause)
     message = f"the tool crashed with {type(cause).__name__}"
-    return ToolError(Status.UNAVAILABLE, "tool_crashed", message, "Do not retry; report it.")
+    if isinstance(cause, ToolDefect):
+        message = f"{name} is written wrongly: {cause}"
+    error = ToolError(Status.UNAVAILABLE, "tool_crashed", message, "Do not retry; report it.")
+    error.__cause__ = cause  # for the tool's author, in the same process
+    return error
 
 
 def _as_sent(arguments: object) -> Any:

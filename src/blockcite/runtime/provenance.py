@@ -72,4 +72,8 @@ class Origin:
 
     tool: str
     arguments: Mapping[str, Any]
-    provenance: Provenance
+    read: Provenance
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.read.to_json()

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
-from blockcite.report.build import Answer, build_report, sentence_for
+from blockcite.report.build import Answer, answer_problems, build_report, context_of, sentence_for
 from blockcite.report.render.notebook import NotebookReport
 from blockcite.report.schema import Report, load_report
 from blockcite.report.schema.verdict import Verdict
-from blockcite.runtime import Result, Tool, ask_in_terminal
+from blockcite.runtime import Fact, Result, Tool, ask_in_terminal
 from blockcite.runtime.errors import UsageError
 from blockcite.session import jobs
 from blockcite.session.background import Background, twins
@@ -38,6 +39,8 @@ def connect(
     `block` is pinned in place of the newest. `tools` are your own, beside the built-in ones.
     """
     _check_blocks(block=block)
+    if isinstance(tools, Tool) or not all(isinstance(each, Tool) for each in tools):
+        raise UsageError("tools is a list of functions declared with @chain_tool or @tool")
     settings = load_settings(
         chain=chain, rpc=rpc, model=model, base_url=base_url, tool_mode=tool_mode, role=role
     )
@@ -70,13 +73,18 @@ class Connection:
 
     async def _cite(self, *results: Result, prove: bool = False) -> NotebookReport:
         """A report of what `call` gave, whose conclusion states the main fact of each result."""
-        task, facts = self._calls.fork(), [fact for result in results for fact in result.facts]
-        if not results or any(task.facts.get(fact.id) is not fact for fact in facts):
+        if not results or not all(isinstance(each, Result) for each in results):
+            raise UsageError("cite takes one or more results; pass a list as cite(*list)")
+        facts = [fact for result in results for fact in result.facts]
+        if any(self._calls.facts.get(fact.id) is not fact for fact in facts):
             raise UsageError("cite takes results of this connection's `call`, since its last pin")
+        ids, task = [fact.id for fact in facts], replace(self._calls)
+        for fact_id in context_of(self._calls, Answer("", ids)).cited:  # and no other call's
+            task.facts.adopt(self._calls.facts[fact_id])
         task.question = task.say("What was read?")
         task.audit_head = self._audit_head
-        said = dict.fromkeys(sentence_for(task, r.facts[0]) for r in results if r.facts)
-        answer = Answer(" ".join(said), [fact.id for fact in facts])
+        said = dict.fromkeys(_stated(task, result.facts[0]) for result in results if result.facts)
+        answer = Answer(" ".join(said), ids)
         report, _ = build_report(task, "playbook", answer, results, [])
         return await self._finished(task, report, prove)
 
@@ -183,6 +191,14 @@ class Connection:
 
     async def _finished(self, task: ChainTask, report: Report, prove: bool) -> NotebookReport:
         return NotebookReport.of(await jobs.prove(self._session, task, report) if prove else report)
+
+
+def _stated(task: ChainTask, fact: Fact) -> str:
+    """In its own words, unless the answer check refuses them, as it does any with a number."""
+    sentence = sentence_for(task, fact)
+    if answer_problems(task, Answer(sentence, [fact.id])):
+        return task.say("The result is {value}.", value=f"{{{fact.id}}}")
+    return sentence
 
 
 def _check_blocks(**numbers: int | None) -> None:

@@ -33,8 +33,11 @@ def chain_tool(
             function
         )
         parts = made.marked(Part)
-        if made.task_type is not ChainTask or parts.get("chain_id") is not Part.CHAIN:
-            raise TypeError(f"{made.name} must take `task: ChainTask, chain_id: ChainId`")
+        takes_chain = made.task_type is ChainTask and parts.get("chain_id") is Part.CHAIN
+        if not (takes_chain and made.is_async):
+            raise TypeError(
+                f"{made.name} must be async, and take `task: ChainTask, chain_id: ChainId`"
+            )
         return replace(made, scope=partial(_check_scope, parts), suits=suits)
 
     return declare

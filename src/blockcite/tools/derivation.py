@@ -18,7 +18,7 @@ def readings_beneath(task: Task, inputs: Sequence[str]) -> list[Fact]:
         seen |= dict.fromkeys(new)
         waiting += new
     facts = [task.facts[fact_id] for fact_id in seen]
-    return [fact for fact in facts if fact.origin and fact.origin.provenance.source != CALCULATION]
+    return [fact for fact in facts if fact.origin and fact.origin.read.source != CALCULATION]
 
 
 def caveats_of(task: Task, inputs: Sequence[str], assumptions: Sequence[str]) -> Caveats:

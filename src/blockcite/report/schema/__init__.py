@@ -73,7 +73,7 @@ class Evidence(Part):
     @classmethod
     def of(cls, fact: Fact) -> Self:
         assert fact.origin
-        provenance, text = fact.origin.provenance.to_json(), fact.text
+        provenance, text = fact.origin.provenance, fact.text
         return cls(
             **fact.to_json(),
             tool=fact.origin.tool,

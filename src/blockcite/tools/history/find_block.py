@@ -65,7 +65,7 @@ async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[F
     found = await block_at(reader, timestamp)
     number = found.number if found else 0
     blocks = [await reader.header(n) for n in (number, number + 1) if n <= pinned.number]
-    await reader.at(number)  # which checks that the headers are the pin's own
+    await reader.ancestor(number)  # which checks that the headers are the pin's own
     task.blocks_given.add((chain_id, number))
 
     # Mainnet's genesis is dated zero, which is no time at which the chain ran.

@@ -181,11 +181,13 @@ class _Rereading:
         return as_format1(fact, self._task.say) if self._is_format1 else fact
 
     def _notes(self) -> Sequence[str]:
-        reworded = [
-            line.id
-            for line in self._report.evidence
-            if line.claim != self._shown[line.id].claim and not self._found[line.id].exit_code
-        ]
+        said = [(line.claim, line.id) for line in self._report.evidence]
+        said += [(found.text, found.facts[0]) for found in self._report.findings if found.facts]
+        reworded = dict.fromkeys(
+            i
+            for text, i in said
+            if i in self._shown and text != self._shown[i].claim and not self._found[i].exit_code
+        )
         note = (
             f"The file words {', '.join(reworded)} differently. Only the figures in its words were "
             "checked; this verdict and `blockcite report` word each line from its data."

@@ -153,25 +153,14 @@ def _measure_differs(line: Evidence, fact: Fact) -> Fault | None:
 
 
 def _words_differ(line: Evidence, fresh: Evidence, fact: Fact) -> Fault | None:
-    """Format 1 and free text mean only what they say. Other words may vary, figures apart."""
+    """Format 1 and free text mean only what they say. Another claim's words may vary."""
     if line.measure is None:
         return _differs(line, fresh, "claim", "shown")
     if fact.measure is None:
         return _differs(line, fresh, "claim", "shown", "text")
-    if line.shown != fresh.shown and not _prints_the_same_number(line, fresh, fact):
-        return _differs(line, fresh, "shown")
     if line.claim != fresh.claim and not _states_nothing_else(line, fresh):
-        return _differs(line, fresh, "claim")
-    return _differs(line, fresh, "text")
-
-
-def _prints_the_same_number(line: Evidence, fresh: Evidence, fact: Fact) -> bool:
-    return (
-        fact.is_numeric
-        and fact.plain in line.shown
-        and fact.plain in fresh.shown
-        and figures_in(line.shown) == figures_in(fresh.shown)
-    )
+        return _differs(line, fresh, "shown", "claim")
+    return _differs(line, fresh, "shown", "text")
 
 
 def _states_nothing_else(line: Evidence, fresh: Evidence) -> bool:
