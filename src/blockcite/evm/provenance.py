@@ -1,9 +1,10 @@
 """Where on a chain a call read."""
 
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any
 
-from blockcite.evm.values import Coverage
+from blockcite.evm.values import Block, Coverage, iso_time
 from blockcite.runtime.provenance import Origin, Provenance
 
 
@@ -13,6 +14,11 @@ class Place:
     block_number: int
     block_hash: str
     block_timestamp: str
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(chain_id: int, block: Block) -> "Place":
+        return Place(chain_id, block.number, block.hash, iso_time(block.timestamp))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

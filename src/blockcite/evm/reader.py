@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
 from blockcite.evm.provenance import ChainProvenance, Place
-from blockcite.evm.source import ChainCode, ReadError, Source, answered_by
-from blockcite.evm.trail import Trail, recording, trail_on
+from blockcite.evm.shared_read import SharedRead
+from blockcite.evm.source import ChainCode, ReadError, Source
+from blockcite.evm.trail import Trail, trail_on
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter, iso_time
+from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.errors import ToolDefect
 
@@ -29,8 +30,8 @@ class Pin:
     chain: Chain
     source: Source
     block: Block
-    reads: dict[Key, tuple["asyncio.Task[Any]", set[str]]] = field(default_factory=dict)
-    """Every read so far, finished or under way, and the endpoints that answered it."""
+    reads: dict[Key, SharedRead[Any]] = field(default_factory=dict)
+    """Every read so far, finished or under way."""
     logs: dict[tuple[int, int], Log] = field(default_factory=dict)
     """Of each scan, the newest logs and one from every other contract: enough to replay it."""
 
@@ -163,13 +164,13 @@ class Reader:
 
     def as_hints(self) -> AbstractContextManager[object]:
         """What is read inside may say where to look, and no value may rest on it."""
-        return recording(Trail())
+        return Trail()
 
     async def once(self, key: Key, read: Callable[[], Awaitable[T]]) -> T:
         """Share a series of reads among all who ask for it. Each of them has then made them all."""
 
         async def recorded() -> tuple[T, Trail]:
-            with recording(Trail()) as trail:
+            with Trail() as trail:
                 return await read(), trail
 
         try:
@@ -187,26 +188,17 @@ class Reader:
         return self._shared((what, self.block, *args), lambda: read(*args, self.block))
 
     def _shared(self, key: Key, read: Callable[[], Awaitable[T]]) -> asyncio.Future[T]:
-        """One read for all who ask for it. A failed one is forgotten, for a retry."""
-        if key not in self.pin.reads:
-            endpoints: set[str] = set()
-            started = asyncio.create_task(_witnessed(read, endpoints))
-            started.add_done_callback(lambda done: self._forget_if_failed(key, done))
-            self.pin.reads[key] = started, endpoints
-        shared, endpoints = self.pin.reads[key]
-        self._witnesses.append(endpoints)
-        # Shielded, so that one caller's time-out does not cancel the read for the others.
-        return asyncio.shield(shared)
-
-    def _forget_if_failed(self, key: Key, done: "asyncio.Task[Any]") -> None:
-        if done.cancelled() or done.exception():
-            del self.pin.reads[key]
+        """One read for all who ask for it. A failed one is made again."""
+        shared = self.pin.reads.get(key)
+        if shared is None or shared.has_failed:
+            shared = self.pin.reads[key] = SharedRead(read)
+        self._witnesses.append(shared.endpoints)
+        return shared.outcome()
 
     def provenance(self, **fields: Any) -> ChainProvenance:
         """Where this reader has read so far, with any other fields of a `ChainProvenance`."""
-        block = self.block
         return ChainProvenance(
-            place=Place(self.chain.id, block.number, block.hash, iso_time(block.timestamp)),
+            place=Place.of(self.chain.id, self.block),
             source=self._source.kind,
             endpoint_id="+".join(sorted(set().union(*self._witnesses))) or None,
             has_every_log=self._source.has_every_log,
@@ -222,8 +214,3 @@ def _canonical(signature: str) -> str:
             f"spell {signature} with its full types alone, as in Transfer(address,address,uint256)"
         )
     return signature
-
-
-async def _witnessed(read: Callable[[], Awaitable[T]], endpoints: set[str]) -> T:
-    answered_by.set(endpoints)
-    return await read()

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
-from blockcite.evm.trail import Trail, recording
+from blockcite.evm.trail import Trail
 from blockcite.evm.values import Coverage
 from blockcite.runtime import Fact, Output, Status, Task, ToolError
 from blockcite.runtime.errors import ToolDefect
@@ -108,7 +108,7 @@ class ChainTask(Task):
         running = _RunningCall(before.covered if isinstance(before, ChainProvenance) else None)
         token = _running.set(running)
         try:
-            with recording(Trail()) as trail:
+            with Trail() as trail:
                 output = await call()
         finally:
             _running.reset(token)
@@ -116,17 +116,19 @@ class ChainTask(Task):
         if running.readers and not isinstance(provenance, ChainProvenance):
             if len(trail.state_blocks) > 1:
                 raise ToolDefect(_SEVERAL_BLOCKS)
-            newest = max(
-                running.readers,
-                key=lambda r: (
-                    r.block.number in trail.state_blocks,
-                    r.block.timestamp,
-                    r.block.number,
-                ),
-            )
-            provenance = newest.provenance(details=provenance or {})
+            provenance = _main_reader(running.readers, trail).provenance(details=provenance or {})
         facts = [f if _is_plain(f, running) else trail.ground(f) for f in output.facts]
-        return replace(output, facts=facts, provenance=provenance)
+        return output.grounded(facts, provenance)
+
+
+def _main_reader(readers: list[Reader], trail: Trail) -> Reader:
+    """The one that read state, or else the newest."""
+    if len(readers) == 1:
+        return readers[0]
+    return max(
+        readers,
+        key=lambda r: (r.block.number in trail.state_blocks, r.block.timestamp, r.block.number),
+    )
 
 
 def _is_plain(fact: Fact, call: _RunningCall) -> bool:

@@ -1,23 +1,32 @@
 """What one call read on a chain, so that none of its facts can claim a firmer basis than that."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from blockcite.runtime import Fact
 from blockcite.runtime.provenance import Basis, Included
 
 _UNPROVABLE = (Basis.SCANNED, Basis.TRACED, Basis.SIMULATED, Basis.STORED)
+_NOTHING = Included()
 
 
 @dataclass(eq=False)
 class Trail:
+    """Reads that start inside `with Trail()` are noted on it, and on no other."""
+
     chains: set[int] = field(default_factory=set)
     state_blocks: set[int] = field(default_factory=set)
     headers: set[int] = field(default_factory=set)
     transactions: set[str] = field(default_factory=set)
     has_scanned: bool = False
+
+    def __enter__(self) -> "Trail":
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _current.reset(self._token)
+        del self._token  # it holds the context of the call, which this trail may outlive
 
     def join(self, other: "Trail") -> None:
         self.chains |= other.chains
@@ -31,14 +40,14 @@ class Trail:
         if fact.basis in _UNPROVABLE or (fact.basis is Basis.DERIVED and not self.chains):
             return fact
         if len(self.chains) != 1:  # a proof is of one chain
-            return replace(fact, basis=Basis.STORED)
-        named = fact.included if fact.basis is Basis.INCLUDED else Included()
+            return fact.but(basis=Basis.STORED)
+        named = fact.included if fact.basis is Basis.INCLUDED else _NOTHING
         if self.has_scanned and not named.logs:
-            return replace(fact, basis=Basis.SCANNED)
-        if not self._has_read(named):
-            return replace(fact, basis=Basis.STORED)
+            return fact.but(basis=Basis.SCANNED)
         # Naming what it rests on spares a fact the proof of every header that a search looked at.
-        is_named = named != Included()
+        is_named = named is not _NOTHING and named != _NOTHING
+        if is_named and not self._has_read(named):
+            return fact.but(basis=Basis.STORED)
         included = Included(
             blocks=tuple(self.state_blocks.union(named.blocks if is_named else self.headers)),
             logs=named.logs,
@@ -46,7 +55,7 @@ class Trail:
             with_fees=named.with_fees or not is_named,
         )
         basis = Basis.INCLUDED if is_named or self.transactions else Basis.STATE
-        return replace(fact, basis=basis, included=included)
+        return fact.but(basis=basis, included=included)
 
     def _has_read(self, named: Included) -> bool:
         return (
@@ -64,13 +73,3 @@ def trail_on(chain_id: int) -> Trail:
     trail = _current.get(None) or Trail()
     trail.chains.add(chain_id)
     return trail
-
-
-@contextmanager
-def recording(trail: Trail) -> Iterator[Trail]:
-    """Reads that start inside are noted on `trail`, and on no other."""
-    token = _current.set(trail)
-    try:
-        yield trail
-    finally:
-        _current.reset(token)

@@ -66,7 +66,8 @@ def loosen(
         output = await task.run(partial(read, task, arguments), None)
         if checked:
             return output
-        provenance = Unissued(**vars(Provenance.of(output.provenance or {})), facts=output.facts)
+        given = Provenance.of(output.provenance, strict.name)
+        provenance = Unissued(**vars(given), facts=output.facts)
         return replace(output, facts=(), provenance=provenance, unknown=())
 
     # Without facts, constrained mode has no operands to list for an expression.

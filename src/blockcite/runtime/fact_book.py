@@ -1,7 +1,6 @@
 """The facts that a task has been given, by id."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from blockcite.runtime.facts import Fact
 from blockcite.runtime.provenance import Origin
@@ -16,10 +15,14 @@ class FactBook(Mapping[str, Fact]):
         self._last = 0
 
     def issue(self, fact: Fact, origin: Origin) -> Fact:
-        for known in self._by_content.get(fact, ()):
+        alike = self._by_content.setdefault(fact, [])
+        for known in alike:
             if known.origin == origin:
                 return known
-        return self.adopt(replace(fact, id=f"f{self._last + 1}", origin=origin))
+        self._last += 1
+        alike.append(issued := fact.but(id=f"f{self._last}", origin=origin))
+        self._by_id[issued.id] = issued
+        return issued
 
     def adopt(self, fact: Fact) -> Fact:
         """Take in a fact under the id that it already has."""

@@ -172,7 +172,7 @@ class FreeText(Measure):
         return self.sentence
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fact:
     """One value. `Fact.of` makes a typed one; `Fact("Room A seats {value}", "12")` is free text."""
 
@@ -207,21 +207,35 @@ class Fact:
             _check_survives_saving(measure)
         spelled, kind = measure.spell(value)
         text = value if isinstance(value, Untrusted) else None
-        given = {"kind": kind, "subject": measure.subject, "name": measure.name, "text": text}
-        fields = given | fields
-        return cls("", spelled, basis=Basis(basis), measure=measure, **fields)
+        fact = _BLANK.but(
+            measure=measure,
+            value=spelled,
+            basis=Basis(basis),
+            kind=kind,
+            subject=measure.subject,
+            name=measure.name,
+            text=text,
+        )
+        return replace(fact, **fields) if fields else fact
 
     @classmethod
     def of_text(cls, wording: str, text: Untrusted, *, subject: str, name: str) -> "Fact":
         value = escape(text.untrusted_text)
         return cls(wording, value, kind=Kind.TEXT, subject=subject, name=name, text=text)
 
+    def but(self, **changes: Any) -> "Fact":
+        """As `dataclasses.replace`, which is too slow for the copies that each fact needs."""
+        copy = object.__new__(type(self))
+        object.__setattr__(copy, "__dict__", self.__dict__ | changes)
+        return copy
+
     def worded(self, say: Say) -> "Fact":
         """The same fact with its sentence made from its measure. Free text stays as it is."""
         if (measure := self.measure) is None:
             return self
-        fact = replace(self, wording=measure.wording(say), unit=self.unit or measure.unit(say))
-        return replace(fact, display=measure.display(say, fact))
+        fact = self.but(wording=measure.wording(say), unit=self.unit or measure.unit(say))
+        vars(fact)["display"] = measure.display(say, fact)  # nobody else has this copy yet
+        return fact
 
     @property
     def meaning(self) -> Measure:
@@ -281,6 +295,9 @@ class Fact:
             "inputs": list(self.inputs),
             "partial": self.partial,
         }
+
+
+_BLANK = Fact("", "")
 
 
 def flagged(text: str, flags: tuple[str, ...]) -> str:

@@ -192,9 +192,10 @@ def _check_task(task: Task, tool: Tool) -> None:
 async def _invoke(call: Call) -> Output[Any]:
     task, tool = call.task, call.tool
     function = partial(tool.function, *([task] if tool.takes_task else []), **call.arguments)
+    is_async = tool.is_async
     if call.earlier and tool.replay:
         function = partial(tool.replay, task, call.earlier, **call.arguments)
-    is_async = inspect.iscoroutinefunction(function)
+        is_async = inspect.iscoroutinefunction(function)
     returned = await (function() if is_async else asyncio.to_thread(function))
     return returned if isinstance(returned, Output) else Output(returned)
 
@@ -216,7 +217,7 @@ async def _run(call: Call) -> Result:
     if b'"untrusted_text"' in text or any(fact.text for fact in facts):
         files = [*output.files, *(call.arguments[name] for name in tool.paths)]
         task.has_read_strangers |= not task.role.trusts(files)
-    provenance = Provenance.of(output.provenance or Provenance(source=tool.name))
+    provenance = Provenance.of(output.provenance, tool.name)
     gaps = list(map(Gap.of, output.unknown))
     return Result(
         tool.name,

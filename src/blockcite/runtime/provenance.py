@@ -49,12 +49,18 @@ class Provenance(Mapping[str, Any]):
     """Whatever else the tool records."""
 
     @staticmethod
-    def of(given: Mapping[str, Any]) -> "Provenance":
-        return given if isinstance(given, Provenance) else Provenance(details=given)
+    def of(given: Mapping[str, Any] | None, tool: str) -> "Provenance":
+        if isinstance(given, Provenance):
+            return given
+        return Provenance(details=given) if given else Provenance(source=tool)
 
     def to_json(self) -> dict[str, Any]:
-        own = {"source": self.source, "extent": self.extent}
-        return {**self.details, **{key: item for key, item in own.items() if item is not None}}
+        fields = dict(self.details)
+        if self.source is not None:
+            fields["source"] = self.source
+        if self.extent is not None:
+            fields["extent"] = self.extent
+        return fields
 
     def __getitem__(self, key: str) -> Any:
         return self.to_json()[key]

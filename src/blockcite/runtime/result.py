@@ -88,6 +88,10 @@ class Output(Generic[Data]):
     files: Sequence[Path] = ()
     """Where its untrusted text came from, if from files: the role may trust their folder."""
 
+    def grounded(self, facts: Sequence[Fact], read: Mapping[str, Any] | None) -> "Output[Data]":
+        """The same answer, with the facts and the provenance that its task vouches for."""
+        return Output(self.data, facts, read, self.unknown, self.empty, self.brief, self.files)
+
 
 @dataclass(slots=True)
 class Result:

@@ -13,6 +13,7 @@ from blockcite.tools.parameters import Part
 
 READ_RATE = Rate(calls=6000, seconds=60)
 SCAN_RATE = Rate(calls=600, seconds=60)
+_BLOCKS = (Part.BLOCK, Part.FIRST_BLOCK, Part.LAST_BLOCK)
 
 
 def chain_tool(
@@ -38,7 +39,8 @@ def chain_tool(
             raise TypeError(
                 f"{made.name} must be async, and take `task: ChainTask, chain_id: ChainId`"
             )
-        return replace(made, scope=partial(_check_scope, parts), suits=suits)
+        blocks = {name: part for name, part in parts.items() if part in _BLOCKS}
+        return replace(made, scope=partial(_check_scope, blocks), suits=suits)
 
     return declare
 
@@ -48,12 +50,14 @@ def matching(pattern: str) -> Callable[[str], object]:
 
 
 async def _check_scope(
-    parts: Mapping[str, Part], task: ChainTask, arguments: Mapping[str, Any]
+    blocks: Mapping[str, Part], task: ChainTask, arguments: Mapping[str, Any]
 ) -> None:
     """Refuses before the budget is spent, and by the parameter's name, what a reader would."""
     chain = task.allowed(arguments["chain_id"])
-    for name, part in parts.items():
-        if part is Part.FIRST_BLOCK and arguments[name] != "latest":
-            (await task.pin(chain.id)).check_reaches(int(arguments[name]), name)
-        elif part in (Part.BLOCK, Part.LAST_BLOCK) and arguments[name] != "latest":
-            task.check_block(await task.pin(chain.id), int(arguments[name]), name)
+    for name, part in blocks.items():
+        if arguments[name] != "latest":
+            pin, number = await task.pin(chain.id), int(arguments[name])
+            if part is Part.FIRST_BLOCK:
+                pin.check_reaches(number, name)
+            else:
+                task.check_block(pin, number, name)

@@ -13,6 +13,9 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 from blockcite.evm.chains import AddressField
 from blockcite.evm.values import Address
 
+_CHAIN_ID = re.compile(r"[1-9][0-9]{0,18}")
+_BLOCK_REF = re.compile(r"latest|[0-9]{1,18}")
+
 
 class Part(Enum):
     """What a parameter is for, whatever it is called. It goes in the parameter's type."""
@@ -46,13 +49,13 @@ def text_parameter(parse: Callable[[str], object], description: str) -> tuple[ob
 
 
 def _chain_id(value: object) -> int:
-    if type(value) not in (str, int) or not re.fullmatch(r"[1-9][0-9]{0,18}", str(value)):
+    if type(value) not in (str, int) or not _CHAIN_ID.fullmatch(str(value)):
         raise ValueError("must be a chain's numeric id, such as 11155111")
     return int(str(value))
 
 
 def _block(text: str) -> str:
-    if not re.fullmatch(r"latest|[0-9]{1,18}", text):
+    if not _BLOCK_REF.fullmatch(text):
         raise ValueError('must be "latest" or a block number in decimal')
     return text if text == "latest" else str(int(text))
 

@@ -39,7 +39,7 @@ class Collector:
     def __init__(self, pin: Pin, preimages: Preimages) -> None:
         self._pin, self._preimages, self._reader = pin, preimages, Reader(pin, pin.block)
         self._reads: dict[tuple[Any, ...], Any] = {
-            key: read.result() for key, (read, _) in pin.reads.items() if read.done()
+            key: read.answer.result() for key, read in pin.reads.items() if read.answer
         }
         self._headers: set[str] = set()
         self._places: dict[str, Place] = {}
