@@ -45,7 +45,7 @@ class Trail:
         if self.has_scanned and not named.logs:
             return fact.but(basis=Basis.SCANNED)
         # Naming what it rests on spares a fact the proof of every header that a search looked at.
-        is_named = named is not _NOTHING and named != _NOTHING
+        is_named = named != _NOTHING
         if is_named and not self._has_read(named):
             return fact.but(basis=Basis.STORED)
         included = Included(

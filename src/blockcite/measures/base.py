@@ -14,7 +14,10 @@ class ChainMeasure(Measure):
     @property
     def subject(self) -> str | None:
         """Its first address, unless it says otherwise."""
-        return next((field for field in vars(self).values() if isinstance(field, Address)), None)
+        for field in vars(self).values():
+            if isinstance(field, Address):
+                return field
+        return None
 
     def spell(self, value: Value) -> tuple[str, Kind]:
         return (value, Kind.ADDRESS) if isinstance(value, Address) else super().spell(value)

@@ -16,6 +16,7 @@ GENESIS = "0" * 64
 _MIGRATIONS = [
     "CREATE TABLE records (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL)"
 ]
+_FREE_TEXT = ("arguments", "reason")
 encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 Row = tuple[int, str, str]
@@ -30,16 +31,20 @@ class AuditLog:
     def __init__(self, path: Path, secrets: Iterable[str] = ()) -> None:
         self._db, self._redact = open_database(path, _MIGRATIONS), Redactor(secrets)
         self._waiting: list[tuple[str, asyncio.Future[str]]] = []
+        self._time = ""
 
     async def append(self, record: dict[str, Any]) -> str:
-        """Returns its hash once it is committed. Concurrent records share one transaction."""
+        """Returns its hash once committed. Concurrent records share a transaction and a time."""
+        if not self._waiting:
+            self._time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         refused = record.get("code") in ("invalid_argument", "unknown_tool")
-        free_text = record.keys() & ({"arguments", "reason"} | ({"tool"} if refused else set()))
-        record = record | {key: self._redact(record[key], refused) for key in free_text}
+        record = {"format": 1, "time": self._time, **record}
+        for key in (*_FREE_TEXT, "tool") if refused else _FREE_TEXT:
+            if key in record:
+                record[key] = self._redact(record[key], refused)
         loop = asyncio.get_running_loop()
-        time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         committed: asyncio.Future[str] = loop.create_future()
-        self._waiting.append((encode({"format": 1, "time": time, **record}), committed))
+        self._waiting.append((encode(record), committed))
         if len(self._waiting) == 1:
             loop.call_soon(self._commit)
         return await committed

@@ -11,13 +11,13 @@ class FactBook(Mapping[str, Fact]):
 
     def __init__(self) -> None:
         self._by_id: dict[str, Fact] = {}
-        self._by_content: dict[Fact, list[Fact]] = {}
+        self._alike: dict[tuple[str | None, ...], list[Fact]] = {}
         self._last = 0
 
     def issue(self, fact: Fact, origin: Origin) -> Fact:
-        alike = self._by_content.setdefault(fact, [])
+        alike = self._like(fact)
         for known in alike:
-            if known.origin == origin:
+            if known.origin == origin and known == fact:
                 return known
         self._last += 1
         alike.append(issued := fact.but(id=f"f{self._last}", origin=origin))
@@ -28,8 +28,12 @@ class FactBook(Mapping[str, Fact]):
         """Take in a fact under the id that it already has."""
         self.reserve(fact.id)
         self._by_id[fact.id] = fact
-        self._by_content.setdefault(fact, []).insert(0, fact)  # a repeat gets this id
+        self._like(fact).insert(0, fact)  # a repeat gets this id
         return fact
+
+    def _like(self, fact: Fact) -> list[Fact]:
+        """The facts that read the same. A few strings are quicker to hash than a whole fact."""
+        return self._alike.setdefault((fact.wording, fact.value, fact.unit, fact.name), [])
 
     def reserve(self, fact_id: str) -> None:
         self._last = max(self._last, int(fact_id[1:]))

@@ -18,7 +18,7 @@ from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.gaps import Gap
 from blockcite.runtime.provenance import Origin, Provenance
-from blockcite.runtime.rates import RateLimiter
+from blockcite.runtime.rates import Rate, RateLimiter
 from blockcite.runtime.redact import HIDDEN
 from blockcite.runtime.result import Code, Earlier, Output, Result, Status, ToolError
 from blockcite.runtime.roles import Role
@@ -153,13 +153,15 @@ class Gate:
         task.calls_spent += 1
 
     def _check_rates(self, role: Role, tool: Tool) -> None:
-        limits = ((f"{role.name}/{tool.name}", role.rates.get(tool.name)), (tool.name, tool.rate))
-        for key, rate in limits:
-            if rate and (wait := self._rates.spend(key, rate)):
-                message = f"{tool.name} allows {rate.calls} calls in {rate.seconds:g} s"
-                raise ToolError(
-                    Status.DENIED, "rate", message, "Wait, then retry.", retry_after=wait
-                )
+        if rate := role.rates.get(tool.name):
+            self._spend(f"{role.name}/{tool.name}", rate, tool)
+        if tool.rate:
+            self._spend(tool.name, tool.rate, tool)
+
+    def _spend(self, bucket: str, rate: Rate, tool: Tool) -> None:
+        if wait := self._rates.spend(bucket, rate):
+            message = f"{tool.name} allows {rate.calls} calls in {rate.seconds:g} s"
+            raise ToolError(Status.DENIED, "rate", message, "Wait, then retry.", retry_after=wait)
 
     async def _record(self, task: Task, result: Result) -> Result:
         record = task.record("result", result.tool, result.arguments)
@@ -191,12 +193,15 @@ def _check_task(task: Task, tool: Tool) -> None:
 
 async def _invoke(call: Call) -> Output[Any]:
     task, tool = call.task, call.tool
-    function = partial(tool.function, *([task] if tool.takes_task else []), **call.arguments)
-    is_async = tool.is_async
+    function, is_async = tool.function, tool.is_async
+    first: list[object] = [task] if tool.takes_task else []
     if call.earlier and tool.replay:
-        function = partial(tool.replay, task, call.earlier, **call.arguments)
+        function, first = tool.replay, [task, call.earlier]
         is_async = inspect.iscoroutinefunction(function)
-    returned = await (function() if is_async else asyncio.to_thread(function))
+    if is_async:
+        returned = await function(*first, **call.arguments)
+    else:
+        returned = await asyncio.to_thread(function, *first, **call.arguments)
     return returned if isinstance(returned, Output) else Output(returned)
 
 
@@ -211,9 +216,10 @@ async def _run(call: Call) -> Result:
         message = f"the result is larger than {MAX_RESULT_BYTES} bytes"
         raise ToolError(Status.UNAVAILABLE, Code.RESULT_TOO_LARGE, message, "Ask for less.")
     data = pydantic_core.from_json(text)
-    for path in (path for path in tool.untrusted if path != "error.detail"):
-        data = mark(data, [] if path == "*" else path.split("."))
-        text = pydantic_core.to_json(data)
+    for path in tool.untrusted:
+        if path != "error.detail":
+            data = mark(data, [] if path == "*" else path.split("."))
+            text = pydantic_core.to_json(data)
     if b'"untrusted_text"' in text or any(fact.text for fact in facts):
         files = [*output.files, *(call.arguments[name] for name in tool.paths)]
         task.has_read_strangers |= not task.role.trusts(files)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
@@ -27,8 +27,7 @@ class Basis(StrEnum):
     """Other facts, and nothing else."""
 
 
-@dataclass(frozen=True, slots=True)
-class Included:
+class Included(NamedTuple):
     """What a proof must show to be in the chain, for a fact to count as proven."""
 
     blocks: tuple[int, ...] = ()

@@ -13,6 +13,7 @@ def topic(signature: str) -> bytes:
     return keccak(signature.encode())
 
 
+@cache
 def selector(signature: str) -> bytes:
     return topic(signature)[:4]
 

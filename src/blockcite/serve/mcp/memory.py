@@ -56,7 +56,7 @@ class Memory(FactBook):
     def _keep_newest(self, count: int) -> None:
         newest = list(self.values())[-count:]
         self._by_id.clear()
-        self._by_content.clear()
+        self._alike.clear()
         for fact in newest:
             if all(source in self for source in fact.inputs):
                 self.adopt(fact)
