@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from blockcite.cli._flags import add_chain_flags, add_tools_flag, open_session
+from blockcite.cli._flags import add_chain_flags, add_tools_flag, own_tools, read_settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,8 +20,9 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
     from blockcite.runtime import ask_in_terminal
+    from blockcite.session.opening import open_session_for
 
-    async with open_session(args) as session:
+    async with open_session_for(args.tool, read_settings(args), own_tools(args.tools)) as session:
         task = session.task(
             "call",
             args.block,

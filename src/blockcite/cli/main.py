@@ -95,7 +95,7 @@ def _main(argv: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows could not take Chinese
 
-    gc.set_threshold(50_000)  # at the default, imports alone set off hundreds of collections
+    gc.set_threshold(100_000)  # at the default, imports alone set off hundreds of collections
 
     import asyncio
     import sqlite3

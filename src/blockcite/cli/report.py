@@ -20,8 +20,9 @@ async def run(args: Namespace) -> int:
     from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
     from blockcite.session.settings import load_settings
+    from blockcite.tools import READ_TOOLS  # noqa: F401
 
-    own_tools(args.tools)  # their file defines the measures that word their facts
+    own_tools(args.tools)  # a tool's file may define the measures that word its facts
     report = load_report(args.report)
     if args.out and args.out.exists() and args.out.samefile(args.report):
         raise UsageError("--out would overwrite the report, which `verify` needs; name a new file")

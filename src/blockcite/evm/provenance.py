@@ -1,6 +1,6 @@
 """Where on a chain a call read."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -35,8 +35,8 @@ class ChainProvenance(Provenance):
         fields = super().to_json()
         if self.place:
             fields |= vars(self.place) | {"endpoint_id": self.endpoint_id}
-        if self.covered:
-            fields["covered"] = asdict(self.covered)
+        if covered := self.covered:  # `asdict` takes ten times as long, for each fact
+            fields["covered"] = {name: getattr(covered, name) for name in covered.__slots__}
         return fields | ({"unread": self.unread} if self.unread else {})
 
 

@@ -85,7 +85,7 @@ class Replay(StateSource):
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
         if self.chain.evm == "other":
             raise Unprovable(f"the EVM of {self.chain.name} differs from this one")
-        if call_id(to, data) in self.diverging:
+        if self.diverging and call_id(to, data) in self.diverging:
             raise Unprovable(f"a call to {to} ended otherwise on the endpoint than on this EVM")
         return await super().call(to, data, at)
 

@@ -4,8 +4,7 @@ To the EVM, an opcode or precompile from a later fork is an ordinary failure, wh
 even catch. Here it ends the replay as "cannot prove".
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from eth.abc import ComputationAPI, MessageAPI, StateAPI, TransactionContextAPI
@@ -38,26 +37,24 @@ class Missing(ReadError):
         self.address, self.slot = address, slot
 
 
-@contextmanager
-def _naming(address: RawAddress, slot: int | None = None) -> Iterator[None]:
-    try:
-        yield
-    except EVMMissingData:
-        raise Missing(Address.of(address), slot) from None
-
-
 class _Accounts(AccountDB):
     def _get_encoded_account(self, address: RawAddress, from_journal: bool = True) -> bytes:
-        with _naming(address):
+        try:
             return super()._get_encoded_account(address, from_journal)
+        except EVMMissingData:
+            raise Missing(Address.of(address), None) from None
 
     def get_code(self, address: RawAddress) -> bytes:
-        with _naming(address):
+        try:
             return super().get_code(address)
+        except EVMMissingData:
+            raise Missing(Address.of(address), None) from None
 
     def get_storage(self, address: RawAddress, slot: int, from_journal: bool = True) -> int:
-        with _naming(address, slot):
+        try:
             return super().get_storage(address, slot, from_journal)
+        except EVMMissingData:
+            raise Missing(Address.of(address), slot) from None
 
 
 def _opcodes(differing: set[int]) -> dict[int, Any]:

@@ -5,7 +5,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
@@ -207,6 +207,8 @@ class Fact:
             _check_survives_saving(measure)
         spelled, kind = measure.spell(value)
         text = value if isinstance(value, Untrusted) else None
+        for name in fields.keys() - vars(_BLANK):
+            raise TypeError(f"a fact has no field called {name}")
         fact = _BLANK.but(
             measure=measure,
             value=spelled,
@@ -216,7 +218,7 @@ class Fact:
             name=measure.name,
             text=text,
         )
-        return replace(fact, **fields) if fields else fact
+        return fact.but(**fields) if fields else fact
 
     @classmethod
     def of_text(cls, wording: str, text: Untrusted, *, subject: str, name: str) -> "Fact":

@@ -21,7 +21,6 @@ from blockcite.runtime.errors import UsageError
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES
 from blockcite.session.roles import RoleSettings
 from blockcite.session.settings import FILE_NAME, Settings, find_chain, state_folder
-from blockcite.tools import READ_TOOLS
 from blockcite.tools.parameters import Part
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class Session:
     def __init__(
         self,
         settings: Settings,
-        tools: Sequence[Tool] = READ_TOOLS,
+        tools: Sequence[Tool],
         home: Path | None = None,
         role: Role | None = None,
     ) -> None:

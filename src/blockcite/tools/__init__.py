@@ -49,7 +49,18 @@ _REGISTERED = (
 )
 """Each is a module that holds the tool of its own name."""
 
-READ_TOOLS: tuple[Tool, ...] = tuple(
-    getattr(import_module(f"blockcite.tools.{module}"), module.partition(".")[2])
-    for module in _REGISTERED
-)
+_MODULES = {module.partition(".")[2]: f"blockcite.tools.{module}" for module in _REGISTERED}
+
+READ_TOOLS: tuple[Tool, ...]
+"""All of them, loaded when first asked for."""
+
+
+def read_tool(name: str) -> Tool | None:
+    """One of them, without the time that loading the others takes."""
+    return getattr(import_module(_MODULES[name]), name) if name in _MODULES else None
+
+
+def __getattr__(name: str) -> object:
+    if name != "READ_TOOLS":
+        raise AttributeError(f"module {__name__} has no attribute {name}")
+    return tuple(map(read_tool, _MODULES))

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from blockcite.language import Say
@@ -51,6 +51,8 @@ class Context:
 
     question: str
     cited: Mapping[str, Evidence]
+    numerals: dict[str, list[Numeral]] = field(default_factory=dict, init=False, compare=False)
+    """By text. A conclusion is searched when it is checked, and again when it is filled."""
 
     @cached_property
     def known_hex(self) -> set[str]:
@@ -123,7 +125,9 @@ def _altered_values(text: str, context: Context) -> Iterator[str]:
     # Fold full-width signs and scales, but not the Chinese comma, which may stand between values.
     plain = unicodedata.normalize("NFKC", text.replace("，", "、"))
     # Emphasis and accents change no value, and must not hide what stands next to one.
-    plain = "".join(c for c in plain if c not in "*_`" and unicodedata.category(c)[0] != "M")
+    plain = re.sub("[*_`]", "", plain)
+    if not plain.isascii():
+        plain = "".join(c for c in plain if unicodedata.category(c)[0] != "M")
     wordy = {line.id for line in context.cited.values() if line.kind in _WORDY_KINDS}
     if _JOINED.search(plain) or any(wordy.isdisjoint(pair) for pair in _GLUED.findall(plain)):
         yield "two placeholders need a word between them"
@@ -158,7 +162,10 @@ def _numerals(text: str, context: Context) -> list[Numeral]:
     def blank_name(word: re.Match[str]) -> str:
         return _BLANK * len(word[0]) if word[0] in context.names else word[0]
 
-    return find_numerals(_NAME_WITH_DIGITS.sub(blank_name, _blank(_HEX, _blank(PLACEHOLDER, text))))
+    if text not in context.numerals:
+        rest = _NAME_WITH_DIGITS.sub(blank_name, _blank(_HEX, _blank(PLACEHOLDER, text)))
+        context.numerals[text] = find_numerals(rest)
+    return context.numerals[text]
 
 
 def _blank(pattern: re.Pattern[str], text: str) -> str:

@@ -25,6 +25,7 @@ class Numeral(NamedTuple):
 
 
 _BLANK = "\ufffc"
+_NOT_ASCII = re.compile(rf"[^\x00-\x7f{_BLANK}]")
 _MAX_DIGITS = 200
 _LOOK_ALIKES = dict(
     zip(
@@ -151,11 +152,11 @@ def _is_number_symbol(char: str) -> bool:
 
 
 def _symbol_spans(text: str) -> Iterator[Span]:
-    for index, char in enumerate(text):
-        if _is_number_symbol(char):
+    for found in _NOT_ASCII.finditer(text):
+        if _is_number_symbol(char := found[0]):
             number = unicodedata.numeric(char, None)
             value = None if number is None else Fraction(number).limit_denominator(1000)
-            yield Span(index, index + 1, value)
+            yield Span(*found.span(), value)
 
 
 def _digit_spans(text: str) -> Iterator[Span]:

@@ -174,7 +174,7 @@ class _Rereading:
         self._sources[line.id] = result, fact
         if self._leeway and (allowed := self._leeway(self._shown[line.id], fact)) is not fact:
             fact = allowed.worded(self._task.say)
-        fact = self._task.facts.adopt(replace(self._in_its_format(fact), id=line.id))
+        fact = self._task.facts.adopt(self._in_its_format(fact).but(id=line.id))
         return fact_fault(case, fact) if self._compares else None
 
     def _in_its_format(self, fact: Fact) -> Fact:

@@ -65,7 +65,7 @@ def fact_fault(case: Case, fact: Fact) -> Fault | None:
         _scan_cannot_be_repeated(case, fact)
         or _differs(line, fresh, "value")
         or _unit_is_from_a_longer_list(case, fact)
-        or _measure_differs(line, fact)
+        or _measure_differs(line, fresh)
         or _differs(line, fresh, "unit", "kind", "subject", "inputs", "partial")
         or (None if case.read.unread else _differs(line, fresh, "covered"))
         or _words_differ(line, fresh, fact)
@@ -140,11 +140,11 @@ def _unit_is_from_a_longer_list(case: Case, fact: Fact) -> Fault | None:
     return None
 
 
-def _measure_differs(line: Evidence, fact: Fact) -> Fault | None:
-    if line.measure is None:  # format 1
+def _measure_differs(line: Evidence, fresh: Evidence) -> Fault | None:
+    if line.measure in (None, fresh.measure):  # format 1 has none
         return None
     # Loaded and saved again, it gains the defaults of fields that are newer than the report.
-    saved, found = line.meaning(), fact.meaning.to_json()
+    saved, found = line.meaning(), fresh.measure
     if saved is None or saved.to_json() != found:
         return Fault(
             Outcome.DIFFERS, "its measure differs", to_safe_json(line.measure), to_safe_json(found)
