@@ -146,3 +146,8 @@ def test_a_chain_tool_must_be_async_and_a_crash_keeps_its_cause():
         chain_tool(Toolset("own"))(get_own)
     error = result_of(lambda task, reader: {}["secret"])[0].error
     assert (type(error.__cause__), "secret" in error.message) == (KeyError, False)
+
+
+def test_a_mistyped_field_of_a_fact_is_refused():
+    with pytest.raises(TypeError, match="no field called partail"):
+        Fact.of(Slot(ALICE), 1, Basis.STATE, partail=True)

@@ -74,6 +74,8 @@ class Replay(StateSource):
                 self.headers.setdefault(block.number, block)
         self.served: set[object] = set()
         """The logs and transactions that were asked for."""
+        self._accounts: dict[bytes, dict[bytes, bytes]] = {}
+        """By state root, the accounts that the proofs have shown."""
 
     async def block(self, number: int | None) -> Block:
         self.preimages.check_time()
@@ -112,4 +114,6 @@ class Replay(StateSource):
     def _state(self, at: Block) -> Iterator[ReadingState]:
         self.preimages.check_time()
         with super()._state(at) as state:
+            assert isinstance(state, StrictState)
+            state.share_accounts(self._accounts.setdefault(state.state_root, {}))
             yield state

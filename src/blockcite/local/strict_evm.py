@@ -94,6 +94,14 @@ class StrictState(ReadingState):
     account_db_class = _Accounts
     computation_class = _Computation
 
+    def share_accounts(self, proven: dict[bytes, bytes]) -> None:
+        """Look in `proven` before walking the trie. Only states of one root may share it.
+
+        A call's writes stay in the journal above this cache, since no state is persisted.
+        """
+        accounts: Any = self._account_db
+        accounts._trie_cache._cached_values = proven
+
 
 class ArbitrumState(StrictState):
     computation_class = _ArbitrumComputation
