@@ -38,6 +38,8 @@ class Missing(ReadError):
 
 
 class _Accounts(AccountDB):
+    """Names what is missing. Every read passes here, so it uses no slower context manager."""
+
     def _get_encoded_account(self, address: RawAddress, from_journal: bool = True) -> bytes:
         try:
             return super()._get_encoded_account(address, from_journal)
