@@ -34,6 +34,12 @@ def test_a_report_is_shown_with_the_measures_of_every_tool():
     assert tools_loaded_by("report", saved, "--format", "markdown") == NAMES
 
 
+def test_whoever_can_load_a_report_has_the_measures_of_every_tool():
+    program = "import sys, blockcite.report.schema; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert {module.rpartition(".")[2] for module in done.stdout.split()} >= NAMES
+
+
 def test_a_call_is_still_held_to_a_role_that_names_other_tools():
     Path("blockcite.toml").write_text('[roles.pools]\ntools = ["get_pool_reserves"]\n')
     done = blockcite("call", *BALANCE, "--chain", "demo", "--role", "pools")

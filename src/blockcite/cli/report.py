@@ -20,7 +20,6 @@ async def run(args: Namespace) -> int:
     from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
     from blockcite.session.settings import load_settings
-    from blockcite.tools import READ_TOOLS  # noqa: F401
 
     own_tools(args.tools)  # a tool's file may define the measures that word its facts
     report = load_report(args.report)

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from blockcite import measures  # noqa: F401  (it makes every built-in measure loadable)
+from blockcite import measures  # noqa: F401  (it makes the shared measures loadable)
 from blockcite.evm.values import Address, Coverage
 from blockcite.language import Language, Say, format1_speaker, speaker
 from blockcite.report.schema.proofs import BlockNumber, Hash, Part, Proofs
@@ -22,6 +22,7 @@ from blockcite.runtime.facts import FreeText, Measure
 from blockcite.runtime.gaps import GapKind
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import Untrusted, to_safe_json
+from blockcite.tools import READ_TOOLS  # noqa: F401  (and this, those in a tool's own file)
 
 MAX_BYTES = 50_000_000
 MAX_EVIDENCE = 20_000
