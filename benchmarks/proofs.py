@@ -6,7 +6,8 @@ from benchmarks.harness import far_away, ms, timed
 from benchmarks.profile import holder_of_20_tokens
 from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.values import Address
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Outcome
 from blockcite.verify.proofs.offline import verify_offline

@@ -5,7 +5,7 @@ English templates stand in the code; the files in `locales/zh/` map each to Chin
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -61,3 +61,7 @@ def translations(language: Language) -> dict[str, str]:
 @cache
 def format1_wording(language: Language) -> dict[str, str]:
     return tomllib.loads((_LOCALES / "format1" / f"{language}.toml").read_text(encoding="utf-8"))
+
+
+def listed(language: Language, items: Iterable[str]) -> str:
+    return ("、" if language == "zh" else ", ").join(items)

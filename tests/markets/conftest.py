@@ -1,6 +1,7 @@
 import pytest
 
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.verify.online import verify
 from tests.support.product import LOCAL, call, within
 

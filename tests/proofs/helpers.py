@@ -2,7 +2,8 @@
 
 import json
 
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.verify.proofs.anchors import Anchors
 from blockcite.verify.proofs.offline import verify_offline

@@ -15,7 +15,7 @@ from rlp.codec import length_prefix
 
 from blockcite.evm.encoding import HEADER, decode_header
 from blockcite.local import replay
-from blockcite.report.check import figures_in
+from blockcite.report.check.figures import figures_in
 from blockcite.report.schema import MAX_BYTES
 from blockcite.report.schema.proofs import from_hex, to_hex
 from tests.proofs.helpers import (

@@ -1,7 +1,7 @@
 import pytest
 
 from blockcite.local.demo_addresses import ALICE, BOB, STRANGER, UNUSED
-from blockcite.report.build import Answer, answer_problems, context_of
+from blockcite.report.answer import Answer, answer_problems, context_of
 from blockcite.report.check import fill, sound_sentences
 from blockcite.runtime import Fact, Task, Untrusted
 from blockcite.runtime.provenance import Origin, Provenance

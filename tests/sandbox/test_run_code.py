@@ -13,7 +13,8 @@ from blockcite.engines.sandbox import interpreter as sandbox
 from blockcite.engines.sandbox.program import CodeError, Program
 from blockcite.evm.rpc.transport import Transport
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Outcome
 from blockcite.runtime import Role, Status

@@ -1,6 +1,7 @@
 """One call's facts as a saved report, and what `verify` makes of it."""
 
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.verify.online import verify
 from tests.support.product import within

@@ -10,9 +10,12 @@ from types import SimpleNamespace
 from blockcite.agent.ask import ask
 from blockcite.agent.conversation import Reply, ToolCall
 from blockcite.agent.loop import AGENT_TOOLS, Caps
-from blockcite.local.demo_addresses import CHAIN_ID, DUSD
+from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED, POOL, UNUSED
 from blockcite.tools import READ_TOOLS
 from tests.support.product import within
+
+ABOUT_EVERYONE = f"What is there? It may be at {', '.join([ALICE, BOB, UNUSED, INJECTED, POOL])}."
+"""The agent reads only the addresses that somebody named."""
 
 
 def read(tool, **arguments):
@@ -62,7 +65,7 @@ class Scripted:
         return [json.loads(view) for view, _ in self.turns[step].results]
 
 
-def run_agent(model, question="What is there?", caps=None, earlier=None, tools=(), **settings):
+def run_agent(model, question=ABOUT_EVERYONE, caps=None, earlier=None, tools=(), **settings):
     """Ask on the demo chain, or on `rpc=`. `tools` are registered beside the usual ones."""
 
     async def work(session):

@@ -2,7 +2,8 @@
 
 import json
 
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from tests.support.product import within
 
 

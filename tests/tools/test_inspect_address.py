@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from blockcite.evm.abi import bytecode
 from blockcite.local.demo_addresses import CHAIN_ID, DEPLOYER, DEUR, DEUR_IMPLEMENTATION, POOL
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.verify.online import verify
 from tests.support.anvil import artifact, calldata, compiled

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer
+from blockcite.report.build import build_report
 from blockcite.report.render.cast import recheck
 from blockcite.report.schema import Report
 from blockcite.report.shown import as_shown

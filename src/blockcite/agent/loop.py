@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from blockcite.agent.conversation import Conversation, Model, ModelError, Reply, Turn
+from blockcite.agent.conversation import Conversation, Model, ModelError, Turn
 from blockcite.agent.router import SHOW_TOOLS, route
-from blockcite.agent.submit_answer import SUBMIT_ANSWER
+from blockcite.agent.submit_answer import MAX_CONCLUSION, MAX_PROBLEMS, SUBMIT_ANSWER
+from blockcite.evm.named import NamedAddresses
 from blockcite.evm.task import ChainTask
-from blockcite.report.build import Answer, build_report
+from blockcite.report.answer import Answer, Standing, answer_problems, as_meant, reads_of, review
+from blockcite.report.build import build_report
+from blockcite.report.pins import read_times
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate, Result, Status, Tool
 from blockcite.runtime.gaps import Gap, GapKind
@@ -34,7 +37,7 @@ class Caps:
 class Run:
     report: Report
     answered: bool
-    """Whether any of the model's conclusion passed the check."""
+    """Whether the model's conclusion passed the check and rests on something, or declines."""
     model_error: ModelError | None
     draft: Answer
     """The model's last word, before the check."""
@@ -46,13 +49,17 @@ class Loop:
     ) -> None:
         self._routes = routes
         self._model, self._gate, self._task, self._caps = model, gate, task, caps
-        self._submitted: Answer | None = None
-        self._plain_text = ""
+        self._attempts: list[Answer] = []
+        self._plain_text: list[Answer] = []
+        """What it has said since its last call. Text that calls have followed was no answer."""
         self._tries = self._tokens = 0
         self._times_called: Counter[str] = Counter()
+        self._needs_facts = True
 
     async def run(self, conversation: Conversation, gaps: Sequence[Gap] = ()) -> Run:
         task, failure = self._task, None
+        self._needs_facts = bool(conversation.chains)
+        task.named = _named_by_the_person(conversation, task)
         try:
             async with asyncio.timeout(self._caps.seconds):
                 stopped = await self._converse(conversation)
@@ -60,15 +67,26 @@ class Loop:
             stopped = task.say("The model ran out of time.")
         except ModelError as error:
             failure, stopped = error, task.say("The model failed: {why}.", why=error)
-        results = [r for r in task.results if r.tool not in {t.name for t in AGENT_TOOLS}]
+        finally:
+            task.named = None
         gaps = [*gaps, Gap(GapKind.CUT_SHORT, None, stopped)] if stopped else gaps
-        answer = self._submitted or Answer(self._plain_text)
-        report, answered = build_report(task, self._model.name, answer, results, gaps)
-        return Run(report, answered, failure, answer)
+        # The sound sentences of the best attempt are used, and of equals the latest.
+        drafts = [Answer(""), *self._plain_text, *self._attempts]
+        draft = max(reversed(drafts), key=self._standing)
+        report, answered = build_report(
+            task,
+            self._model.name,
+            as_meant(task, draft),
+            reads_of(task),
+            gaps,
+            needs_facts=self._needs_facts,
+        )
+        return Run(report, answered, failure, drafts[-1])
 
     async def _converse(self, conversation: Conversation) -> str | None:
         """Returns why the model was stopped, or None if it answered when it chose to."""
         for step in range(self._caps.steps):
+            await read_times(self._task, self._task.facts.values())
             last = [self._gate.tools[SUBMIT_ANSWER.name]]
             tools = last if self._must_finish(step) else self.offer()
             reply = await self._model.reply(conversation, tools)
@@ -80,7 +98,9 @@ class Loop:
             results = await self._gate.call_all(
                 self._task, [(c.name, c.arguments) for c in reply.calls]
             )
-            if self._take_answer(reply, results) or self._tries >= self._caps.tries:
+            objection = "" if reply.calls else self._take_text(reply.text)
+            is_done = self._take_submitted(results) if reply.calls else not objection
+            if is_done or self._tries >= self._caps.tries:
                 was_cut_short = tools is last and self._is_near_the_end(step)
                 return (
                     self._task.say("The model had no steps left to read more.")
@@ -91,7 +111,7 @@ class Loop:
                 return self._task.say("The model ran out of tokens.")
             repeated = self._count_repeats(results)
             views = [(self.view(r), r.error is not None) for r in results]
-            conversation.turns.append(Turn(reply, views, self._note(reply, step + 1, repeated)))
+            conversation.turns.append(Turn(reply, views, self._note(objection, step + 1, repeated)))
         return self._task.say("The model ran out of steps.")
 
     def offer(self) -> list[Tool]:
@@ -112,17 +132,41 @@ class Loop:
             or max(self._times_called.values(), default=0) >= _MAX_REPEATS
         )
 
-    def _take_answer(self, reply: Reply, results: Sequence[Result]) -> bool:
-        """Keep the latest attempt, of which the sound sentences are used if no better comes."""
-        # Text that calls have followed, such as "Let me look", was no answer.
-        self._plain_text = "" if reply.calls else reply.text[:4000]
-        if not reply.calls:
-            self._tries += 1
+    def objection_to(self, text: str) -> str:
+        """What the model is told of plain text that is no answer. Empty if it is one."""
+        task, answer = self._task, Answer(text)
+        problems = answer_problems(task, as_meant(task, answer))[:MAX_PROBLEMS] if text else []
+        standing, has_read = self._standing(answer), bool(reads_of(task) or task.facts)
+        is_due = standing is Standing.DECLINED or (standing is Standing.SUPPORTED and has_read)
+        if is_due and not problems:
+            return ""
+        if not has_read:
+            return "No call was made: describing one does not make it. Make the tool call now."
+        if problems:
+            why = "; ".join(problem.removeprefix("conclusion: ") for problem in problems)
+            return f"That answer was refused: {why}. Answer again."
+        return "That states no fact. Call a tool for what is missing, or answer from the results."
+
+    def _standing(self, answer: Answer) -> Standing:
+        return review(self._task, as_meant(self._task, answer), self._needs_facts).standing
+
+    def _take_text(self, text: str) -> str:
+        self._tries += 1
+        self._plain_text.append(Answer(text := text.strip()[:MAX_CONCLUSION]))
+        if objection := self.objection_to(text):
+            return objection
+        self._attempts.append(self._plain_text.pop())
+        return ""
+
+    def _take_submitted(self, results: Sequence[Result]) -> bool:
+        """Whether one was accepted."""
+        if any(result.tool != SUBMIT_ANSWER.name for result in results):
+            self._plain_text.clear()
         for result in results:
             if result.tool == SUBMIT_ANSWER.name:
                 self._tries += 1
                 if not result.error or result.error.code == Code.ANSWER_REFUSED:
-                    self._submitted = Answer(**result.arguments)
+                    self._attempts.append(Answer(**result.arguments))
                 if result.status is Status.OK:
                     return True
         return False
@@ -132,9 +176,14 @@ class Loop:
         self._times_called.update(calls)
         return any(self._times_called[call] > 1 for call in calls)
 
-    def _note(self, reply: Reply, next_step: int, repeated: bool) -> str:
+    def _note(self, objection: str, next_step: int, repeated: bool) -> str:
         if self._must_finish(next_step):
             return "No more reads are possible. Call submit_answer now, with the facts you have."
-        if not reply.calls:
-            return "Nobody reads plain text. Call a tool, or call submit_answer."
-        return "You have made that call before." if repeated else ""
+        return objection or ("You have made that call before." if repeated else "")
+
+
+def _named_by_the_person(conversation: Conversation, task: ChainTask) -> NamedAddresses:
+    """All that the model is told at the start, and every address of the settings."""
+    chains = (repr(chain) for chain in task.chains.values())
+    given = (*task.labels, repr(task.role.allow), *chains)
+    return NamedAddresses(conversation.prompt, conversation.system, *given)

@@ -35,6 +35,8 @@ def setting(task: Task, chains: Iterable[Chain]) -> str:
         if chain.tokens:
             listed = ", ".join(f"{symbol} is {token}" for symbol, token in chain.tokens.items())
             lines.append(f"Its trusted tokens: {listed}.")
+    labels = task.labels_asked if isinstance(task, ChainTask) else {}
+    lines += [f"The person calls {address} {label}." for address, label in labels.items()]
     return "\n".join(lines)
 
 

@@ -46,8 +46,19 @@ def add_chain_flags(parser: ArgumentParser, block: bool = True) -> None:
         )
 
 
+def add_evidence_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--evidence", action="store_true", help="print every line, exactly, as a pipe gets it"
+    )
+
+
+def add_strict_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--strict", action="store_true", help="exit 3 if the report is incomplete")
+
+
 def add_report_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_evidence_flag(parser)
     parser.add_argument("--out", metavar="FILE", type=Path, help="save the JSON report")
     parser.add_argument("--prove", action="store_true", help="add proofs, for `verify --offline`")
 

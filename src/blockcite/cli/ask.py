@@ -8,6 +8,7 @@ from blockcite.cli._flags import (
     add_model_flags,
     add_report_flags,
     add_server_flags,
+    add_strict_flag,
     add_tools_flag,
     open_session,
 )
@@ -32,15 +33,16 @@ def configure(parser: ArgumentParser) -> None:
     add_server_flags(parser)
     add_chain_flags(parser)
     add_report_flags(parser)
+    add_strict_flag(parser)
 
 
 async def run(args: Namespace) -> int:
     from blockcite.agent.ask import StaleReport
     from blockcite.agent.loop import AGENT_TOOLS
-    from blockcite.cli._output import deliver, show_call, tell
+    from blockcite.cli._output import deliver, tell
+    from blockcite.cli._progress import Progress
     from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
-    from blockcite.runtime import ask_in_terminal
     from blockcite.runtime.errors import UsageError
     from blockcite.session import jobs
 
@@ -48,19 +50,21 @@ async def run(args: Namespace) -> int:
         raise UsageError("--continue keeps the report's block, so --block cannot go with it")
     earlier = args.earlier and load_report(args.earlier)
     async with open_session(args, AGENT_TOOLS) as session:
-        task = session.task(
-            "ask", args.block, on_result=show_call, on_progress=tell, approver=ask_in_terminal
-        )
         try:
-            outcome = await jobs.ask(session, task, args.question, earlier=earlier)
+            with Progress() as progress:
+                task = session.task("ask", args.block, approver=progress.approve, **progress.hooks)
+                outcome = await jobs.ask(session, task, args.question, earlier=earlier)
+                report = outcome.report
+                report = await jobs.prove(session, task, report) if args.prove else report
         except StaleReport as stale:
             tell(f"blockcite: {args.earlier} cannot be continued, as it does not verify:")
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code
-        report = await jobs.prove(session, task, outcome.report) if args.prove else outcome.report
-    deliver(report, args)
+    deliver(report, args, session)
     if error := outcome.model_error:
         tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
         return 3
-    return 0 if outcome.answered else 1
+    if not outcome.answered:
+        return 1
+    return 3 if args.strict and not report.complete else 0

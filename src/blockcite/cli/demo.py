@@ -8,6 +8,7 @@ from blockcite.cli._flags import add_report_flags, open_session
 
 if TYPE_CHECKING:
     from blockcite.report.schema import Report
+    from blockcite.report.schema.verdict import Verdict
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,31 +19,47 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.cli._output import deliver, tell
+    from blockcite.cli._output import deliver, is_for_a_person, save
+    from blockcite.cli._progress import Progress
     from blockcite.evm.pasted import Target
-    from blockcite.local.demo_addresses import ALICE, BOB, DEMO_CHAIN, DEUR, POOL, SWAP_TX
-    from blockcite.report.render.text import verdict_text
+    from blockcite.local.demo_addresses import ALICE, BOB, DEMO_CHAIN, DEUR, SWAP_TX
     from blockcite.session import jobs
 
-    def show(text: str) -> None:
-        for line in text.split("\n"):
-            (tell if args.json else print)(line)
-
-    tell("Profiling two holders, a proxy and a swap on the demo chain. No model is used.")
     async with open_session(args) as session:
-        task, targets = session.task("demo"), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
-        report = await jobs.profile(session, task, DEMO_CHAIN, targets)
-        report = await jobs.prove(session, task, report)
-        deliver(report, args, brief=True)
-        online = await jobs.verify(session, session.task("demo"), report)
-        show(f"\nReading every line again: {verdict_text(online, every_line=False)}")
-        offline = await jobs.verify(session, session.task("demo"), report, offline=True)
-        show(f"\nWith only the report's proofs: {verdict_text(offline, every_line=False)}")
+        with Progress() as progress:
+            progress.show("Profiling two holders, a proxy and a swap on the demo chain.")
+            task, targets = session.task("demo"), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
+            report = await jobs.profile(session, task, DEMO_CHAIN, targets)
+            report = await jobs.prove(session, task, report)
+            online = await jobs.verify(session, session.task("demo"), report)
+            offline = await jobs.verify(session, session.task("demo"), report, offline=True)
+            caught = await jobs.verify(session, session.task("demo"), _forged(report), offline=True)
+    if is_for_a_person(args):
+        from blockcite.cli._story import story
 
-        caught = await jobs.verify(session, session.task("demo"), _forged(report), offline=True)
-    show(f"\nA forged copy:\n{verdict_text(replace(caught, notes=()), every_line=False)}")
-    show(f"\nTry it yourself: blockcite profile {POOL} --chain demo")
+        save(report, args)
+        print(story(report, online, offline, caught))
+    else:
+        deliver(report, args, session, brief=not args.evidence)
+        _print_verdicts(args, online, offline, caught)
     return online.exit_code or offline.exit_code or int(caught.exit_code != 1)
+
+
+def _print_verdicts(
+    args: Namespace, online: "Verdict", offline: "Verdict", caught: "Verdict"
+) -> None:
+    from blockcite.cli._output import tell
+    from blockcite.local.demo_addresses import POOL
+    from blockcite.report.render.text import verdict_text
+
+    for text in (
+        f"Reading every line again: {verdict_text(online, every_line=False)}",
+        f"With only the report's proofs: {verdict_text(offline, every_line=False)}",
+        f"A forged copy:\n{verdict_text(replace(caught, notes=()), every_line=False)}",
+        f"Try it yourself: blockcite profile {POOL} --chain demo",
+    ):
+        for line in f"\n{text}".split("\n"):
+            (tell if args.json else print)(line)
 
 
 def _forged(report: "Report") -> "Report":

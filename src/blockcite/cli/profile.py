@@ -4,7 +4,13 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import add_chain_flags, add_report_flags, block_number, open_session
+from blockcite.cli._flags import (
+    add_chain_flags,
+    add_report_flags,
+    add_strict_flag,
+    block_number,
+    open_session,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,23 +34,26 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_chain_flags(parser)
     add_report_flags(parser)
+    add_strict_flag(parser)
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.cli._output import deliver, show_call, tell
+    from blockcite.cli._output import deliver
+    from blockcite.cli._progress import Progress
     from blockcite.session import jobs
 
     entries = _entries(args)
     async with open_session(args) as session:
-        task = session.task("profile", args.block, on_result=show_call, on_progress=tell)
-        chain = await jobs.main_chain(session, task)
-        targets = [jobs.target_of(text, chain, place) for place, text in entries]
-        report = await jobs.profile(
-            session, task, chain, targets, from_block=args.from_block, since=args.since
-        )
-        report = await jobs.prove(session, task, report) if args.prove else report
-    deliver(report, args)
-    return 0 if report.evidence else 3
+        with Progress() as progress:
+            task = session.task("profile", args.block, **progress.hooks)
+            chain = await jobs.main_chain(session, task)
+            targets = [jobs.target_of(text, chain, place) for place, text in entries]
+            report = await jobs.profile(
+                session, task, chain, targets, from_block=args.from_block, since=args.since
+            )
+            report = await jobs.prove(session, task, report) if args.prove else report
+    deliver(report, args, session)
+    return 0 if report.evidence and (report.complete or not args.strict) else 3
 
 
 def _entries(args: Namespace) -> list[tuple[str, str]]:

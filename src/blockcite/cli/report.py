@@ -25,8 +25,9 @@ async def run(args: Namespace) -> int:
     report = load_report(args.report)
     if args.out and args.out.exists() and args.out.samefile(args.report):
         raise UsageError("--out would overwrite the report, which `verify` needs; name a new file")
-    chains = {chain.id: chain for chain in [*load_settings().chain_table().values(), DEMO_CHAIN]}
-    text = (report_html if args.format == "html" else report_markdown)(report, chains)
+    settings, render = load_settings(), report_html if args.format == "html" else report_markdown
+    chains = {chain.id: chain for chain in [*settings.chain_table().values(), DEMO_CHAIN]}
+    text = render(report, chains, settings.read_labels())
     if args.out:
         args.out.write_text(text, encoding="utf-8")
     else:

@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
+    from blockcite.cli._progress import Progress
     from blockcite.evm.source import ChainCode, ReadError
     from blockcite.ledger.spans import Span
     from blockcite.ledger.store import Store
@@ -42,7 +43,9 @@ async def run(args: Namespace) -> int:
             last = pin.block.number
             wanted = Span(address=address, token=token, from_block=args.from_block, to_block=last)
             try:
-                added = await sync(Store(session.home, pin.chain.id), pin, wanted, tell)
+                with Progress() as progress:
+                    store = Store(session.home, pin.chain.id)
+                    added = await sync(store, pin, wanted, progress.show)
                 break
             except ReadError as error:
                 if error.code != ChainCode.REORG or not tries_left:

@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from blockcite.cli._flags import add_chain_flags, add_tools_flag, open_session
+from blockcite.cli._flags import add_chain_flags, add_evidence_flag, add_tools_flag, open_session
 
 
 def block_hash(text: str) -> str:
@@ -29,12 +29,14 @@ def configure(parser: ArgumentParser) -> None:
     add_tools_flag(parser)
     add_chain_flags(parser, block=False)
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
+    add_evidence_flag(parser)
 
 
 async def run(args: Namespace) -> int:
     from dataclasses import asdict
 
-    from blockcite.cli._output import print_json, tell
+    from blockcite.cli._output import is_for_a_person, print_json
+    from blockcite.cli._progress import Progress
     from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
@@ -46,17 +48,18 @@ async def run(args: Namespace) -> int:
         args.rpc = args.rpc or ()  # not one from the environment or a file
     report = load_report(args.report)
     async with open_session(args) as session:
-        verdict = await jobs.verify(
-            session,
-            session.task("verify", on_progress=tell, role=session.person()),
-            report,
-            offline=args.offline,
-            strict=args.strict,
-            trusted_hashes=args.trust_hash or (),
-            asks_endpoint=bool(args.rpc),
-        )
+        with Progress() as progress:
+            verdict = await jobs.verify(
+                session,
+                session.task("verify", on_progress=progress.show, role=session.person()),
+                report,
+                offline=args.offline,
+                strict=args.strict,
+                trusted_hashes=args.trust_hash or (),
+                asks_endpoint=bool(args.rpc),
+            )
     if args.json:
-        print_json({"verified": verdict.ok, **asdict(verdict)})
+        print_json({"verified": verdict.ok, "headline": verdict.headline, **asdict(verdict)})
     else:
-        print(verdict_text(verdict))
+        print(verdict_text(verdict, every_line=not is_for_a_person(args)))
     return verdict.exit_code

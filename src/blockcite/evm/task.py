@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.named import NamedAddresses
 from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
 from blockcite.evm.trail import Trail
-from blockcite.evm.values import Coverage
+from blockcite.evm.values import Address, Coverage
 from blockcite.runtime import Fact, Output, Status, Task, ToolError
 from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Earlier
 
+ADDRESS_NOT_NAMED = "address_not_named"
 _SEVERAL_BLOCKS = (
     "it read state at several blocks, and a line of evidence names one. Put each fact's block in "
     "its measure and wording, and give Output the newest reader's provenance()"
@@ -47,6 +49,13 @@ class ChainTask(Task):
     token_lists: tuple[Path, ...] = ()
     """The operator's files in the Token Lists format."""
     pins: dict[int, Pin] = field(default_factory=dict)
+
+    labels: Mapping[Address, str] = field(default_factory=dict)
+    """The person's own names for addresses."""
+    named: NamedAddresses | None = None
+    """Set while our own agent plans. It may then read no other address."""
+    times: dict[tuple[int, int], int] = field(default_factory=dict)
+    """The timestamps of earlier blocks, by chain and number."""
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)
     """The (chain, block) pairs that tool results have named."""
@@ -99,6 +108,25 @@ class ChainTask(Task):
             or (chain_id, number) in self.blocks_given
             or str(number) in {re.sub("[,_]", "", digits) for digits in named}
         )
+
+    def check_address(self, address: Address, parameter: str) -> None:
+        if self.named is None or self.named.has(address, self.results):
+            return
+        message = f"{parameter}: neither the person nor a tool result named that address"
+        meant = self.named.nearest(address)
+        advice = f"Did you mean {meant}? Copy it exactly." if meant else "Use one that was named."
+        raise ToolError(Status.DENIED, ADDRESS_NOT_NAMED, message, advice)
+
+    @property
+    def labels_asked(self) -> dict[Address, str]:
+        """The labels that the question uses."""
+        question = self.question.lower()
+        return {
+            address: label
+            for address, label in self.labels.items()
+            if label.lower() in question
+            and re.search(rf"(?<!\w){re.escape(label.lower())}(?!\w)", question, re.A)
+        }
 
     async def run(
         self, call: Callable[[], Awaitable[Output[Any]]], earlier: Earlier | None

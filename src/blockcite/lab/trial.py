@@ -130,6 +130,10 @@ class _ArmLoop(Loop):
     def offer(self) -> list[Tool]:
         return super().offer() if self._arm.router else list(self._gate.tools.values())
 
+    def objection_to(self, text: str) -> str:
+        is_taken_as_it_is = not self._arm.checked and text and self._task.results
+        return "" if is_taken_as_it_is else super().objection_to(text)
+
     def view(self, result: Result) -> str:
         return loose.view(result, self._arm.text, self._arm.raw_amounts)
 

@@ -50,7 +50,8 @@ class Calculation(Measure):
         return say("Calculated, {expression} is {value}", expression=self.expression)
 
     def display(self, say: Say, fact: Fact) -> str:
-        shown = f"≈{fact.plain}" if self.is_rounded else fact.plain
+        shown = f"{fact.value}%" if fact.unit == "%" else fact.plain
+        shown = f"≈{shown}" if self.is_rounded else shown
         if self.compared:
             shown = f"{_truth(say, fact)} ({self.compared})"
         return with_notes(shown, self.caveats.words(say))

@@ -1,153 +1,97 @@
 """From a task and its planner's answer to a report. Code, not the planner, words the evidence."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from blockcite.evm.reader import Pin
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import iso_time
-from blockcite.report.check import (
-    PLACEHOLDER,
-    Context,
-    fill,
-    problems,
-    sound_sentences,
-    tidy,
-)
+from blockcite.language import Say
+from blockcite.report.answer import Answer, Standing, context_of, review
+from blockcite.report.check import fill
 from blockcite.report.conclusion import placeholders
-from blockcite.report.schema import CallMade, Evidence, PinnedBlock, Report, Statement, Unknown
-from blockcite.runtime import Fact, Result, Status, Task
-from blockcite.runtime.gaps import Gap, GapKind, note
-from blockcite.runtime.result import Code, ToolError
+from blockcite.report.findings import findings_of
+from blockcite.report.schema import EDITION, Recipe, Report, Unknown
+from blockcite.report.unknown import gaps_of
+from blockcite.runtime import Result
+from blockcite.runtime.gaps import Gap, note
 
-_FULL_STOP = {"en": ".", "zh": "。"}
-
-
-@dataclass(frozen=True)
-class Answer:
-    conclusion: str
-    evidence: Sequence[str] = ()
-    unknown: Sequence[str] = ()
-
-
-def context_of(task: Task, answer: Answer) -> Context:
-    """The facts that an answer lists or points at, with all that they were calculated from."""
-    texts = " ".join(map(tidy, [answer.conclusion, *answer.unknown]))
-    waiting = [i for i in (*answer.evidence, *PLACEHOLDER.findall(texts)) if i in task.facts]
-    cited: dict[str, Evidence] = {}
-    while waiting:
-        fact = task.facts[waiting.pop()]
-        if fact.id not in cited:
-            cited[fact.id] = Evidence.of(fact)
-            waiting += fact.inputs
-    return Context(task.question, dict(sorted(cited.items(), key=lambda item: int(item[0][1:]))))
-
-
-def sentence_for(task: Task, fact: Fact) -> str:
-    """A sentence of a conclusion that states the fact, or none if its wording has no value."""
-    if fact.inputs:
-        return task.say("The result is {value}.", value=f"{{{fact.id}}}")
-    wording = fact.meaning.short_wording(task.say)
-    sentence = wording.replace("{value}", f"{{{fact.id}}}") + _FULL_STOP[task.language]
-    return sentence if "{value}" in wording else ""
-
-
-def answer_problems(task: Task, answer: Answer) -> list[str]:
-    context = context_of(task, answer)
-    found = [] if tidy(answer.conclusion) else ["conclusion: it is empty"]
-    found += [
-        f"evidence: no tool has issued {i[:12]}" for i in answer.evidence if i not in task.facts
-    ]
-    found += [f"conclusion: {problem}" for problem in problems(tidy(answer.conclusion), context)]
-    found += [f"unknown: {p}" for note in answer.unknown for p in problems(tidy(note), context)]
-    return found
+NO_ANSWER = Recipe(name="findings")
 
 
 def build_report(
-    task: ChainTask, planner: str, answer: Answer, results: Sequence[Result], gaps: Sequence[Gap]
+    task: ChainTask,
+    planner: str,
+    answer: Answer,
+    results: Sequence[Result],
+    gaps: Sequence[Gap],
+    *,
+    needs_facts: bool = True,
 ) -> tuple[Report, bool]:
-    """Only sentences that pass the check reach the report. Also returns whether any did."""
-    context = context_of(task, answer)
-    checked = [
-        sound_sentences(tidy(text), context) for text in (answer.conclusion, *answer.unknown)
-    ]
-    template, *own_notes = (text for text, _ in checked)
-    gaps = list(gaps)
-    if any(dropped for _, dropped in checked):
+    """Only sentences that pass the check reach the report. Also returns whether they answer."""
+    checked, gaps = review(task, answer, needs_facts), list(gaps)
+    if checked.has_lost_sentences:
         gaps.append(note(None, task.say("Sentences that failed the answer check were dropped.")))
-    answered = bool(template)
-    if not answered:
-        template = task.say("There is no checked answer. The evidence lists what was read.")
-        context = context_of(task, Answer("", list(task.facts)))
+    if checked.standing >= Standing.DECLINED:
+        sound = checked.sound
+        if checked.standing is Standing.DECLINED and not sound.evidence and task.question:
+            sound = Answer(sound.conclusion, _main_facts(results), sound.unknown)
+        cited = context_of(task, sound, results).cited
+        used = [r for r in results if not r.facts or any(fact.id in cited for fact in r.facts)]
+        bearing = [gap for gap in gaps_of(task, results) if gap.kind.is_incomplete]
+        gaps += [*gaps_of(task, used), *bearing]
+        return assemble(task, planner, sound, results, gaps), True
 
-    pins = [_pinned(pin) for pin in task.pins.values()]
-    shown = placeholders(context.cited, pins, task.say)
-    gaps[:0] = [note(None, fill(text, context, shown, task.say)) for text in own_notes if text]
-    gaps = list(dict.fromkeys([*gaps, *_gaps_of(task, results)]))
-    evidence = list(context.cited.values())
+    is_unsupported = bool(answer.conclusion.strip()) and not task.facts
+    if checked.standing is Standing.UNSUPPORTED and task.facts:
+        gaps.append(note(None, task.say("The model's answer was unsupported: it cited no fact.")))
+    findings = Answer(no_answer(task.say, is_unsupported), list(task.facts))
+    gaps += gaps_of(task, results)
+    report = assemble(task, planner, findings, results, gaps, recipe=NO_ANSWER)
+    if is_unsupported and checked.sound.conclusion:
+        context = context_of(task, checked.sound, results)
+        words = fill(checked.sound.conclusion, context, {}, task.say)
+        report = report.model_copy(update={"unsupported": words})
+    return report, False
+
+
+def _main_facts(results: Sequence[Result]) -> list[str]:
+    """What was read before the planner gave up is still worth having."""
+    return [result.facts[0].id for result in results if result.facts]
+
+
+def no_answer(say: Say, is_unsupported: bool) -> str:
+    if is_unsupported:
+        return say("The model's answer is unsupported: it rests on nothing that was read.")
+    return say("There is no checked answer. The evidence lists what was read.")
+
+
+def assemble(
+    task: ChainTask,
+    planner: str,
+    answer: Answer,
+    results: Sequence[Result],
+    gaps: Sequence[Gap],
+    *,
+    recipe: Recipe | None = None,
+) -> Report:
+    """`answer` has passed the check, or else code worded it by `recipe`."""
+    context = context_of(task, answer, results)
+    shown = placeholders(context.cited, context.pins, task.say)
+    notes = [note(None, fill(text, context, shown, task.say)) for text in answer.unknown]
+    gaps, evidence = list(dict.fromkeys([*notes, *gaps])), list(context.cited.values())
     report = Report(
         question=task.question,
         language=task.language,
         planner=planner,
-        conclusion=fill(template, context, shown, task.say),
-        template=template,
+        conclusion=fill(answer.conclusion, context, shown, task.say),
+        template=answer.conclusion,
         evidence=evidence,
         unknown=list(dict.fromkeys(gap.text for gap in gaps)),
-        calls=[CallMade(tool=r.tool, arguments=r.arguments, status=r.status) for r in results],
-        pins=pins,
+        calls=list(context.calls),
+        pins=list(context.pins),
         audit_head=task.audit_head,
-        findings=findings_of(template, context.cited),
         complete=not any(gap.kind.is_incomplete for gap in gaps)
-        and not any(x.partial for x in evidence),
+        and not any(line.partial for line in evidence),
         gaps=[Unknown(kind=gap.kind, about=gap.about, text=gap.text) for gap in gaps],
+        edition=EDITION,
+        recipe=recipe,
     )
-    return report, answered
-
-
-def findings_of(template: str, cited: Mapping[str, Evidence]) -> list[Statement]:
-    """What code says of each fact that a conclusion points at, or else of each that is cited."""
-    ids = [i for i in dict.fromkeys(PLACEHOLDER.findall(template)) if i in cited] or list(cited)
-    return [Statement(text=cited[i].claim, facts=[i]) for i in ids]
-
-
-def _pinned(pin: Pin) -> PinnedBlock:
-    return PinnedBlock(
-        chain_id=pin.chain.id,
-        chain=pin.chain.name,
-        block=pin.block.number,
-        block_hash=pin.block.hash,
-        time=iso_time(pin.block.timestamp),
-        listed=sorted(pin.chain.symbols),
-    )
-
-
-def _gaps_of(task: Task, results: Sequence[Result]) -> Iterator[Gap]:
-    made_good = {repr((r.tool, r.arguments)) for r in results if not r.error}
-    for result in results:
-        if error := result.error:
-            kind = GapKind.NOTE if repr((result.tool, result.arguments)) in made_good else error.gap
-            yield _failure(task, result, error, kind)
-        else:
-            yield from result.gaps
-
-
-def _failure(task: Task, result: Result, error: ToolError, kind: GapKind) -> Gap:
-    """A refused call's name and arguments are the model's own words, so they are not repeated."""
-    if error.code == Code.UNKNOWN_TOOL:
-        return note(None, task.say("A call to a tool that does not exist was refused."))
-    if error.code == Code.AUDIT:  # which also replaces the results of refused calls
-        return Gap(
-            kind, None, task.say("A result was withheld, as the audit log could not be written.")
-        )
-    if result.status is Status.INVALID_ARGUMENT or not isinstance(result.arguments, dict):
-        return note(None, task.say("A call to {tool} was refused as malformed.", tool=result.tool))
-    about = [v for v in result.arguments.values() if re.fullmatch(r"0x[0-9a-fA-F]{40,64}", str(v))]
-    text = task.say(
-        "{tool}({about}) gave {status}: {why}.",
-        tool=result.tool,
-        about=", ".join(about) or "…",
-        status=result.status.value,
-        why=error.message,
-    )
-    return Gap(kind, next(iter(about), None), text)
+    return report.model_copy(update={"findings": findings_of(report)})

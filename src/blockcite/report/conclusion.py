@@ -1,10 +1,17 @@
 """Printing a conclusion's template, with the values of its evidence for the placeholders."""
 
+import re
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 
 from blockcite.language import Say
-from blockcite.report.check import PLACEHOLDER, Context, fill, split_sentences
+from blockcite.report.check import fill
+from blockcite.report.check.context import Context
+from blockcite.report.check.layout import PLACEHOLDER, split_sentences
 from blockcite.report.schema import Evidence, PinnedBlock, Report
+
+Runs = list[tuple[str, Evidence | None]]
+"""A sentence in pieces, where a printed value comes with its line of evidence."""
 
 
 def placeholders(
@@ -23,27 +30,30 @@ def placeholders(
     return shown
 
 
-def conclusion_parts(report: Report) -> list[list[tuple[str, Evidence | None]]] | None:
-    """Each sentence as runs of text, where a printed value comes with its line of evidence.
+def conclusion_parts(report: Report) -> list[Runs] | None:
+    """Its sentences, which are split in the template, where no stranger's text can end one.
 
-    Sentences are split in the template, where no stranger's text can end one. None if the
-    conclusion is not what its template prints, as a saved file's need not be.
+    None if the conclusion is not what its template prints, as a saved file's need not be.
     """
-    cited = {line.id: line for line in report.evidence}
-    pointed_at = PLACEHOLDER.findall(report.template)
-    if "\0" in report.template or not cited.keys() >= set(pointed_at):
+    context = Context.of(report)
+    cited, pointed_at = context.cited, PLACEHOLDER.findall(report.template)
+    if re.search("[\0\1]", report.template) or not cited.keys() >= set(pointed_at):
         return None
     shown = placeholders(cited, report.pins, report.say)
     # Measured first: a small file can point at one long value a million times.
     if sum(len(shown[i]) for i in pointed_at) > len(report.conclusion):
         return None
-    context, marks = Context(report.question, cited), {i: f"\0{i}\0" for i in cited}
-    sentences: list[list[tuple[str, Evidence | None]]] = [
+    # Filled as a whole, since a list's numbers are no values only in their order.
+    ends = accumulate(map(len, split_sentences(report.template)))
+    marks = {i: f"\0{i}\0" for i in cited}
+    marked = fill(report.template, context, marks, report.say, [(at, at, "\1") for at in ends])
+    sentences: list[Runs] = [
         [
             (shown[run], cited[run]) if index % 2 else (run, None)
-            for index, run in enumerate(fill(s, context, marks, report.say).split("\0"))
+            for index, run in enumerate(sentence.split("\0"))
         ]
-        for s in split_sentences(report.template)
+        for sentence in marked.split("\1")
+        if sentence
     ]
     printed = "".join(text for sentence in sentences for text, _ in sentence)
     return sentences if printed == report.conclusion else None

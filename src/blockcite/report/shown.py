@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from blockcite.evm.chains import Chain
 from blockcite.language import Say
-from blockcite.report.build import findings_of
+from blockcite.report.findings import findings_of
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.format1 import with_measures
 
@@ -16,9 +16,9 @@ def as_shown(report: Report, chains: Mapping[int, Chain] | None = None) -> Repor
     """
     if report.format == 1:
         return with_measures(report, chains or {})
-    cited = {line.id: _worded(line, report.say) for line in report.evidence}
-    words = {"evidence": list(cited.values()), "findings": findings_of(report.template, cited)}
-    return report.model_copy(update=words)
+    evidence = [_worded(line, report.say) for line in report.evidence]
+    report = report.model_copy(update={"evidence": evidence})
+    return report.model_copy(update={"findings": findings_of(report)})
 
 
 def _worded(line: Evidence, say: Say) -> Evidence:

@@ -4,9 +4,11 @@ import ast
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import reduce
+from math import floor
 
 from blockcite.runtime.facts import Quantity
 
@@ -23,15 +25,25 @@ _COMPARISONS = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
-_GRAMMAR = "only fact ids, numbers, + - * / **, min, max, sum, abs and one comparison are allowed"
+_GRAMMAR = (
+    "only fact ids, numbers, + - * / **, min, max, sum, abs, percent(part, whole), "
+    "round(value, places) and one comparison are allowed"
+)
+_MAX_PLACES = 77
 
 Units = tuple[tuple[str, int], ...]
+PERCENT = "%"
 
 
 class Expression:
     """Raises `ValueError`, in words for the caller, for whatever it cannot work out."""
 
     def __init__(self, source: str) -> None:
+        self.is_rounded = False
+        """Whether `round` has changed a value."""
+        self.equated: dict[str, str] = {}
+        """The units that were counted as others, so that values could be added or compared."""
+        self._twins: Mapping[str, str] = {}
         if len(source) > MAX_LENGTH:
             raise ValueError(f"is longer than {MAX_LENGTH} characters")
         # Models write fact ids as they do in answers, in braces.
@@ -43,11 +55,18 @@ class Expression:
         except (SyntaxError, RecursionError, MemoryError):
             raise ValueError(f"cannot be parsed: {_GRAMMAR}") from None
         nodes = [n for n in ast.walk(self._tree) if isinstance(n, ast.Name | ast.Constant)]
+        calls = (n for n in ast.walk(self._tree) if isinstance(n, ast.Call))
+        places = {n for call in calls if self._text(call.func) == "round" for n in call.args[1:]}
+        nodes = [node for node in nodes if node not in places]  # they assume nothing
         words = dict.fromkeys(map(self._text, sorted(nodes, key=lambda node: node.col_offset)))
         self.fact_ids = [word for word in words if re.fullmatch(r"f[0-9]+", word)]
         self.literals = [word for word in words if _LITERAL.fullmatch(word)]
 
-    def evaluate(self, facts: dict[str, Quantity]) -> Quantity | bool:
+    def evaluate(
+        self, facts: dict[str, Quantity], twins: Mapping[str, str] | None = None
+    ) -> Quantity | bool:
+        """`twins` maps a unit to another that is worth the same, as a wrapped coin to the coin."""
+        self._twins = twins or {}
         if not isinstance(self._tree, ast.Compare):
             return self._value(self._tree, facts, 0)
         compare = _COMPARISONS.get(type(self._tree.ops[0]))
@@ -93,12 +112,29 @@ class Expression:
             case ast.Call(func=ast.Name(id="abs"), args=[operand], keywords=[]):
                 value = self._value(operand, facts, depth)
                 return Quantity(abs(value.number), value.units)
+            case ast.Call(func=ast.Name(id="percent"), args=[_, _] as args, keywords=[]):
+                (part, whole), _ = self._alike(args, facts, depth)
+                return _percent(_product(Quantity(part), _power(Quantity(whole), -1)))
+            case ast.Call(func=ast.Name(id="percent"), args=[ratio], keywords=[]):
+                return _percent(self._value(ratio, facts, depth))
+            case ast.Call(func=ast.Name(id="round"), args=[operand, *places], keywords=[]):
+                return self._round(self._value(operand, facts, depth), places)
             case ast.Call(func=ast.Name(id=name), args=[_, *_] as args, keywords=[]) if (
                 name in _FOLDS
             ):
                 numbers, units = self._alike(args, facts, depth)
                 return Quantity(_FOLDS[name](numbers), units)
         raise ValueError(_GRAMMAR)
+
+    def _round(self, value: Quantity, places: list[ast.expr]) -> Quantity:
+        """Halves go away from zero, as people round."""
+        digits = ", ".join(map(self._text, places)) or "0"
+        if not re.fullmatch(r"-?[0-9]{1,2}", digits) or abs(int(digits)) > _MAX_PLACES:
+            raise ValueError(f"round takes a value, and a number of places up to {_MAX_PLACES}")
+        scale = Fraction(10) ** int(digits)
+        size = floor(abs(value.number) * scale + Fraction(1, 2)) / scale
+        self.is_rounded |= size != abs(value.number)
+        return Quantity(size if value.number > 0 else -size, value.units)
 
     def _alike(
         self, nodes: list[ast.expr], facts: dict[str, Quantity], depth: int
@@ -111,10 +147,18 @@ class Expression:
             if re.search(r"f[0-9]", self._text(node))
         ]
         units = list(dict.fromkeys(value.units for value in read))
+        if len(units) > 1 and len(same := set(map(self._untwinned, units))) == 1:
+            used = (unit for each in units for unit, _ in each if unit in self._twins)
+            self.equated |= {unit: self._twins[unit] for unit in used}
+            units = list(same)
         if len(units) > 1:
             first, second = (format_units(u) or "a plain number" for u in units[:2])
             raise ValueError(f"mixes different units: {first}, and {second}")
         return [value.number for value in values], units[0] if units else ()
+
+    def _untwinned(self, units: Units) -> Units:
+        factors = (Quantity(Fraction(1), ((self._twins.get(u, u), power),)) for u, power in units)
+        return reduce(_product, factors, Quantity(Fraction(1))).units
 
     def _text(self, node: ast.expr) -> str:
         return self.source[node.col_offset : node.end_col_offset]
@@ -130,7 +174,16 @@ _FOLDS: dict[str, Callable[[list[Fraction]], Fraction]] = {
 def _product(a: Quantity, b: Quantity) -> Quantity:
     powers = Counter(dict(a.units))
     powers.update(dict(b.units))
-    return Quantity(a.number * b.number, tuple(sorted(u for u in powers.items() if u[1])))
+    number = a.number * b.number
+    if any(power for unit, power in powers.items() if unit != PERCENT):  # a share of an amount
+        number /= Fraction(100) ** powers.pop(PERCENT, 0)
+    return Quantity(number, tuple(sorted(u for u in powers.items() if u[1])))
+
+
+def _percent(ratio: Quantity) -> Quantity:
+    if ratio.units:
+        raise ValueError("percent takes a part and a whole in one unit, as in percent(part, whole)")
+    return Quantity(ratio.number * 100, ((PERCENT, 1),))
 
 
 def _power(base: Quantity, exponent: int) -> Quantity:

@@ -51,6 +51,8 @@ class Quantity:
 
     number: Fraction
     units: tuple[tuple[str, int], ...] = ()
+    is_rounded: bool = False
+    """Whether it was worked out from a value that `round` changed."""
 
 
 class Measure(ABC):

@@ -20,17 +20,26 @@ class GapKind(StrEnum):
         return self in (GapKind.NOT_SCANNED, GapKind.CUT_SHORT, GapKind.FAILED)
 
 
+class Limit(StrEnum):
+    """What a tool never finds, whoever it is asked about. That bears on some subjects only."""
+
+    OTHER_ASSETS = "other_assets"
+    OLDER_ASSETS = "older_assets"
+    COIN_TRANSFERS = "coin_transfers"
+
+
 @dataclass(frozen=True, slots=True)
 class Gap:
     kind: GapKind
     about: str | None
     """An address or a hash, if it concerns one."""
     text: str
+    limit: Limit | None = None
 
     @staticmethod
     def of(given: "Gap | str") -> "Gap":
         return given if isinstance(given, Gap) else note(None, given)
 
 
-def note(about: str | None, text: str) -> Gap:
-    return Gap(GapKind.NOTE, about, text)
+def note(about: str | None, text: str, limit: Limit | None = None) -> Gap:
+    return Gap(GapKind.NOTE, about, text, limit)

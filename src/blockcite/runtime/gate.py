@@ -93,7 +93,7 @@ class Gate:
         try:
             tool = self._check_granted(task, name)
             _check_task(task, tool)
-            valid = tool.validate(arguments)
+            valid = _validated(task, tool, arguments)
             spelled = pydantic_core.to_jsonable_python(valid)
             task.role.confine(tool, valid, spelled)
             call = Call(task, tool, valid, spelled, earlier)
@@ -189,6 +189,15 @@ def _check_task(task: Task, tool: Tool) -> None:
         message = f"{tool.name} needs a {tool.task_type.__name__}, which this task is not"
         advice = "Call a chain's tools through blockcite.connect(), or give them to an Agent."
         raise ToolError(Status.DENIED, "wrong_task", message, advice)
+
+
+def _validated(task: Task, tool: Tool, arguments: object) -> dict[str, Any]:
+    try:
+        return tool.validate(arguments)
+    except ToolError as error:
+        if tool.advise and isinstance(sent := _as_sent(arguments), dict):
+            error.next = f"{tool.advise(tool, task, sent)} {error.next}".strip()
+        raise
 
 
 async def _invoke(call: Call) -> Output[Any]:

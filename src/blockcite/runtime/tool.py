@@ -55,6 +55,8 @@ class Tool:
     """What its group declares, unless the group is only a name."""
     suits: Callable[[str], object] | None = None
     """Whether a question could need it. A small model is shown only the tools that suit."""
+    advise: Callable[["Tool", Any, Mapping[str, Any]], str] | None = None
+    """Given the task and arguments that were invalid, says what the caller may have meant."""
     replay: Callable[..., Any] | None = None
     """Makes an earlier call again, where `function` could now read something else.
 

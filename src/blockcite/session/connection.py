@@ -9,11 +9,15 @@ from typing import Any, Self
 from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
-from blockcite.report.build import Answer, answer_problems, build_report, context_of, sentence_for
+from blockcite.report.answer import Answer, context_of
+from blockcite.report.build import assemble, no_answer
+from blockcite.report.cited import CITE, statements
+from blockcite.report.pins import read_times
 from blockcite.report.render.notebook import NotebookReport
 from blockcite.report.schema import Report, load_report
 from blockcite.report.schema.verdict import Verdict
-from blockcite.runtime import Fact, Result, Tool, ask_in_terminal
+from blockcite.report.unknown import gaps_of
+from blockcite.runtime import Result, Tool, ask_in_terminal
 from blockcite.runtime.errors import UsageError
 from blockcite.session import jobs
 from blockcite.session.background import Background, twins
@@ -83,9 +87,12 @@ class Connection:
             task.facts.adopt(self._calls.facts[fact_id])
         task.question = task.say("What was read?")
         task.audit_head = self._audit_head
-        said = dict.fromkeys(_stated(task, result.facts[0]) for result in results if result.facts)
-        answer = Answer(" ".join(said), ids)
-        report, _ = build_report(task, "playbook", answer, results, [])
+        await read_times(task, facts)
+        main = [result.facts[0].id for result in results if result.facts]
+        said = statements(context_of(task, Answer("", ids), results), main, task.language)
+        answer = Answer(said or no_answer(task.say, is_unsupported=False), ids)
+        gaps = list(gaps_of(task, results))
+        report = assemble(task, "playbook", answer, results, gaps, recipe=CITE)
         return await self._finished(task, report, prove)
 
     async def _profile(
@@ -191,14 +198,6 @@ class Connection:
 
     async def _finished(self, task: ChainTask, report: Report, prove: bool) -> NotebookReport:
         return NotebookReport.of(await jobs.prove(self._session, task, report) if prove else report)
-
-
-def _stated(task: ChainTask, fact: Fact) -> str:
-    """In its own words, unless the answer check refuses them, as it does any with a number."""
-    sentence = sentence_for(task, fact)
-    if answer_problems(task, Answer(sentence, [fact.id])):
-        return task.say("The result is {value}.", value=f"{{{fact.id}}}")
-    return sentence
 
 
 def _check_blocks(**numbers: int | None) -> None:

@@ -1,10 +1,12 @@
 """The jobs that every front end offers: to profile, to ask, to prove and to verify."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from blockcite.agent import ask as asking
 from blockcite.agent.loop import Run
 from blockcite.agent.playbooks import profile as playbook
+from blockcite.agent.playbooks.profile.again import profile_again
 from blockcite.agent.prompt import Brief
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
@@ -82,9 +84,15 @@ async def verify(
 ) -> Verdict:
     """Offline, block hashes are held to `trusted_hashes`, and to the endpoint if it is asked."""
     if not offline:
-        return await online.verify(report, session.gate, task)
+        verdict = await online.verify(report, session.gate, task, playbook=profile_again)
+        if not any(line.proof == "proven" for line in report.evidence):
+            return verdict
     from blockcite.verify.proofs.anchors import Anchors
-    from blockcite.verify.proofs.offline import verify_offline
+    from blockcite.verify.proofs.offline import check_marks, verify_offline
 
+    if not offline:
+        return await check_marks(verdict, report, session.gate, replace(task), session.known)
     anchors = Anchors(trusted_hashes, asks_endpoint) if trusted_hashes or asks_endpoint else None
-    return await verify_offline(report, session.gate, task, session.known, anchors, strict)
+    return await verify_offline(
+        report, session.gate, task, session.known, anchors, strict, playbook=profile_again
+    )

@@ -65,6 +65,7 @@ class Session:
             scan_requests=limits.scan_requests,
             scan_seconds=limits.scan_seconds,
         )
+        self.labels = settings.read_labels()
         self._tools = tools
         self.role = role or self.role_named(settings.role)
         self.role.check_names(tools)
@@ -115,6 +116,7 @@ class Session:
             agent=agent,
             chains={chain_id: c for chain_id, c in self.chains.items() if chain_id in allowed},
             connect=self.connect,
+            labels=self.labels,
             pin_at={} if block is None else dict.fromkeys(self.chains, block),
             **fields,
         )

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PrivateAttr,
@@ -20,10 +21,12 @@ from pydantic import (
 )
 
 from blockcite.evm.chains import Chain, Urls, known_chains
+from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import TextMode
+from blockcite.session.labels import read_labels
 from blockcite.session.roles import RoleSettings
 
 FILE_NAME = "blockcite.toml"
@@ -89,6 +92,10 @@ class DatabaseSettings(_Table):
     about: Annotated[str, Field(max_length=1000)] = ""
 
 
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class Settings(_Table):
     format: Literal[1] = 1
     chain: str | StrictInt | None = None
@@ -99,6 +106,7 @@ class Settings(_Table):
     extra_body: dict[str, Any] = {}
     text: TextMode = "withhold"
     token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
+    labels: Annotated[tuple[Path, ...], BeforeValidator(_one_or_more), Field(max_length=20)] = ()
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
     desk: frozenset[Literal["sql", "sandbox"]] = frozenset()
     """Groups that a role with no `tools` key gets too. It gets `documents` if it has folders."""
@@ -127,6 +135,9 @@ class Settings(_Table):
     @property
     def lock_file(self) -> Path:
         return self._folder / self.lock
+
+    def read_labels(self) -> dict[Address, str]:
+        return read_labels(self._folder / file for file in self.labels)
 
     def chain_table(self) -> dict[str, Chain]:
         """The known chains, with the settings' own laid over them."""

@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Address
 from blockcite.runtime import Rate, Tool, tool
 from blockcite.runtime.toolset import Toolset
+from blockcite.tools.advice import advise
 from blockcite.tools.parameters import Part
 
 READ_RATE = Rate(calls=6000, seconds=60)
@@ -40,7 +42,7 @@ def chain_tool(
                 f"{made.name} must be async, and take `task: ChainTask, chain_id: ChainId`"
             )
         blocks = {name: part for name, part in parts.items() if part in _BLOCKS}
-        return replace(made, scope=partial(_check_scope, blocks), suits=suits)
+        return replace(made, scope=partial(_check_scope, blocks), suits=suits, advise=advise)
 
     return declare
 
@@ -54,6 +56,10 @@ async def _check_scope(
 ) -> None:
     """Refuses before the budget is spent, and by the parameter's name, what a reader would."""
     chain = task.allowed(arguments["chain_id"])
+    for name, value in arguments.items():
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(each, Address):
+                task.check_address(each, name)
     for name, part in blocks.items():
         if arguments[name] != "latest":
             pin, number = await task.pin(chain.id), int(arguments[name])

@@ -8,7 +8,7 @@ from typing import Any
 
 from blockcite.agent.constrained.candidates import Mentions, candidates, ens_names, rivals
 from blockcite.agent.constrained.nicknames import Nicknames
-from blockcite.agent.constrained.sentences import conclusion_pattern, without_repeats
+from blockcite.agent.constrained.sentences import conclusion_pattern
 from blockcite.agent.conversation import Conversation
 from blockcite.agent.router import ROUTER
 from blockcite.agent.submit_answer import SUBMIT_ANSWER
@@ -129,8 +129,6 @@ class Choices:
         """With the values that were no choice, which the model was spared from typing."""
         if name not in self._tools or not isinstance(arguments, dict):
             return arguments
-        if name == _ANSWER and isinstance(arguments.get("conclusion"), str):
-            arguments = arguments | {"conclusion": without_repeats(arguments["conclusion"])}
         return self._forced(self._tools[name]) | arguments
 
     def _properties(self, tool: Tool) -> dict[str, Schema]:

@@ -1,17 +1,15 @@
 """What a small model may conclude. It picks sentences, which code has worded from the facts.
 
-Left to its own words it gives one holder's balance to another, which no check on numbers can see.
+Left to its own words it gives one holder's balance to another, and spends its tries on that.
 """
 
 import re
-from fractions import Fraction
 
 from blockcite.agent.constrained.nicknames import Nicknames
-from blockcite.measures.balances import Balance
 from blockcite.measures.blocks import BlockAtTime
-from blockcite.measures.pools import Reserve
-from blockcite.report.build import Answer, answer_problems, sentence_for
-from blockcite.report.check import split_sentences
+from blockcite.report.answer import Answer, answer_problems, reads_of
+from blockcite.report.findings import ranking, sentence_for
+from blockcite.report.schema import Evidence
 from blockcite.runtime import Fact, Result, Status, Task
 from blockcite.runtime.facts import Kind
 
@@ -19,7 +17,6 @@ _MOST_OFFERED, _MOST_SAID = 12, 4
 """Sentences for each result."""
 _MOST_RECALLED = 30
 _HOW_MUCH = r"^(?!.*(how many|count|number of|[笔次])).*(how much|total|多少)"
-_LOOP_TOOLS = ("submit_answer", "show_tools")
 # Grammar engines apply a pattern to the JSON text itself, where a quote would end the string.
 _WORDS = {"en": r'[^0-9{}"\\\n]', "zh": "[一-龥，。：、 ]"}
 
@@ -50,14 +47,9 @@ def _is_a_block(result: Result) -> bool:
     return bool(result.facts) and isinstance(result.facts[0].measure, BlockAtTime)
 
 
-def without_repeats(conclusion: str) -> str:
-    sentences = {sentence.strip(): sentence for sentence in split_sentences(f"{conclusion} ")}
-    return "".join(sentences.values()).strip()
-
-
 def _standing(task: Task) -> list[Result]:
     """The last result of each call, other than malformed ones."""
-    latest = {repr((r.tool, r.arguments)): r for r in task.results if r.tool not in _LOOP_TOOLS}
+    latest = {repr((r.tool, r.arguments)): r for r in reads_of(task)}
     return [result for result in latest.values() if result.status is not Status.INVALID_ARGUMENT]
 
 
@@ -72,20 +64,10 @@ def _sentences(task: Task, result: Result) -> list[str]:
 
 
 def _sentence(task: Task, fact: Fact) -> str:
-    if fact.inputs:
-        inputs = [task.facts[each] for each in fact.inputs]
-        if fact.kind == Kind.BOOLEAN and len(inputs) == 2 and _are_comparable(*inputs):
-            less, more = sorted(inputs, key=lambda each: Fraction(each.value))
-            return task.say("{a} has more than {b}.", a=more.subject, b=less.subject)
-    return sentence_for(task, fact)
-
-
-def _are_comparable(first: Fact, second: Fact) -> bool:
-    subjects = {first.subject, second.subject} - {None}
-    is_whole = not (first.partial or second.partial)
-    is_held = all(isinstance(fact.measure, Balance | Reserve) for fact in (first, second))
-    is_alike = first.unit == second.unit and first.value != second.value
-    return len(subjects) == 2 and is_whole and is_held and is_alike
+    inputs = [Evidence.of(task.facts[each]) for each in fact.inputs]
+    if fact.kind == Kind.BOOLEAN and (ranked := ranking(inputs)):
+        return task.say("{a} has more than {b}.", a=ranked[0].subject, b=ranked[1].subject)
+    return sentence_for(Evidence.of(fact), task.language)
 
 
 def _sound(task: Task, sentences: list[str]) -> list[str]:

@@ -14,10 +14,19 @@ from markupsafe import Markup
 from blockcite.evm.chains import Chain
 from blockcite.language import Language
 from blockcite.local.demo_addresses import DEMO_CHAIN
-from blockcite.report.conclusion import conclusion_parts
 from blockcite.report.render import view
+from blockcite.report.render.blocks import Table
 from blockcite.report.render.cast import recheck
-from blockcite.report.render.words import cast_hints, flag_words, outcome_words, words
+from blockcite.report.render.digest import answer_sections
+from blockcite.report.render.names import NO_LABELS, SHORT_HEX, Labels
+from blockcite.report.render.prose import Prose
+from blockcite.report.render.words import (
+    cast_hints,
+    flag_words,
+    headline_words,
+    outcome_words,
+    words,
+)
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Verdict
 from blockcite.report.shown import as_shown
@@ -25,7 +34,7 @@ from blockcite.runtime.untrusted import escape, to_safe_json
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLE = (TEMPLATES / "report.css").read_text(encoding="utf-8")
-_HEX = re.compile(r"(0x[0-9a-fA-F]{40,64})")
+_HEX = re.compile(rf"(0x[0-9a-fA-F]{{40,64}}|{SHORT_HEX})")
 
 
 def style_only_policy(style: str) -> str:
@@ -48,6 +57,7 @@ def environment(language: Language, *folders: Path) -> Environment:
     )
     t = words(language)
     pages.filters.update(hex=_with_hex, json=to_safe_json)
+    pages.tests.update(table=lambda block: isinstance(block, Table))
     pages.globals.update(
         t=t,
         language=language,
@@ -58,24 +68,33 @@ def environment(language: Language, *folders: Path) -> Environment:
         strangers_text=view.strangers_text,
         recheck=recheck,
         bare_amount=view.bare_amount,
+        minute_of=view.minute_of,
+        author_of=partial(view.author_of, t=t),
+        headline_words=headline_words(t),
     )
     return pages
 
 
 def _with_hex(text: str) -> Markup:
-    """Addresses are set apart, and never shortened: a look-alike differs only in the middle."""
+    """With its addresses and hashes set apart."""
     runs = enumerate(_HEX.split(escape(text)))
     return Markup().join(Markup("<code>{}</code>").format(r) if i % 2 else r for i, r in runs)
 
 
 def report_context(
-    report: Report, chains: Mapping[int, Chain], verdict: Verdict | None = None
+    report: Report,
+    chains: Mapping[int, Chain],
+    verdict: Verdict | None = None,
+    labels: Labels = NO_LABELS,
 ) -> dict[str, Any]:
     """What `report_body.html` needs."""
     report = as_shown(report, chains)
+    prose = Prose(report, chains, labels)
     return {
         "report": report,
-        "sentences": conclusion_parts(report),
+        "question": prose.text(report.question),
+        "answer": list(answer_sections(report, prose)),
+        "prose": prose,
         "accounts": view.accounts(report),
         "chain_names": {pin.chain_id: pin.chain for pin in report.pins},
         "explorer_links": partial(view.explorer_links, chains=chains),
@@ -84,10 +103,15 @@ def report_context(
     }
 
 
-def report_html(report: Report, chains: Mapping[int, Chain]) -> str:
+def report_html(report: Report, chains: Mapping[int, Chain], labels: Labels = NO_LABELS) -> str:
     page = environment(report.language).get_template("report_file.html")
     policy = style_only_policy(STYLE)
-    return page.render(report_context(report, chains), style=Markup(STYLE), policy=policy) + "\n"
+    return (
+        page.render(
+            report_context(report, chains, labels=labels), style=Markup(STYLE), policy=policy
+        )
+        + "\n"
+    )
 
 
 def report_fragment(report: Report) -> str:

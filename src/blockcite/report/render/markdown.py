@@ -8,9 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from blockcite.evm.chains import Chain
-from blockcite.report.conclusion import conclusion_parts
+from blockcite.report.conclusion import Runs
 from blockcite.report.render import view
+from blockcite.report.render.blocks import Block, Line, Table
 from blockcite.report.render.cast import recheck
+from blockcite.report.render.digest import sections
+from blockcite.report.render.names import NO_LABELS, SHORT_HEX, Labels
+from blockcite.report.render.prose import Prose
 from blockcite.report.render.words import Words, flag_words, words
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.shown import as_shown
@@ -18,55 +22,49 @@ from blockcite.runtime.facts import Kind
 from blockcite.runtime.untrusted import escape
 
 _PLAIN = re.compile(
-    r"(?!.*www\.)(\(?(?!0x)([0-9]+\.[0-9]+|[a-z0-9]+([-'/][a-z0-9]+)*)%?)?[().,;:?]*", re.I
+    r"(?!.*www\.)(\(?(?!0x)(-?[0-9]+(,[0-9]{3})*(\.[0-9]+)?|[a-z0-9]+([-'/][a-z0-9]+)*)%?)?[().,;:?]*",
+    re.I,
 )
-_WORD = re.compile(r"[!-~]+")
-_ADDRESS_IN_WORD = re.compile(r"(\(?)(0x[0-9a-fA-F]+)([).,;:?]*)")
+_WORD = re.compile(r"(?:[!-~]|(?<=[0-9a-fA-F])…)+")
+_ADDRESS_IN_WORD = re.compile(rf"(\(?)({SHORT_HEX}|0x[0-9a-fA-F]+)([).,;:?]*)")
 
 
-def report_markdown(report: Report, chains: Mapping[int, Chain]) -> str:
+def report_markdown(report: Report, chains: Mapping[int, Chain], labels: Labels = NO_LABELS) -> str:
     report, t = as_shown(report, chains), words(report.language)
-    lines = [f"## {_text(report.question)}", "", f"### {t('Conclusion')}", ""]
-    sentences = conclusion_parts(report)
-    for sentence in sentences or [[(report.conclusion, None)]]:
-        runs = (_cited(t, line, text) if line else _text(text) for text, line in sentence)
-        lines.append(_item("".join(runs)))
-    if sentences is None:
-        lines += ["", f"**{t('This conclusion is not what its evidence prints.')}**"]
-    lines += ["", f"### {t('Unknown')}", ""]
-    lines += [_item(_text(note)) for note in report.unknown] or [t("Nothing.")]
-    for account in view.accounts(report):
-        lines += _account(t, account)
+    prose = Prose(report, chains, labels)
+    lines = [f"## {_text(prose.text(report.question))}"]
+    for section in sections(report, prose):
+        lines += ["", f"### {_text(section.title)}", ""]
+        lines += [f"**{section.warning}**", ""] if section.warning else []
+        lines += _blocks(t, section.blocks)
     lines += ["", f"### {t('Evidence')}", ""]
     for line in report.evidence:
         lines += _evidence(t, line, chains)
     lines += ["", "---", ""]
     for pin in report.pins:
         place = t("{chain} ({chain_id}), block {block}", **dict(pin))
-        lines.append(_item(f"{_text(place)}, {_code(pin.time)}, {_code(pin.block_hash)}"))
-    author = t("Worded by {model}; its reasoning is not checked.", model=report.planner)
-    lines.append(_item(t("No model was used.") if report.planner == "playbook" else _text(author)))
-    lines.append(_item(t("This is the report's own account until `blockcite verify` checks it.")))
+        lines.append(f"- {_text(place)}, {_code(pin.time)}, {_code(pin.block_hash)}")
+    lines.append(f"- {_unnumbered(_text(view.author_of(report, t)))}")
+    lines.append("- " + t("This is the report's own account until `blockcite verify` checks it."))
     return "\n".join(lines) + "\n"
 
 
-def _account(t: Words, account: view.Account) -> Iterator[str]:
-    if account.holdings:
-        yield from ["", f"### {t('Holdings')}: {_code(account.address)}", ""]
-        yield from [_row([t("Asset"), t("Amount"), t("Block")]), "|---|--:|--:|"]
-    for held in account.holdings:
-        asset = [_text(held.line.unit or ""), *(_cited(t, x, x.shown) for x in held.labels)]
-        amount = _cited(t, held.line, view.bare_amount(held.line))
-        yield _row([" ".join(asset), amount, str(held.line.block)])
-    for scan in account.scans:
-        yield from ["", f"### {t('Transfers')}: {_code(account.address)}", ""]
-        if scan.count:
-            yield from [_item(_cited(t, scan.count, scan.count.claim)), ""]
-        yield from [_row([t("Block"), t("Counterparty"), t("In"), t("Out")]), "|--:|---|--:|--:|"]
-        for move in scan.transfers:
-            amount = _cited(t, move.line, move.line.shown) + _flags(t, move.flags)
-            sides = [amount, ""] if move.incoming else ["", amount]
-            yield _row([str(move.block), _code(move.party), *sides])
+def _blocks(t: Words, blocks: Sequence[Block]) -> Iterator[str]:
+    """Every line is an item of a list, as trackers would run the lines of a paragraph together."""
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        if before and (isinstance(before, Table) or isinstance(block, Table)):
+            yield ""
+        if isinstance(block, Line):
+            mark = re.sub(r"[*+•]", "-", block.mark.replace("、", ". ")) or "- "
+            yield mark + _unnumbered(_runs(t, block.runs))
+        else:
+            yield _row([_runs(t, cell) for cell in block.headings])
+            yield _row(["--:" if n in block.numbers else "---" for n in range(len(block.headings))])
+            yield from (_row([_runs(t, cell) for cell in row]) for row in block.rows)
+
+
+def _runs(t: Words, runs: Runs) -> str:
+    return "".join(_cited(t, line, text) if line else _text(text) for text, line in runs)
 
 
 def _evidence(t: Words, line: Evidence, chains: Mapping[int, Chain]) -> Iterator[str]:
@@ -101,8 +99,8 @@ def _flags(t: Words, flags: Sequence[str]) -> str:
     return f" (⚠ {', '.join(known.get(f) or _code(f) for f in flags)})" if flags else ""
 
 
-def _item(text: str) -> str:
-    return "- " + re.sub(r"^([0-9]+)([.)])(?![0-9])", r"\1\\\2", text.strip())
+def _unnumbered(text: str) -> str:
+    return re.sub(r"^([0-9]+)([.)])(?![0-9])", r"\1\\\2", text.strip())
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -34,11 +34,13 @@ def report_csv(report: Report) -> str:
     )
     writer.writeheader()
     rows = report_rows(report) + [{"name": "unknown", "claim": note} for note in report.unknown]
-    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    writer.writerows(
+        {column: cell_for_spreadsheets(value) for column, value in row.items()} for row in rows
+    )
     return out.getvalue()
 
 
-def _cell(value: object) -> str:
+def cell_for_spreadsheets(value: object) -> str:
     text = escape("" if value is None else str(value))
     number = _NUMBER.fullmatch(text)
     must_stay_text = len(number[1]) > _MOST_DIGITS if number else _FORMULA.match(text)

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from blockcite.language import say
-from blockcite.report.check import PLACEHOLDER
+from blockcite.report.check.layout import PLACEHOLDER
 from blockcite.report.conclusion import conclusion_lines
+from blockcite.report.findings import is_worded_by_code
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Outcome, Verdict
 from blockcite.report.shown import as_shown
@@ -28,8 +29,18 @@ def report_text(report: Report, bold: bool = False, brief: bool = False) -> str:
         return f"\x1b[1m{text}\x1b[0m" if bold else text
 
     report, language = as_shown(report), report.language
-    lines = [heading(say(language, "Conclusion"))]
-    lines += [f"  {escape(line.strip())}" for line in conclusion_lines(report)]
+    lines = []
+    if report.findings and not is_worded_by_code(report):
+        lines.append(heading(say(language, "Findings")))
+        lines += [*(f"  {escape(finding.text)}" for finding in report.findings), ""]
+    lines.append(heading(say(language, "Conclusion")))
+    sentences = conclusion_lines(report)
+    if not is_worded_by_code(report) and "\n" in report.template:  # it has lines of its own
+        sentences = "".join(sentences).split("\n")
+    lines += [f"  {escape(line.rstrip())}".rstrip() for line in sentences]
+    if report.unsupported:
+        lines += ["", heading(say(language, "Unsupported words of the model"))]
+        lines += [f"  {escape(line)}" for line in report.unsupported.splitlines()]
     if report.evidence:
         lines += ["", heading(say(language, "Evidence"))]
     width = max((len(line.id) for line in report.evidence), default=0)
@@ -41,6 +52,8 @@ def report_text(report: Report, bold: bool = False, brief: bool = False) -> str:
     if more := len(report.evidence) - len(listed):
         lines.append(f"  {say(language, '--json shows {more} more lines.', more=more)}")
     lines += ["", heading(say(language, "Unknown"))]
+    if report.complete is False:
+        lines.append(f"  {say(language, 'This report is incomplete.')}")
     lines += [f"  - {escape(note)}" for note in report.unknown] or [
         f"  {say(language, 'Nothing.')}"
     ]
@@ -57,7 +70,7 @@ def report_text(report: Report, bold: bool = False, brief: bool = False) -> str:
         )
     if report.planner == "playbook":
         lines.append(say(language, "No model was used."))
-    else:
+    elif not report.recipe:
         note = say(
             language,
             "Worded by {model}. Numbers, addresses and sources are checked; its reasoning is not.",
@@ -97,5 +110,4 @@ def verdict_text(verdict: Verdict, every_line: bool = True) -> str:
             lines += [f"{'':{width}}    {key}: {text}" for key, text in details.items() if text]
     counts = Counter(finding.outcome for finding in verdict.findings)
     tally = ", ".join(f"{_OUTCOMES[outcome].lower()}: {count}" for outcome, count in counts.items())
-    summary = {0: "Verified", 1: "FAILED", 3: "Not fully checked"}[verdict.exit_code]
-    return "\n".join(map(escape, [*lines, f"{summary} ({tally}).", *verdict.notes]))
+    return "\n".join(map(escape, [*lines, f"{verdict.headline} ({tally}).", *verdict.notes]))

@@ -12,10 +12,11 @@ from decimal import Decimal
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Coverage
-from blockcite.measures.balances import Balance, NftCount
+from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.tokens import Label
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
+from blockcite.report.render.words import Words
 from blockcite.report.schema import Evidence, Report
 from blockcite.runtime.facts import Measure
 
@@ -76,6 +77,8 @@ class Account:
     address: str
     chain_id: int | None
     holdings: list[Holding] = field(default_factory=list)
+    approvals: list[tuple[str, Evidence]] = field(default_factory=list)
+    """Each with its spender."""
     scans: list[Scan] = field(default_factory=list)
 
 
@@ -101,6 +104,8 @@ def accounts(report: Report) -> list[Account]:
                 token = None if (line.chain_id, token) in listed and not is_nft else token
                 names = list(labels[line.chain_id, token].values())
                 account.holdings.append(Holding(line, token, names, is_nft))
+        elif isinstance(measure, Allowance):
+            account.approvals.append((measure.spender, line))
         elif isinstance(measure, ScanTotal | Transfer) and line.covered:
             if (key := (*whose, repr(line.arguments.get("token")), line.covered)) not in scans:
                 scans[key] = Scan(line.covered)
@@ -114,7 +119,7 @@ def accounts(report: Report) -> list[Account]:
         scan.transfers = sorted(once.values(), key=lambda move: -move.block)
     for account in found.values():
         account.scans = [scan for scan in account.scans if scan.transfers]
-    return [account for account in found.values() if account.holdings or account.scans]
+    return [each for each in found.values() if each.holdings or each.approvals or each.scans]
 
 
 def _add(scan: Scan, line: Evidence, measure: Measure) -> None:
@@ -140,6 +145,18 @@ def strangers_text(line: Evidence, printed: str) -> tuple[str, tuple[str, ...], 
 def bare_amount(line: Evidence) -> str:
     """For a column whose row names the unit already."""
     return line.value if line.shown == f"{line.value} {line.unit}" else line.shown
+
+
+def minute_of(time: str) -> str:
+    return re.sub(r"T(\d\d:\d\d):\d\dZ$", r" \1 UTC", time)
+
+
+def author_of(report: Report, t: Words) -> str:
+    if report.planner == "playbook":
+        return t("No model was used.")
+    if report.recipe:
+        return t("{model} chose what to read.", model=report.planner)
+    return t("Worded by {model}; its reasoning is not checked.", model=report.planner)
 
 
 def _size(line: Evidence) -> Decimal:

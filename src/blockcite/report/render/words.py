@@ -8,7 +8,7 @@ from pathlib import Path
 from blockcite.evm.flags import Flag
 from blockcite.language import Language
 from blockcite.measures.cast import Take
-from blockcite.report.schema.verdict import Outcome
+from blockcite.report.schema.verdict import Headline, Outcome
 
 Words = Callable[..., str]
 
@@ -30,6 +30,7 @@ def flag_words(t: Words) -> dict[str, str]:
         Flag.IMITATES_KNOWN_SYMBOL: t("imitates a trusted token"),
         Flag.LOOK_ALIKE_ADDRESS: t("look-alike address"),
         Flag.ZERO_VALUE: t("moves nothing"),
+        Flag.UNLIMITED: t("unlimited"),
         "reads_like_instruction": t("reads like an instruction"),
         "link": t("holds a link"),
         "markup": t("holds markup"),
@@ -48,6 +49,17 @@ def outcome_words(t: Words) -> dict[Outcome, str]:
         Outcome.DIFFERS: t("contradicted"),
         Outcome.REORG: t("lost in a reorg"),
         Outcome.UNCHECKED: t("not checked"),
+    }
+
+
+def headline_words(t: Words) -> dict[Headline, tuple[str, str]]:
+    """Each with its look on the page. Only what is wholly checked is green."""
+    return {
+        Headline.VERIFIED: ("passed", t("Verified")),
+        Headline.EVIDENCE_ONLY: ("open", t("Evidence verified; the wording is not checked")),
+        Headline.NOTHING: ("open", t("Nothing to verify")),
+        Headline.NOT_FULLY_CHECKED: ("open", t("Not fully checked")),
+        Headline.FAILED: ("failed", t("Failed")),
     }
 
 

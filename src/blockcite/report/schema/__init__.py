@@ -13,10 +13,11 @@ from pydantic import (
 )
 
 from blockcite import measures  # noqa: F401  (it makes the shared measures loadable)
+from blockcite.evm.provenance import on_chain
 from blockcite.evm.values import Address, Coverage
 from blockcite.language import Language, Say, format1_speaker, speaker
 from blockcite.report.schema.proofs import BlockNumber, Hash, Part, Proofs
-from blockcite.runtime import Fact, Status
+from blockcite.runtime import Fact, Result, Status
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.facts import FreeText, Measure
 from blockcite.runtime.gaps import GapKind
@@ -26,10 +27,21 @@ from blockcite.tools import READ_TOOLS  # noqa: F401  (and this, those in a tool
 
 MAX_BYTES = 50_000_000
 MAX_EVIDENCE = 20_000
+MAX_TIMES = 500
 FORMAT = 2
+EDITION = 1
+"""Of code's own words: findings, playbooks' sentences, tools' notes, and what the check allows.
 
-_NEW_IN_FORMAT_2 = {"findings", "complete", "gaps"}
-_NEW_IN_EVIDENCE = {"measure", "text"}
+`verify` rebuilds only this edition's. Raise it with any change to them, and older reports go on
+verifying, with their wording named as not checked.
+"""
+
+_NEW_IN_FORMAT_2 = {"findings", "complete", "gaps", "edition", "recipe", "unsupported"}
+_NEW_IN_PARTS = {
+    "evidence": {"measure", "text"},
+    "calls": {"complete", "covered"},
+    "pins": {"times"},
+}
 
 FactId = Annotated[str, Field(pattern=r"^f[1-9][0-9]{0,8}$")]
 
@@ -115,6 +127,23 @@ class CallMade(Part):
     tool: str
     arguments: JsonValue
     status: Status
+    complete: bool | None = None
+    """Whether it read all that it was asked for."""
+    covered: Coverage | None = None
+    """For a call that scanned logs, what the scan saw."""
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        return cls(
+            tool=result.tool,
+            arguments=result.arguments,
+            status=result.status,
+            complete=not (result.error or any(gap.kind.is_incomplete for gap in result.gaps)),
+            covered=on_chain(result.origin).covered,
+        )
+
+    def argument(self, name: str) -> JsonValue:
+        return self.arguments.get(name) if isinstance(self.arguments, dict) else None
 
 
 class PinnedBlock(Part):
@@ -125,6 +154,11 @@ class PinnedBlock(Part):
     time: str
     listed: list[str]
     """The tokens that were on the trusted list, so that a longer list words no claim anew."""
+    times: dict[BlockNumber, str] = Field(default={}, max_length=MAX_TIMES)
+    """When earlier blocks that the report names were made."""
+
+    def time_of(self, block: int | None) -> str | None:
+        return self.time if block == self.block else self.times.get(-1 if block is None else block)
 
 
 class Statement(Part):
@@ -140,6 +174,17 @@ class Unknown(Part):
     kind: GapKind
     about: str | None
     text: str
+
+
+class Recipe(Part):
+    """How code worded a conclusion, so that a verifier can word it again."""
+
+    name: str
+    """`profile`; `cite`, for chosen facts; or `findings`, where a model gave no sound answer."""
+    targets: list[str] = Field(default=[], max_length=MAX_EVIDENCE)
+    """What a profile was asked about."""
+    from_block: BlockNumber | None = None
+    since: BlockNumber | None = None
 
 
 class Report(Part):
@@ -161,6 +206,12 @@ class Report(Part):
     complete: bool | None = None
     """False if a read failed, a scan stopped early or a list was cut. Format 1 does not say."""
     gaps: list[Unknown] = Field(default=[])
+    edition: int | None = None
+    """Which edition of code's own words it has."""
+    recipe: Recipe | None = None
+    """Set where code worded the whole conclusion."""
+    unsupported: str | None = None
+    """A model's answer that rests on nothing that was read. It is no part of the conclusion."""
 
     @model_validator(mode="before")
     @classmethod
@@ -169,8 +220,9 @@ class Report(Part):
         if not (isinstance(fields, dict) and fields.get("format") == 1):
             return fields
         fields = _without(fields, _NEW_IN_FORMAT_2)
-        if isinstance(lines := fields.get("evidence"), list):
-            fields["evidence"] = [_without(line, _NEW_IN_EVIDENCE) for line in lines]
+        for key, newer in _NEW_IN_PARTS.items():
+            if isinstance(parts := fields.get(key), list):
+                fields[key] = [_without(part, newer) for part in parts]
         return fields
 
     @model_validator(mode="after")
@@ -194,7 +246,7 @@ class Report(Part):
 
     def to_json(self) -> str:
         newer: Any = dict.fromkeys(_NEW_IN_FORMAT_2, True) | {
-            "evidence": {"__all__": _NEW_IN_EVIDENCE}
+            key: {"__all__": names} for key, names in _NEW_IN_PARTS.items()
         }
         fields = self.model_dump(mode="json", exclude=newer if self.format == 1 else None)
         return to_safe_json(fields, indent=2) + "\n"

@@ -14,6 +14,14 @@ class Outcome(StrEnum):
     UNPROVEN = "unproven"
 
 
+class Headline(StrEnum):
+    VERIFIED = "Verified"
+    EVIDENCE_ONLY = "Evidence verified; the wording is not checked"
+    NOTHING = "Nothing to verify"
+    NOT_FULLY_CHECKED = "Not fully checked"
+    FAILED = "FAILED"
+
+
 @dataclass(frozen=True)
 class Finding:
     id: str
@@ -38,6 +46,11 @@ class Finding:
 class Verdict:
     findings: list[Finding]
     notes: Sequence[str] = ()
+    is_rebuilt: bool = False
+    """Whether code worded the whole conclusion again."""
+    complete: bool | None = None
+    """The report's own field."""
+    has_evidence: bool = True
 
     @property
     def exit_code(self) -> int:
@@ -47,3 +60,15 @@ class Verdict:
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
+
+    @property
+    def standing(self) -> Headline:
+        if self.exit_code == 1:
+            return Headline.FAILED
+        if self.exit_code:
+            return Headline.NOT_FULLY_CHECKED if self.has_evidence else Headline.NOTHING
+        return Headline.VERIFIED if self.is_rebuilt else Headline.EVIDENCE_ONLY
+
+    @property
+    def headline(self) -> str:
+        return self.standing + ("; the report is incomplete" if self.complete is False else "")

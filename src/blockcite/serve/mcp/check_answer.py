@@ -9,12 +9,15 @@ from pydantic import Field
 
 from blockcite.evm.reader import Pin
 from blockcite.evm.task import ChainTask
-from blockcite.report.build import Answer, answer_problems, build_report, context_of
+from blockcite.report.answer import Answer, answer_problems, as_meant, context_of, reads_of
+from blockcite.report.build import build_report
+from blockcite.report.pins import read_times
 from blockcite.report.schema import Evidence
 from blockcite.report.store import ReportStore
 from blockcite.runtime import Rate, Status, Tool, ToolError, tool
 from blockcite.runtime.result import Code
 from blockcite.runtime.toolset import CORE
+from blockcite.serve.mcp.bearing import bearing
 from blockcite.serve.mcp.memory import Memory
 from blockcite.serve.mcp.views import report_view
 from blockcite.tools.core.calculate import calculate
@@ -49,22 +52,22 @@ def check_answer_tool(home: Path) -> Tool:
         """
         memory, answer = task.facts, Answer(conclusion, evidence, unknown)
         assert isinstance(memory, Memory)
-        # The task has no question: the client's model writes that too, so it vouches for nothing.
-        if found := answer_problems(task, answer):
+        cited = context_of(task, answer).cited
+        # Each cited call, and whatever else was tried beside it, even under a pin that has ended.
+        traces = [memory.traces[fact_id] for fact_id in cited]
+        task_ids = dict.fromkeys([*(trace.task_id for trace in traces), task.id])
+        tried = [memory.tried.get(task_id, []) for task_id in task_ids]
+        pinned = task.fork(question=question, pins=_shared_pins(memory, list(cited.values())))
+        pinned.audit_head = task.audit_head
+        reads = [trace.result for trace in traces]
+        pinned.results = bearing(pinned, answer, reads, list(chain.from_iterable(tried)))
+        await read_times(pinned, [memory[fact_id] for fact_id in cited])
+        answer = as_meant(pinned, answer, among=cited)
+        if found := answer_problems(pinned, answer):
             message = "; ".join(found[:_MAX_PROBLEMS])
             fix = "Correct this and submit again."
             raise ToolError(Status.INVALID_ARGUMENT, Code.ANSWER_REFUSED, message, fix)
-        cited = list(context_of(task, answer).cited.values())
-        pinned = task.fork(pins=_shared_pins(memory, cited))
-        pinned.audit_head = task.audit_head
-        # Each cited call, and whatever else was tried beside it, even under a pin that has ended.
-        traces = [memory.traces[line.id] for line in cited]
-        task_ids = dict.fromkeys([*(trace.task_id for trace in traces), task.id])
-        tried = [memory.tried.get(task_id, []) for task_id in task_ids]
-        made = [*(trace.result for trace in traces), *chain.from_iterable(tried)]
-        results = {repr((r.tool, r.arguments, r.status)): r for r in made if r.tool != NAME}
-        report, _ = build_report(pinned, "an MCP client", answer, list(results.values()), [])
-        report = report.model_copy(update={"question": question})
+        report, _ = build_report(pinned, "an MCP client", answer, reads_of(pinned), [])
         path = ReportStore(home).save(task.agent, report)
         for listed in tried:
             listed.clear()

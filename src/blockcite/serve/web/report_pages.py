@@ -116,17 +116,18 @@ async def show(request: Request, status: int = 200, **values: Any) -> Response:
     site, (report_id, report, owner) = site_of(request), _saved(request)
     check = site.research.checks.get(report_id)
     verdict = check.verdict if check else None
-    context = report_context(report, site.research.session.known, verdict)
+    session = site.research.session
+    context = report_context(report, session.known, verdict, session.labels)
     about = {"report_id": report_id, "check": check, "from_file": owner == OPENED}
     return site.page(request, "report.html", status, **context, **about, **values)
 
 
 async def download(request: Request) -> Response:
-    (report_id, report, _), known = _saved(request), site_of(request).research.session.known
+    (report_id, report, _), session = _saved(request), site_of(request).research.session
     renderers: dict[str, Callable[[], str]] = {
         "json": report.to_json,
-        "html": lambda: report_html(report, known),
-        "md": lambda: report_markdown(report, known),
+        "html": lambda: report_html(report, session.known, session.labels),
+        "md": lambda: report_markdown(report, session.known, session.labels),
     }
     if (suffix := request.path_params["suffix"]) not in renderers:
         raise HTTPException(404)

@@ -6,7 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from blockcite.evm.assets import Asset
+from blockcite.evm.chains import NATIVE_DECIMALS
 from blockcite.evm.provenance import on_chain
+from blockcite.evm.task import ChainTask
 from blockcite.measures.derived import Calculation
 from blockcite.runtime import Fact, Output, Status, Task, ToolError, tool
 from blockcite.runtime.arithmetic import Expression, format_number, format_units
@@ -19,7 +22,7 @@ from blockcite.tools.parameters import (
     Part,
 )
 
-Source = Annotated[str, Field(description='such as "f1 + f2" or "f1 > f2"'), Part.EXPRESSION]
+Source = Annotated[str, Field(description="over the ids of facts already read"), Part.EXPRESSION]
 
 
 @dataclass(frozen=True)
@@ -31,22 +34,25 @@ class Calculated:
 
 @tool(effect="read", group=CORE, rate=READ_RATE)
 async def calculate(task: Task, expression: Source) -> Output[Calculated]:
-    """Exact arithmetic over fact ids: + - * / ** min max sum abs, or one comparison. Reads no
-    chain; the result keeps its inputs' unit and block. A number you type prints as an assumption.
-    Mixing different tokens is invalid_argument; it is never empty. Up to 1000 characters.
-    Use for "Who holds more?" instead of working out any sum, ratio or comparison yourself.
+    """Exact arithmetic over fact ids, after reading them: + - * / ** min max sum abs,
+    percent(part, whole), round(value, places), or one comparison. Reads no chain; the result keeps
+    its inputs' unit and block. A number you type prints as an assumption. Mixing different tokens
+    is invalid_argument; it is never empty. Up to 1000 characters.
+    Use for "What share is that?" instead of working out any sum or ratio yourself.
     """
     try:
         parsed = Expression(expression)
         inputs = [_numeric_fact(task, fact_id) for fact_id in parsed.fact_ids]
         several_chains = len({_chain_id(fact) for fact in inputs} - {None}) > 1
-        answer = parsed.evaluate({fact.id: _quantity(fact, several_chains) for fact in inputs})
+        quantities = {fact.id: _quantity(fact, several_chains) for fact in inputs}
+        answer = parsed.evaluate(quantities, {} if several_chains else _wrapped_coin(task, inputs))
     except ValueError as error:
-        message, fix = f"expression: {error}", "Correct the expression."
+        message, fix = f"expression: {error}", _how_to_go_on(task)
         raise ToolError(Status.INVALID_ARGUMENT, "bad_expression", message, fix) from None
 
     ids = tuple(parsed.fact_ids)
     assumed = dict.fromkeys([*(a for fact in inputs for a in fact.assumptions), *parsed.literals])
+    assumed |= dict.fromkeys(f"{unit} = {other}" for unit, other in parsed.equated.items())
     caveats = caveats_of(task, ids, list(assumed))
     inherited = {"inputs": ids, "partial": caveats.partial, "assumptions": caveats.assumptions}
     if isinstance(answer, bool):
@@ -54,13 +60,31 @@ async def calculate(task: Task, expression: Source) -> Output[Calculated]:
         measure = Calculation(parsed.source, _spelled(task, parsed), False, caveats)
         fact = Fact.of(measure, answer, Basis.DERIVED, **inherited)
     else:
-        value, exact = format_number(answer.number)
+        is_rounded = parsed.is_rounded or any(each.is_rounded for each in quantities.values())
+        value, is_whole = format_number(answer.number)
+        answer, exact = replace(answer, is_rounded=is_rounded), is_whole and not is_rounded
         data = Calculated(value, format_units(answer.units), exact)
         measure = Calculation(parsed.source, None, not exact, caveats)
         fact = Fact.of(
             measure, Decimal(value), Basis.DERIVED, unit=data.unit, exact=answer, **inherited
         )
     return Output(data, [fact], derived_provenance(task, ids))
+
+
+def _how_to_go_on(task: Task) -> str:
+    if numbers := [fact.id for fact in task.facts.values() if fact.is_numeric][-20:]:
+        return f"Correct the expression. The newest facts that are numbers: {', '.join(numbers)}."
+    return "Nothing has been read yet. First read each value with another tool."
+
+
+def _wrapped_coin(task: Task, inputs: list[Fact]) -> dict[str, str]:
+    """Its unit, and the coin's. One can always be had for the other."""
+    chains = task.chains if isinstance(task, ChainTask) else {}
+    return {
+        Asset.of(chain, chain.wrapped, NATIVE_DECIMALS).unit(task.say): chain.coin
+        for fact in inputs
+        if (chain := chains.get(_chain_id(fact) or 0)) and chain.wrapped
+    }
 
 
 def _numeric_fact(task: Task, fact_id: str) -> Fact:
@@ -90,7 +114,8 @@ def _spelled(task: Task, parsed: Expression) -> str:
 
     def value_of(match: re.Match[str]) -> str:
         fact = task.facts[match[0]]
-        rounded = fact.exact and fact.exact.number != Fraction(fact.value)
+        exact = fact.exact
+        rounded = exact and (exact.is_rounded or exact.number != Fraction(fact.value))
         return ("≈" if rounded else "") + fact.plain
 
     return re.sub(r"f[0-9]+", value_of, parsed.source)

@@ -14,7 +14,7 @@ from blockcite.ledger import poisoning
 from blockcite.ledger.history import MAX_KEPT, Flow, History
 from blockcite.measures.transfers import LogPlace, ScanTotal, Transfer, TransferCount, TransferTotal
 from blockcite.runtime import Fact, Output
-from blockcite.runtime.gaps import Gap, GapKind, note
+from blockcite.runtime.gaps import Gap, GapKind, Limit, note
 from blockcite.runtime.provenance import Basis, Included
 from blockcite.tools.contract import SCAN_RATE, chain_tool
 from blockcite.tools.gaps import no_decimals, not_a_token
@@ -31,6 +31,8 @@ from blockcite.tools.parameters import (
 from blockcite.tools.scans import busiest_tokens, scan, scan_gaps
 
 PAGE = 10
+MAX_FLAGGED = 30
+"""Of the flagged transfers beyond the first page, how many come with it as facts."""
 _COUNTERPARTIES = 5
 
 
@@ -116,10 +118,13 @@ async def list_recent_transfers(
     parties = poisoning.busiest(credible, me, fakes, twins, _COUNTERPARTIES)
 
     flows = {t: history.erc20.get(t, Flow()) for t in totalled}
-    listed = [
-        (_measure(reader, e, decimals[e.log.address], poisoning.flags_of(e, me, fakes, twins)), e)
-        for e in page
-    ]
+    flags = {event: poisoning.flags_of(event, me, fakes, twins) for event in rest}
+    older = [e for e in rest[PAGE:] if e.log.address in decimals] if cursor == "start" else []
+    warned = _flagged(reader, older, flags)
+    listed, beyond = (
+        [(_measure(reader, e, decimals[e.log.address], flags[e]), e) for e in events]
+        for events in (page, warned)
+    )
     data = Transfers(
         [_row(transfer, event) for transfer, event in listed],
         count=sum(flow.count for t, flow in history.erc20.items() if t not in nfts),
@@ -135,8 +140,15 @@ async def list_recent_transfers(
     task.blocks_given |= {(chain_id, transfer.block) for transfer in data.transfers}
     assets = [Asset.of(reader.chain, t, decimals[t]) for t in totalled]
     facts = _totals(reader, history, data.count, only, assets)
-    facts += [_transfer_fact(address, transfer, event) for transfer, event in listed]
-    gaps = scan_gaps(task, history) + _limits(task, history, data.count)
+    facts += [_transfer_fact(address, transfer, event) for transfer, event in listed + beyond]
+    gaps = scan_gaps(task, history) + _limits(task, history, data.count, only)
+    if left_out := sum(map(bool, map(flags.get, older))) - sum(bool(flags[e]) for e in warned):
+        text = task.say(
+            "Older transfers of {address} that carry a warning, and are not listed: {count}.",
+            address=address,
+            count=left_out,
+        )
+        gaps.append(note(address, text))
     gaps += [no_decimals(task, t) for t in emitters if decimals[t] is None]
     gaps += [not_a_token(task, t) for t in forgers]
     if only and not data.count and only not in reader.chain.symbols:
@@ -158,6 +170,15 @@ async def _emitters(
     tokens = dict.fromkeys(totalled + [event.log.address for event in page])
     emitters = await asyncio.gather(*(read_emitter(reader, t, holder) for t in tokens))
     return dict(zip(tokens, emitters, strict=True))
+
+
+def _flagged(reader: Reader, older: list[Event], flags: dict[Event, list[Flag]]) -> list[Event]:
+    """Look-alikes come first. Proofs hold too few logs to tell those, so there all are given."""
+    if not reader.pin.source.has_every_log:
+        return older
+    flagged = [event for event in older if flags[event]]
+    kept = sorted(flagged, key=lambda event: Flag.LOOK_ALIKE_ADDRESS not in flags[event])
+    return sorted(kept[:MAX_FLAGGED], key=lambda event: event.log[:2], reverse=True)
 
 
 def _after(newest_first: list[Event], cursor: str) -> list[Event]:
@@ -219,12 +240,12 @@ def _totals(
     return [Fact.of(measure, total, Basis.SCANNED, partial=partial) for measure, total in totals]
 
 
-def _limits(task: ChainTask, history: History, count: int) -> list[Gap]:
+def _limits(task: ChainTask, history: History, count: int, only: Address | None) -> list[Gap]:
     address = history.address
     unseen = task.say("Plain transfers of the native coin leave no log, and were not seen.")
     if history.native.count:
         unseen = task.say("Fees, and native transfers that left no log, were not seen.")
-    gaps = [note(address, unseen)]
+    gaps = [] if only else [note(address, unseen, Limit.COIN_TRANSFERS)]
     if count > MAX_KEPT:
         text = task.say(
             "Pages and counterparties of {address} hold only its newest {most} transfers.",

@@ -13,7 +13,7 @@ from blockcite.ledger.history import History
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.tokens import label_facts
 from blockcite.runtime import Fact, Output, Untrusted
-from blockcite.runtime.gaps import Gap, GapKind, note
+from blockcite.runtime.gaps import Gap, GapKind, Limit, note
 from blockcite.runtime.provenance import Basis
 from blockcite.tools.contract import SCAN_RATE, chain_tool
 from blockcite.tools.gaps import no_decimals
@@ -190,13 +190,13 @@ def _limits(task: ChainTask, history: History) -> list[Gap]:
         "Not searched for: ERC-1155 items, positions inside protocols, and approvals of NFTs "
         "or by signature."
     )
-    gaps = [note(holder, text)]
-    if history.first:
+    gaps, covered = [note(holder, text, Limit.OTHER_ASSETS)], history.covered
+    if 0 < covered.from_block <= covered.to_block and not covered.only_tokens:
         text = task.say(
             "Unlisted assets and approvals with no log since block {first} were not found.",
-            first=history.first,
+            first=covered.from_block,
         )
-        gaps.append(note(holder, text))
+        gaps.append(note(holder, text, Limit.OLDER_ASSETS))
     if max(len(history.collections), len(history.approvals)) > MAX_EACH:
         text = task.say("Only {most} collections and approvals each were read.", most=MAX_EACH)
         gaps.append(Gap(GapKind.CUT_SHORT, holder, text))

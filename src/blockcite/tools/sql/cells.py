@@ -35,6 +35,21 @@ class Rows:
     truncated: bool
 
 
+@dataclass(frozen=True)
+class AmountColumn:
+    """A column of raw amounts, whose token is in another column, or is the same for all rows."""
+
+    column: int
+    token_column: int | None
+    token: Address | None
+
+
+@dataclass(frozen=True)
+class Unit:
+    unit: str
+    decimals: int | None
+
+
 def parse(rows: Sequence[Sequence[Cell]], is_ours: bool) -> list[list[Fact]]:
     """Each cell as a fact with no measure yet. Text that is not ours is a stranger's."""
     return [[_parse(*cell, is_ours) for cell in row] for row in rows[:MAX_ROWS]]

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from blockcite.engines.sql.duck import DuckDB, start_worker
+from blockcite.evm.named import addresses_in
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Address
 from blockcite.ledger.spans import Extent, Span
 from blockcite.measures.stored import Cell
 from blockcite.runtime import Fact, Output, Task, Tool, tool
@@ -18,7 +20,7 @@ from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import SCAN_RATE
 from blockcite.tools.derivation import CALCULATION
 from blockcite.tools.sql import SQL, cells
-from blockcite.tools.sql.cells import Rows
+from blockcite.tools.sql.cells import AmountColumn, Rows, Unit
 from blockcite.tools.sql.shared import Sql, check_role, checked_extent, filtering_role
 
 if TYPE_CHECKING:
@@ -32,6 +34,8 @@ class Transfers(Rows):
     """Whether the query is known to ask for nothing beyond `covered`."""
     lag_blocks: int
     """How far the least current address or token is behind the pin."""
+    amounts: list[AmountColumn] = field(default_factory=list)
+    units: dict[Address, Unit] = field(default_factory=dict)
 
 
 def transfers_tool(home: Path) -> Tool:
@@ -47,6 +51,8 @@ def transfers_tool(home: Path) -> Tool:
         unavailable. At most 200 rows, 10 s. Use for "To whom did 0x… send most?"; for an address
         that is not synced use list_recent_transfers.
         """
+        for address in addresses_in(sql):
+            task.check_address(address, "sql")
         query = await _guarded(task, sql)
         from blockcite.tools.sql.stored import chain_of
 
@@ -82,18 +88,19 @@ async def _guarded(task: Task, sql: str) -> "Query":
 async def _from_store(
     task: ChainTask, reader: Reader, home: Path, query: "Query", spans: list[Span] | None
 ) -> Output[Transfers]:
-    from blockcite.tools.sql.stored import in_units, run_stored
+    from blockcite.tools.sql.stored import amounts_of, in_units, run_stored
 
     raw, spans, complete = await run_stored(task, reader, home, query, spans)
     parsed = cells.parse(raw, is_ours=True)
     data, role = cells.table(query, raw, parsed), filtering_role(task, query)
     values, assets, gaps = await in_units(task, reader, query, parsed)
+    amounts, units = await amounts_of(task, reader, query, parsed)
     only_blocks = None if complete else _blocks(spans)
     ends = {span.subject: span.to_block for span in spans}
     lag = reader.block.number - min(ends.values(), default=0)
     extent = Extent(chain_id=reader.chain.id, spans=spans, role=role)
     return Output(
-        Transfers(data.columns, data.rows, data.truncated, spans, complete, lag),
+        Transfers(data.columns, data.rows, data.truncated, spans, complete, lag, amounts, units),
         cells.measured(query, values, role=role, only_blocks=only_blocks, assets=assets),
         reader.provenance(extent=extent.model_dump(mode="json")),
         unknown=gaps

@@ -25,7 +25,7 @@ from blockcite.runtime import Fact, Status, ToolError
 from blockcite.runtime.facts import Kind
 from blockcite.runtime.gaps import Gap
 from blockcite.tools.gaps import no_decimals
-from blockcite.tools.sql.cells import named
+from blockcite.tools.sql.cells import AmountColumn, Unit, named
 
 MAX_TOKENS = 2000
 
@@ -103,6 +103,27 @@ async def _decimals(reader: Reader, tokens: Iterable[Address]) -> dict[Address, 
     unique = sorted(set(tokens))
     found = await asyncio.gather(*(read_decimals(reader, token) for token in unique))
     return dict(zip(unique, found, strict=True))
+
+
+async def amounts_of(
+    task: ChainTask, reader: Reader, query: Query, cells: list[list[Fact]]
+) -> tuple[list[AmountColumn], dict[Address, Unit]]:
+    """Which columns are amounts of which token, and the units of those tokens in every row."""
+    columns = [
+        AmountColumn(n, m.token, None)
+        if isinstance(m.token, int)
+        else AmountColumn(n, None, _address(m.token))
+        for n, m in enumerate(query.meanings)
+        if m.is_amount
+    ]
+    tokens = (
+        column.token if column.token_column is None else _address(row[column.token_column].value)
+        for column in columns
+        for row in cells
+    )
+    decimals = await _decimals(reader, filter(None, tokens))
+    assets = {token: Asset.of(reader.chain, token, places) for token, places in decimals.items()}
+    return columns, {token: Unit(a.unit(task.say), a.decimals) for token, a in assets.items()}
 
 
 async def in_units(

@@ -1,16 +1,20 @@
 """A receipt's logs as rows and measures: events, swaps and net changes, each kind bounded."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
+from typing import TypeVar
 
 from blockcite.evm import abi
 from blockcite.evm.abi.events import Event, decode_event
 from blockcite.evm.assets import Asset
 from blockcite.evm.chains import NATIVE_DECIMALS, Chain
 from blockcite.evm.flags import Flag
-from blockcite.evm.protocols.erc20 import Emitter, read_emitter
+from blockcite.evm.protocols.erc20 import Emitter, is_imitation, read_emitter
 from blockcite.evm.reader import Reader
+from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.transactions import Swap, Transaction, Version, decode_swap, net_changes
 from blockcite.evm.values import Address, Amount
@@ -19,7 +23,10 @@ from blockcite.runtime.facts import Value
 from blockcite.runtime.gaps import Gap, GapKind, note
 from blockcite.tools.gaps import no_decimals, not_a_token
 
+T = TypeVar("T")
+
 MAX_EVENTS, MAX_SWAPS, MAX_NET = 40, 10, 30
+_MOST_SCREENED = 200
 _UNLIMITED = 2**255
 """Wallets ask for the largest number, and some tokens count down from it."""
 
@@ -73,13 +80,18 @@ async def read_activity(reader: Reader, tx: Transaction) -> Activity:
     events = [event for log in tx.logs if (event := decode_event(log, reader.chain))]
     swaps = [swap for log in tx.logs if (swap := decode_swap(log))]
     net = list(net_changes(tx, events).items())
+    beyond = [e.log.address for e in events[MAX_EVENTS:]] + [t for (_, t), _ in net[MAX_NET:] if t]
+    fakes = await _imitations(reader, beyond)
     left_out = {
-        "events": len(events[MAX_EVENTS:]),
+        "events": len(events),
         "swaps": len(swaps[MAX_SWAPS:]),
-        "net": len(net[MAX_NET:]),
+        "net": len(net),
         "undecoded": len(tx.logs) - len(events) - len(swaps),
     }
-    events, swaps, net = events[:MAX_EVENTS], swaps[:MAX_SWAPS], net[:MAX_NET]
+    events = _cut(events, MAX_EVENTS, lambda e: _is_a_risk(e) or e.log.address in fakes)
+    swaps, net = swaps[:MAX_SWAPS], _cut(net, MAX_NET, lambda row: row[0][1] in fakes)
+    left_out["events"] -= len(events)
+    left_out["net"] -= len(net)
     pairs = await asyncio.gather(*(_pair(reader, swap) for swap in swaps))
     named = [
         *(event.log.address for event in events if event.kind != "native"),
@@ -107,6 +119,28 @@ async def read_activity(reader: Reader, tx: Transaction) -> Activity:
         left_out,
         emitters,
     )
+
+
+def _cut(rows: list[T], most: int, is_flagged: Callable[[T], bool]) -> list[T]:
+    """The first rows, and as many again of the later ones that carry a warning."""
+    return rows[:most] + list(filter(is_flagged, rows[most:]))[:most]
+
+
+def _is_a_risk(event: Event) -> bool:
+    return event.amount >= {"approval": _UNLIMITED, "operator": 1}.get(event.kind, inf)
+
+
+async def _imitations(reader: Reader, tokens: list[Address]) -> set[Address]:
+    """One that cannot be read is left out, as an older report's proofs hold none of these."""
+
+    async def is_fake(token: Address) -> bool:
+        with suppress(ReadError):
+            return await is_imitation(reader, token)
+        return False
+
+    distinct = list(dict.fromkeys(tokens))[:_MOST_SCREENED]
+    found = await asyncio.gather(*map(is_fake, distinct))
+    return {token for token, is_found in zip(distinct, found, strict=True) if is_found}
 
 
 async def _pair(reader: Reader, swap: Swap) -> list[Address | None]:

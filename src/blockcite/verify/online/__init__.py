@@ -12,10 +12,10 @@ from blockcite.report.schema.verdict import Finding, Outcome, Verdict
 from blockcite.report.shown import as_shown
 from blockcite.runtime import Fact, Gate, Result, Tool
 from blockcite.runtime.result import Earlier
-from blockcite.verify.online.conclusion import check_conclusion
 from blockcite.verify.online.format1 import as_format1
 from blockcite.verify.online.matching import Matcher
-from blockcite.verify.online.pins import as_listed, check_pin
+from blockcite.verify.online.pins import as_listed, check_pin, check_times, other_names
+from blockcite.verify.online.recorded import Playbook, Recorded, call_key
 from blockcite.verify.online.rules import (
     NO_FAULT,
     Case,
@@ -24,6 +24,7 @@ from blockcite.verify.online.rules import (
     fact_fault,
     missing_fact,
 )
+from blockcite.verify.online.words import check_words
 
 _MAX_PROGRAMS = 50
 
@@ -32,10 +33,15 @@ Leeway = Callable[[Evidence, Fact], Fact]
 
 
 async def verify(
-    report: Report, gate: Gate, task: ChainTask, leeway: Leeway | None = None
+    report: Report,
+    gate: Gate,
+    task: ChainTask,
+    *,
+    leeway: Leeway | None = None,
+    playbook: Playbook | None = None,
 ) -> Verdict:
     """Afterwards `task` has the report's pins, and its facts as read anew, under their old ids."""
-    return await _Rereading(report, gate, task, leeway=leeway).verdict()
+    return await _Rereading(report, gate, task, leeway=leeway).verdict(playbook)
 
 
 async def take_up(report: Report, gate: Gate, task: ChainTask) -> Verdict:
@@ -75,7 +81,7 @@ class _Rereading:
         """By a line's id, the result of its call and the fact in it."""
         self._programs = 0
 
-    async def verdict(self) -> Verdict:
+    async def verdict(self, playbook: Playbook | None = None) -> Verdict:
         report = self._report
         pins = await asyncio.gather(*(check_pin(self._owner, pin) for pin in report.pins))
         self._pins = {pin.chain_id: found for pin, found in zip(report.pins, pins, strict=True)}
@@ -90,7 +96,21 @@ class _Rereading:
             if self._is_derived(lines[0]):
                 await self._check(lines)
         findings = [*pins, *(self._found[line.id] for line in report.evidence)]
-        return Verdict([*findings, check_conclusion(report)], self._notes())
+        # Words are rebuilt from the evidence, which is of no use unless that holds.
+        is_sound = all(finding.outcome is Outcome.HOLDS for finding in findings)
+        made = {call_key(r.tool, r.arguments): r for r, _ in self._sources.values() if is_sound}
+        recorded = Recorded(report, self._gate, self._task, made)
+        chains = self._task.chains.values()
+        words = await check_words(report, recorded, list(made.values()), chains, playbook)
+        times, undated = await check_times(self._owner, report.pins if is_sound else ())
+        renamed = other_names(self._owner, report.pins)
+        return Verdict(
+            [*findings, *times, *words.findings],
+            [*self._notes(), *words.notes, *undated, *renamed],
+            is_rebuilt=words.is_rebuilt and not renamed,
+            complete=report.complete,
+            has_evidence=bool(report.evidence),
+        )
 
     def _is_derived(self, line: Evidence) -> bool:
         tool = self._gate.tools.get(line.tool)
@@ -181,13 +201,11 @@ class _Rereading:
         return as_format1(fact, self._task.say) if self._is_format1 else fact
 
     def _notes(self) -> Sequence[str]:
-        said = [(line.claim, line.id) for line in self._report.evidence]
-        said += [(found.text, found.facts[0]) for found in self._report.findings if found.facts]
-        reworded = dict.fromkeys(
-            i
-            for text, i in said
-            if i in self._shown and text != self._shown[i].claim and not self._found[i].exit_code
-        )
+        reworded = [
+            line.id
+            for line in self._report.evidence
+            if line.claim != self._shown[line.id].claim and not self._found[line.id].exit_code
+        ]
         note = (
             f"The file words {', '.join(reworded)} differently. Only the figures in its words were "
             "checked; this verdict and `blockcite report` word each line from its data."

@@ -1,11 +1,19 @@
 """Setting a task to a report's pins and trusted lists, and checking those pins."""
 
+import asyncio
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
 from blockcite.evm.chains import Chain, known_chains
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
+from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.report.schema import PinnedBlock, Report
 from blockcite.report.schema.verdict import Finding, Outcome
 from blockcite.runtime import ToolError
+
+_ANY_CHAINS = ("mainnet", "main", "net", "network", "chain", "testnet", "one", "l1", "l2")
 
 
 def as_listed(task: ChainTask, report: Report) -> dict[int, Chain]:
@@ -31,9 +39,46 @@ async def check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
         return Finding("pin", Outcome.REORG, claim, why, pinned.block_hash, pin.block.hash)
     if pinned.time != (time := iso_time(pin.block.timestamp)):
         return Finding("pin", Outcome.DIFFERS, claim, "its time differs", pinned.time, time)
-    others = (chain for chain in known_chains() if chain.id != pinned.chain_id)
-    if any(chain.is_called(pinned.chain) for chain in others):
-        return Finding(
-            "pin", Outcome.DIFFERS, claim, "its chain differs", pinned.chain, pin.chain.name
-        )
+    if not pin.chain.is_called(pinned.chain) and _passes_for_another(pinned.chain, pin.chain):
+        why = "its chain differs"
+        return Finding("pin", Outcome.DIFFERS, claim, why, pinned.chain, pin.chain.name)
     return Finding("pin", Outcome.HOLDS, claim)
+
+
+def _passes_for_another(name: str, ours: Chain) -> bool:
+    """Anyone's settings may call a chain what they like, but not by another chain's name."""
+    words = re.findall(r"[a-z0-9]+", name.lower())
+    spellings = [name, "-".join(word for word in words if word not in _ANY_CHAINS)]
+    others = (chain for chain in known_chains() if chain.id != ours.id)
+    is_anothers = any(chain.is_called(each) for chain in others for each in spellings)
+    return is_anothers or ours.id == DEMO_CHAIN.id or (ours.testnet and "mainnet" in words[-1:])
+
+
+def other_names(task: ChainTask, pins: Iterable[PinnedBlock]) -> list[str]:
+    return [
+        f"Not checked: the name {pin.chain}. These settings call chain {chain.id} {chain.name}."
+        for pin in pins
+        if (chain := task.chains.get(pin.chain_id)) and not chain.is_called(pin.chain)
+    ]
+
+
+async def check_times(
+    task: ChainTask, pins: Iterable[PinnedBlock]
+) -> tuple[list[Finding], list[str]]:
+    """The dates of earlier blocks that are wrong, and a note on those that could not be read."""
+
+    async def time_of(chain_id: int, block: int) -> str | None:
+        with suppress(ToolError):
+            return iso_time((await (await task.reader(chain_id)).header(block)).timestamp)
+        return None
+
+    stated = [(pin.chain_id, *dated) for pin in pins for dated in pin.times.items()]
+    found = await asyncio.gather(*(time_of(chain_id, block) for chain_id, block, _ in stated))
+    wrong, unread = [], []
+    for (_, block, time), true in zip(stated, found, strict=True):
+        if true is None:
+            unread.append(str(block))
+        elif true != time:
+            claim = f"block {block} was made at {time}"
+            wrong.append(Finding("block", Outcome.DIFFERS, claim, "its time differs", time, true))
+    return wrong, [f"Not checked: the dates of blocks {', '.join(unread)}."] if unread else []

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from blockcite.evm.provenance import ChainProvenance, on_chain
 from blockcite.evm.source import ChainCode
 from blockcite.measures.transfers import ScanTotal
-from blockcite.report.check import figures_in, hex_in
+from blockcite.report.check.figures import figures_in
+from blockcite.report.check.layout import hex_in
 from blockcite.report.schema import Evidence
 from blockcite.report.schema.verdict import Finding, Outcome
 from blockcite.runtime import Fact, Result, Status

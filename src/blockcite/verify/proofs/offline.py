@@ -1,7 +1,7 @@
 """Checking a report with no endpoint: the same tools again, on what its proofs establish."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from blockcite.runtime import Fact, Gate
 from blockcite.runtime.errors import Contradiction
 from blockcite.runtime.provenance import Basis
 from blockcite.verify.online import verify
+from blockcite.verify.online.recorded import Playbook
 from blockcite.verify.proofs.anchors import Anchors, check_anchors
 from blockcite.verify.proofs.witness import Witness
 
@@ -31,6 +32,7 @@ async def verify_offline(
     known: Mapping[int, Chain],
     anchors: Anchors | None = None,
     strict: bool = False,
+    playbook: Playbook | None = None,
 ) -> Verdict:
     """`known` may hold any chain, as none is contacted; only `anchors.online` uses the task's."""
     stored = report.proofs.preimages if report.proofs else {}
@@ -40,7 +42,8 @@ async def verify_offline(
     witnesses = witnesses_of(
         report, report.proofs.chains if report.proofs else [], preimages, known
     )
-    findings, rests_on, remarks = await replay_report(report, gate, task, witnesses)
+    verdict, rests_on = await replay_report(report, gate, task, witnesses, playbook)
+    findings = verdict.findings
     if damaged:
         claim, why = "each proof matches its hash", f"{damaged} do not, and were not used"
         findings.append(Finding("proofs", Outcome.UNPROVEN, claim, why))
@@ -60,7 +63,25 @@ async def verify_offline(
     notes = [f"Unproven history: {', '.join(history)}."] if history else []
     if report.proofs is None:
         notes.append("This report holds no proofs. Make one that does with --prove.")
-    return Verdict(blocks.findings + findings, [*notes, *remarks, *blocks.notes])
+    notes += [*verdict.notes, *blocks.notes]
+    return replace(verdict, findings=blocks.findings + findings, notes=notes)
+
+
+async def check_marks(
+    verdict: Verdict, report: Report, gate: Gate, task: ChainTask, known: Mapping[int, Chain]
+) -> Verdict:
+    """An endpoint can bear out a line's value. Only the report's proofs can bear out its mark."""
+    offline = await verify_offline(report, gate, task, known)
+    by_id = {found.id: found for found in offline.findings}
+    marked = {line.id for line in report.evidence if line.proof == "proven"}
+
+    def judged(found: Finding) -> Finding:
+        if found.exit_code or found.id not in marked or by_id[found.id].outcome is Outcome.PROVEN:
+            return found
+        why = "it is marked proven, and the report's proofs do not show it"
+        return replace(found, outcome=Outcome.DIFFERS, why=why, reported="proven", found="unproven")
+
+    return replace(verdict, findings=list(map(judged, verdict.findings)))
 
 
 def witnesses_of(
@@ -76,18 +97,23 @@ def witnesses_of(
 
 
 class Replayed(NamedTuple):
-    findings: list[Finding]
+    verdict: Verdict
     rests_on: dict[str, set[tuple[int, int]]]
     """For each fact, the (chain, block) pairs whose hashes it rests on."""
-    notes: Sequence[str]
 
 
 async def replay_report(
-    report: Report, gate: Gate, task: ChainTask, witnesses: dict[int, Witness]
+    report: Report,
+    gate: Gate,
+    task: ChainTask,
+    witnesses: dict[int, Witness],
+    playbook: Playbook | None = None,
 ) -> Replayed:
     chains = {chain_id: witness.chain for chain_id, witness in witnesses.items()}
     offline = task.fork(chains=chains, connect=lambda chain: witnesses[chain.id], pins={})
-    verdict = await verify(report, gate, offline, _as_far_as_history_allows)
+    verdict = await verify(
+        report, gate, offline, leeway=_as_far_as_history_allows, playbook=playbook
+    )
     lines = {line.id: line for line in report.evidence}
     found = {finding.id: finding for finding in verdict.findings if finding.id in lines}
     rests_on: dict[str, set[tuple[int, int]]] = {}
@@ -111,7 +137,7 @@ async def replay_report(
     renamed = {Outcome.REORG: Outcome.DIFFERS, Outcome.UNCHECKED: Outcome.UNPROVEN}
     findings = [found.get(f.id, f) for f in verdict.findings if f.id != "pin" or f.exit_code]
     findings = [replace(f, outcome=renamed.get(f.outcome, f.outcome)) for f in findings]
-    return Replayed(findings, rests_on, verdict.notes)
+    return Replayed(replace(verdict, findings=findings), rests_on)
 
 
 def _is_constant(fact: Fact) -> bool:

@@ -29,7 +29,8 @@ async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
     preimages.used.clear()
     witnesses = witnesses_of(report, chains, preimages, task.chains)
     rehearsal = replace(task, on_result=lambda result: None, on_progress=lambda message: None)
-    findings, rests_on, _ = await replay_report(report, gate, rehearsal, witnesses)
+    verdict, rests_on = await replay_report(report, gate, rehearsal, witnesses)
+    findings = [finding for finding in verdict.findings if finding.id != "conclusion"]
     for finding in findings:
         if finding.outcome is Outcome.DIFFERS:
             raise Contradiction(f'the proofs contradict "{finding.claim}": {finding.why}')

@@ -1,11 +1,15 @@
-"""The answer to "what is this address?" by a fixed plan: the same gate and check, and no model."""
+"""The answer to "what is this address?" by a fixed plan: the same gate as a model's, and no model.
+
+`reading` makes the calls, `citing` chooses from their results, and `wording` words what was chosen.
+"""
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
-from blockcite.agent.playbooks.profile.changes import changes_since
+from blockcite.agent.playbooks.profile import citing
 from blockcite.agent.playbooks.profile.reading import Plan, Subject
-from blockcite.agent.playbooks.profile.wording import describe, describe_transaction
+from blockcite.agent.playbooks.profile.wording import Wording, question_for
 from blockcite.evm.chains import Chain
 from blockcite.evm.clock import block_at
 from blockcite.evm.pasted import Target
@@ -13,8 +17,11 @@ from blockcite.evm.reader import Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
-from blockcite.report.build import Answer, build_report
-from blockcite.report.schema import Report
+from blockcite.report.answer import Answer, context_of
+from blockcite.report.build import assemble
+from blockcite.report.pins import read_times
+from blockcite.report.schema import Recipe, Report
+from blockcite.report.unknown import gaps_of
 from blockcite.runtime import Gate
 from blockcite.runtime.errors import UsageError
 
@@ -37,7 +44,7 @@ async def profile(
     wanted = list(
         dict.fromkeys(t if isinstance(t, Target) else Target("address", t) for t in targets)
     )
-    task.question = task.say("What is {addresses}?", addresses=", ".join(t.value for t in wanted))
+    task.question = question_for(task.say, [target.value for target in wanted])
     task.max_calls = len(wanted) * _CALLS_PER_TARGET
     reader = await task.reader(chain_id)
     _check_names(reader.chain, wanted)
@@ -46,20 +53,39 @@ async def profile(
     if from_block is None and since is not None:
         from_block = min(since + 1, reader.block.number)
 
-    plan = Plan(gate, task, reader.chain)
+    plan = Plan(partial(gate.call_all, task), reader.chain)
     first, found = await asyncio.gather(_first_block(reader, from_block), plan.identify(wanted))
-    await plan.read(found, first)
-    sentences, evidence = [], []
+    await plan.scan(found, first)
+    await asyncio.gather(plan.read_balances(found), read_times(task, list(task.facts.values())))
+    if since is not None:
+        task.blocks_given.add((chain_id, since))
+        await plan.read_earlier(found, since)
+        await _subtract(gate, task, found)
+        await read_times(task, task.facts.values())
+
+    chosen = [each for subject in found for each in citing.choose(task.say, subject)]
+    evidence = [fact.id for each in chosen for fact in each.facts]
+    failed = [each.result for each in chosen if each.result.error and not each.was_only_a_try]
+    gaps = [*gaps_of(task, failed), *(gap for each in chosen for gap in each.gaps)]
+    targets_asked = [target.value for target in wanted]
+    recipe = Recipe(name="profile", targets=targets_asked, from_block=first, since=since)
+    context = context_of(task, Answer("", evidence), task.results)
+    template = Wording(task.language, recipe, context.cited.values(), context.calls).conclusion()
+    return assemble(task, "playbook", Answer(template, evidence), task.results, gaps, recipe=recipe)
+
+
+async def _subtract(gate: Gate, task: ChainTask, found: Sequence[Subject]) -> None:
+    """Works out each change in an amount."""
     for subject in found:
-        if isinstance(subject, Subject):
-            said, cited = describe(task, subject)
-            said += [] if since is None else await changes_since(plan, subject, since)
-        else:
-            said, cited = describe_transaction(task, subject)
-        sentences += said
-        evidence += [fact.id for fact in cited]
-    results = [result for result in task.results if not plan.was_only_a_try(result)]
-    return build_report(task, "playbook", Answer(" ".join(sentences), evidence), results, [])[0]
+        earlier = {fact.meaning: fact for result in subject.earlier for fact in result.facts}
+        calls = [
+            ("calculate", {"expression": f"{new.id} - {old.id}"})
+            for result in subject.state
+            for new in result.facts
+            if (old := earlier.get(new.meaning)) and old.value != new.value
+            if old.is_numeric and new.is_numeric and old.unit == new.unit
+        ]
+        subject.results += await gate.call_all(task, calls)
 
 
 def _check_names(chain: Chain, targets: Sequence[Target]) -> None:

@@ -1,17 +1,23 @@
 """The playbook's calls. Each stage makes all of its calls at once, for all addresses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from blockcite.evm.chains import NATIVE, Chain
 from blockcite.evm.pasted import Target
-from blockcite.evm.task import ChainTask
-from blockcite.measures.tokens import Label
-from blockcite.runtime import Fact, Gate, Result, Status
+from blockcite.runtime import Result
 
 Planned = tuple[str, dict[str, Any]]
 
+STATE = (
+    "inspect_address",
+    "get_native_balance",
+    "get_erc20_balance",
+    "get_token_metadata",
+    "get_pool_reserves",
+)
+"""The tools whose answers at two blocks are compared."""
 # What else is read about an address, by the kind that `inspect_address` found.
 _DETAILS = {
     "erc20": ("get_token_metadata", "token"),
@@ -22,67 +28,70 @@ _DETAILS = {
 
 @dataclass
 class Subject:
-    """What was read about one address."""
+    """What was read about one target."""
 
-    address: str
+    address: str | None
+    """None for a transaction, and for a name that gave none."""
     results: list[Result] = field(default_factory=list)
+    earlier: list[Result] = field(default_factory=list)
+    """The calls of `state`, made again at an earlier block."""
 
-    def labels(self, tool: str, getter: str) -> list[Fact]:
-        """What tokens give as their `name` or their `symbol`."""
-        return [
-            f
-            for f in self.facts(tool)
-            if isinstance(f.measure, Label) and f.measure.getter == getter
-        ]
+    def of(self, *tools: str) -> list[Result]:
+        return [result for result in self.results if result.tool in tools and not result.error]
 
-    def of(self, tool: str) -> list[Result]:
-        return [result for result in self.results if result.tool == tool and not result.error]
+    @property
+    def state(self) -> list[Result]:
+        return self.of(*STATE)
 
-    def facts(self, tool: str, measure: type = object) -> list[Fact]:
-        facts = (fact for result in self.of(tool) for fact in result.facts)
-        return [fact for fact in facts if isinstance(fact.meaning, measure)]
+    @property
+    def kind(self) -> str | None:
+        return next((identity.data["kind"] for identity in self.of("inspect_address")), None)
 
 
 @dataclass
 class Plan:
-    gate: Gate
-    task: ChainTask
+    call_all: Callable[[Sequence[Planned]], Awaitable[list[Result]]]
     chain: Chain
 
-    async def identify(self, targets: Sequence[Target]) -> list[Subject | Result]:
-        """A subject for each address or name, and a finished result for each transaction."""
-        found: list[Subject | Result] = []
+    async def identify(self, targets: Sequence[Target]) -> list[Subject]:
+        found = []
         for kind, value in targets:
             if kind == "address":
                 found.append(Subject(value))
             elif kind == "transaction":
-                arguments = {"chain_id": self.chain.id, "tx_hash": value}
-                found.append(await self.gate.call(self.task, "explain_transaction", arguments))
+                call = "explain_transaction", {"chain_id": self.chain.id, "tx_hash": value}
+                found.append(Subject(None, await self.call_all([call])))
             else:
-                named = await self.gate.call(self.task, *self._at_pin("resolve_name", name=value))
-                found += [Subject(fact.value, [named]) for fact in named.facts[:1]]
+                (named,) = await self.call_all([self._at_pin("resolve_name", name=value)])
+                found.append(Subject(next((fact.value for fact in named.facts), None), [named]))
         await self._stage(
             (subject, self._at_pin(tool, address=subject.address))
-            for subject in _addresses(found)
+            for subject in found
             for tool in ("inspect_address", "get_native_balance")
+            if subject.address
         )
         return found
 
-    async def read(self, found: Sequence[Subject | Result], first: int) -> None:
-        subjects = _addresses(found)
-        await self._stage((s, call) for s in subjects for call in self._scans(s, first))
-        await self._stage((s, call) for s in subjects for call in self._balances(s))
+    async def scan(self, found: Sequence[Subject], first: int) -> None:
+        await self._stage((s, call) for s in found if s.address for call in self._scans(s, first))
+
+    async def read_balances(self, found: Sequence[Subject]) -> None:
+        await self._stage((s, call) for s in found if s.address for call in self._balances(s))
+
+    async def read_earlier(self, found: Sequence[Subject], block: int) -> None:
+        for subject in found:
+            calls = [(r.tool, r.arguments | {"block": str(block)}) for r in subject.state]
+            subject.earlier = await self.call_all(calls)
 
     def _scans(self, subject: Subject, first: int) -> list[Planned]:
         address = subject.address
-        scan = {"token": "any", "from_block": first, "to_block": "latest", "cursor": "start"}
+        scan = {"token": "any", "from_block": str(first), "to_block": "latest", "cursor": "start"}
         calls = [
-            self._at_pin("get_holdings", address=address, from_block=first),
+            self._at_pin("get_holdings", address=address, from_block=str(first)),
             ("list_recent_transfers", {"chain_id": self.chain.id, "address": address, **scan}),
         ]
-        for identity in subject.of("inspect_address"):
-            if detail := _DETAILS.get(identity.data["kind"]):
-                calls.append(self._at_pin(detail[0], **{detail[1]: address}))
+        if detail := _DETAILS.get(subject.kind or ""):
+            calls.append(self._at_pin(detail[0], **{detail[1]: address}))
         if self.chain.ens_resolver and not subject.of("resolve_name"):
             calls.append(self._at_pin("resolve_name", name=address))
         return calls
@@ -99,20 +108,9 @@ class Plan:
 
     async def _stage(self, planned: Iterable[tuple[Subject, Planned]]) -> None:
         planned = list(planned)
-        results = await self.gate.call_all(self.task, [call for _, call in planned])
+        results = await self.call_all([call for _, call in planned])
         for (subject, _), result in zip(planned, results, strict=True):
             subject.results.append(result)
 
     def _at_pin(self, tool: str, **arguments: object) -> Planned:
         return tool, {"chain_id": self.chain.id, **arguments, "block": "latest"}
-
-    def was_only_a_try(self, result: Result) -> bool:
-        """That an address has no name, or that a contract was not there yet, is no failure."""
-        if result.status is not Status.NOT_FOUND:
-            return False
-        is_reverse = result.tool == "resolve_name" and "." not in result.arguments["name"]
-        return is_reverse or result.arguments.get("block", "latest") != "latest"
-
-
-def _addresses(found: Sequence[Subject | Result]) -> list[Subject]:
-    return [subject for subject in found if isinstance(subject, Subject)]

@@ -1,100 +1,139 @@
-"""The playbook's sentences. They point at facts as a model's must, and pass the same check."""
+"""The playbook's sentences. They are made from a report's own fields, so `verify` makes them too.
 
-from collections.abc import Iterable, Iterator
+Each is true when read alone: what was not read, or not looked for, is said where it matters.
+"""
 
-from blockcite.agent.playbooks.profile.reading import Subject
-from blockcite.measures.balances import Allowance, NftCount
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from blockcite.agent.playbooks.profile.changes import changes
+from blockcite.agent.playbooks.profile.dossier import Dossier, Dossiers, point
+from blockcite.agent.playbooks.profile.holdings import approvals, holdings
+from blockcite.evm.flags import Flag
+from blockcite.language import Language, Say, listed, speaker
 from blockcite.measures.identity import Nature
+from blockcite.measures.names import NamedAddress, PrimaryName
 from blockcite.measures.pools import Reserve
-from blockcite.measures.tokens import TotalSupply
+from blockcite.measures.tokens import Label, TotalSupply
 from blockcite.measures.transactions import NetChange, Payment, TransactionField
-from blockcite.measures.transfers import TransferCount
-from blockcite.runtime import Fact, Result, Task
+from blockcite.measures.transfers import Transfer, TransferCount
+from blockcite.report.schema import CallMade, Evidence, Recipe
+from blockcite.runtime import Status
 
-Said = tuple[list[str], list[Fact]]
-"""Sentences, and the facts to cite beside those that they point at."""
-
-
-def point(fact: Fact) -> str:
-    return f"{{{fact.id}}}"
+_HASH_LENGTH = 66
 
 
-def describe(task: Task, found: Subject) -> Said:
-    sentences = [*_what_it_is(task, found), *_what_it_holds(task, found)]
-    for count in found.facts("list_recent_transfers", TransferCount):
-        sentences.append(
-            task.say("Its token transfers in the blocks scanned: {count}.", count=point(count))
-        )
-    whole = (
-        "resolve_name",
-        "inspect_address",
-        "get_pool_reserves",
-        "get_price",
-        "list_recent_transfers",
-    )
-    cited = [fact for tool in whole for fact in found.facts(tool)]
-    cited += found.facts("get_erc20_balance") + found.facts("get_holdings", Allowance)
-    names = found.labels("get_holdings", "name")
-    return sentences, cited + [name for name in names if name.text and name.text.flags]
+def question_for(say: Say, targets: Sequence[str]) -> str:
+    return say("What is {addresses}?", addresses=", ".join(targets))
 
 
-def _what_it_is(task: Task, found: Subject) -> Iterator[str]:
-    for summary in found.facts("inspect_address", Nature):
-        yield task.say("{address} is {what}.", address=found.address, what=point(summary))
-    for name in (fact for fact in found.facts("resolve_name") if fact.text):
-        yield task.say("Its ENS name is {name}.", name=point(name))
-    for name in found.labels("get_token_metadata", "name"):
-        yield task.say("It calls itself {name}.", name=point(name))
-    for supply in found.facts("get_token_metadata", TotalSupply):
-        yield task.say("Its total supply is {supply}.", supply=point(supply))
-    if len(reserves := found.facts("get_pool_reserves", Reserve)) == 2:
-        yield task.say("Its reserves are {a} and {b}.", a=point(reserves[0]), b=point(reserves[1]))
+def kind_of(target: str) -> Literal["address", "transaction", "name"]:
+    return "name" if "." in target else "transaction" if len(target) == _HASH_LENGTH else "address"
 
 
-def _what_it_holds(task: Task, found: Subject) -> Iterator[str]:
-    symbols = {fact.subject: fact for fact in found.labels("get_holdings", "symbol")}
-    held = [point(fact) for fact in found.facts("get_native_balance")]
-    for result in found.of("get_erc20_balance"):
-        amount, symbol = point(result.facts[0]), symbols.get(result.arguments["token"])
-        if symbol:
-            amount = task.say(
-                "{amount} (calling itself {symbol})", amount=amount, symbol=point(symbol)
+class Wording:
+    def __init__(
+        self,
+        language: Language,
+        recipe: Recipe,
+        lines: Iterable[Evidence],
+        calls: Iterable[CallMade],
+    ) -> None:
+        self._language, self._say, self._recipe = language, speaker(language), recipe
+        self._dossiers = Dossiers(lines, calls)
+
+    def conclusion(self) -> str:
+        """A line for each target."""
+        space = " " if self._language == "en" else ""
+        return "\n".join(space.join(self._target(each)) for each in self._recipe.targets)
+
+    def _target(self, target: str) -> Iterator[str]:
+        say, found = self._say, self._dossiers.now(target)
+        if kind_of(target) == "transaction":
+            yield from self._transaction(target, found)
+        elif kind_of(target) == "address":
+            yield from self._address(target)
+        elif named := found.facts("resolve_name", NamedAddress):
+            yield say("{name} resolves to {address}.", name=target, address=point(named[0][0]))
+            yield from self._address(named[0][0].value)
+        elif found.has_failed("resolve_name"):
+            yield say("The address of {name} could not be read.", name=target)
+        else:
+            yield say("{name} resolves to no address.", name=target)
+
+    def _address(self, address: str) -> Iterator[str]:
+        found = self._dossiers.now(address)
+        yield from self._what_it_is(address, found)
+        yield from holdings(self._language, found)
+        yield from approvals(self._language, found)
+        yield from self._transfers(found)
+        if self._recipe.since is not None:
+            earlier = self._dossiers.earlier(address)
+            yield from changes(self._say, earlier, found, self._dossiers.changes)
+
+    def _what_it_is(self, address: str, found: Dossier) -> Iterator[str]:
+        say = self._say
+        if natures := found.facts("inspect_address", Nature):
+            yield say("{address} is {what}.", address=address, what=point(natures[0][0]))
+        else:
+            yield say("What {address} is could not be read.", address=address)
+        for name, _ in found.facts("resolve_name", PrimaryName):
+            yield say("Its ENS name is {name}.", name=point(name))
+        if labels := [line for line, _ in found.facts("get_token_metadata", Label)]:
+            yield say("It calls itself {name}.", name=listed(self._language, map(point, labels)))
+        if any(Flag.IMITATES_KNOWN_SYMBOL in line.fact().warnings for line in labels):
+            yield say("Beware: it imitates a trusted token, and is not that token.")
+        for supply, _ in found.facts("get_token_metadata", TotalSupply):
+            yield say("Its total supply is {supply}.", supply=point(supply))
+        if len(reserves := found.facts("get_pool_reserves", Reserve)) == 2:
+            a, b = (point(line) for line, _ in reserves)
+            yield say("Its reserves are {a} and {b}.", a=a, b=b)
+        if found.has_failed("get_token_metadata", "get_pool_reserves"):
+            yield say("Its supply or reserves could not be read.")
+
+    def _transfers(self, found: Dossier) -> Iterator[str]:
+        say, scan = self._say, found.call("list_recent_transfers")
+        if scan is None or scan.status not in (Status.OK, Status.EMPTY):
+            yield say("Its transfers could not be read.")
+        rows = [transfer for _, transfer in found.facts("list_recent_transfers", Transfer)]
+        for line, count in found.facts("list_recent_transfers", TransferCount):
+            which = say("Its ERC-20 transfers")
+            if found.call("get_token_metadata"):
+                which = say("ERC-20 transfers to or from the contract itself")
+            names = {"which": which, "first": count.from_block, "last": count.to_block}
+            if count.complete:
+                yield say("{which} in blocks {first} to {last}: {n}.", n=point(line), **names)
+            else:
+                yield say("{which}: {n}, as the scan was not whole.", n=point(line), **names)
+            if line.value != str(len(rows)):
+                yield say("Only the newest are listed, with older ones that carry a warning.")
+        if any(Flag.LOOK_ALIKE_ADDRESS in row.flags for row in rows):
+            yield say("Beware: some are with an address that imitates another in its history.")
+
+    def _transaction(self, tx: str, found: Dossier) -> Iterator[str]:
+        say, call = self._say, found.call("explain_transaction")
+        fields = {m.field: line for line, m in found.facts("explain_transaction", TransactionField)}
+        if "sender" not in fields:
+            yield say("Transaction {tx} could not be read.", tx=tx)
+            return
+        names = {"tx": tx} | {str(name): point(line) for name, line in fields.items()}
+        if "status" in fields and "block" in fields:
+            yield say("Transaction {tx} {status} in block {block}.", **names)
+        else:
+            yield say("Whether transaction {tx} succeeded is not known.", tx=tx)
+        for fee, payment in found.facts("explain_transaction", Payment):
+            if payment.purpose == "fee":
+                yield say("{sender} sent it, for a fee of {fee}.", fee=point(fee), **names)
+        by_holder: dict[str, list[str]] = {}
+        for line, change in found.facts("explain_transaction", NetChange):
+            amount = point(line)
+            if Flag.IMITATES_KNOWN_SYMBOL in change.flags:
+                amount = say("{amount} (which imitates a trusted token)", amount=amount)
+            by_holder.setdefault(change.holder, []).append(amount)
+        for who, amounts in by_holder.items():
+            amount = listed(self._language, amounts)
+            yield say(
+                "The transfers seen give {who} a net change of {amount}.", who=who, amount=amount
             )
-        if result.facts[0].value != "0":
-            held.append(amount)
-    held += map(point, found.facts("get_holdings", NftCount))
-    if held and found.of("inspect_address"):
-        yield task.say("It holds {amounts}.", amounts=_listed(task, held))
-    elif held:
-        yield task.say(
-            "{address} holds {amounts}.", address=found.address, amounts=_listed(task, held)
-        )
-    if approvals := [point(fact) for fact in found.facts("get_holdings", Allowance)]:
-        yield task.say(
-            "Standing approvals let others spend {amounts}.", amounts=_listed(task, approvals)
-        )
-
-
-def describe_transaction(task: Task, result: Result) -> Said:
-    sentences, sender = [], ""
-    for fact in result.facts:
-        match fact.measure:
-            case TransactionField(field="status", tx_hash=tx):
-                sentences.append(task.say("Transaction {tx} {status}.", tx=tx, status=point(fact)))
-            case TransactionField(field="sender"):
-                sender = point(fact)
-            case Payment(purpose="fee"):
-                sentences.append(
-                    task.say(
-                        "{sender} sent it, for a fee of {fee}.", sender=sender, fee=point(fact)
-                    )
-                )
-            case NetChange(holder=who):
-                sentences.append(
-                    task.say("The net change for {who} was {amount}.", who=who, amount=point(fact))
-                )
-    return sentences, list(result.facts)
-
-
-def _listed(task: Task, items: Iterable[str]) -> str:
-    return ("、" if task.language == "zh" else ", ").join(items)
+        if not (call and call.complete):
+            yield say("It did more than is listed here, which was cut for length.")

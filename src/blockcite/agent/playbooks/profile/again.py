@@ -1,0 +1,26 @@
+"""A saved profile, worked out again for `verify`: its words, and all that it ought to cite."""
+
+from blockcite.agent.playbooks.profile import MAX_TARGETS, citing
+from blockcite.agent.playbooks.profile.reading import Plan
+from blockcite.agent.playbooks.profile.wording import Wording, kind_of, question_for
+from blockcite.evm.pasted import Target
+from blockcite.report.schema import Report
+from blockcite.verify.online.recorded import Due, Rebuilt, Recorded
+
+
+async def profile_again(report: Report, recorded: Recorded) -> Rebuilt | None:
+    recipe, chain = report.recipe, recorded.chain
+    if not (recipe and recipe.name == "profile" and chain and len(recipe.targets) <= MAX_TARGETS):
+        return None
+    plan = Plan(recorded.call_all, chain)
+    found = await plan.identify([Target(kind_of(each), each) for each in recipe.targets])
+    await plan.scan(found, recipe.from_block or 0)
+    await plan.read_balances(found)
+    if recipe.since is not None:
+        await plan.read_earlier(found, recipe.since)
+    chosen = (each for subject in found for each in citing.choose(report.say, subject))
+    return Rebuilt(
+        question_for(report.say, recipe.targets),
+        Wording(report.language, recipe, report.evidence, report.calls).conclusion(),
+        [Due(each.result, each.facts, each.gaps) for each in chosen],
+    )

@@ -1,0 +1,73 @@
+"""What a report holds on one target: its lines of evidence, and the calls that were made for it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import JsonValue
+
+from blockcite.report.schema import CallMade, Evidence
+from blockcite.runtime import Status
+
+M = TypeVar("M")
+
+_SUBJECT_OF = {
+    "inspect_address": "address",
+    "get_native_balance": "address",
+    "get_holdings": "address",
+    "list_recent_transfers": "address",
+    "get_erc20_balance": "holder",
+    "get_token_metadata": "token",
+    "get_pool_reserves": "pool",
+    "resolve_name": "name",
+    "explain_transaction": "tx_hash",
+}
+"""By tool, the parameter that says whom a call is about."""
+
+
+def point(line: Evidence) -> str:
+    return f"{{{line.id}}}"
+
+
+@dataclass
+class Dossier:
+    lines: list[Evidence] = field(default_factory=list)
+    calls: list[CallMade] = field(default_factory=list)
+
+    def facts(self, tool: str, kind: type[M]) -> list[tuple[Evidence, M]]:
+        measured = ((line, line.meaning()) for line in self.lines if line.tool == tool)
+        return [(line, measure) for line, measure in measured if isinstance(measure, kind)]
+
+    def call(self, tool: str) -> CallMade | None:
+        return next((call for call in self.calls if call.tool == tool), None)
+
+    def has_failed(self, *tools: str) -> bool:
+        failures = (Status.UNAVAILABLE, Status.DENIED)
+        return any(call.tool in tools and call.status in failures for call in self.calls)
+
+
+class Dossiers:
+    """By target, and apart for the pin and for the earlier block that it is compared with."""
+
+    def __init__(self, lines: Iterable[Evidence], calls: Iterable[CallMade]) -> None:
+        self._all: defaultdict[tuple[str, bool], Dossier] = defaultdict(Dossier)
+        self.changes: dict[tuple[str, ...], Evidence] = {}
+        """By the ids of the later value and the earlier."""
+        for line in sorted(lines, key=lambda line: int(line.id[1:])):
+            self._of(line.tool, line.arguments).lines.append(line)
+            if line.arguments.get("expression") == " - ".join(line.inputs):
+                self.changes[tuple(line.inputs)] = line
+        for call in calls:
+            arguments = call.arguments if isinstance(call.arguments, dict) else {}
+            self._of(call.tool, arguments).calls.append(call)
+
+    def _of(self, tool: str, arguments: Mapping[str, JsonValue]) -> Dossier:
+        is_now = arguments.get("block", arguments.get("to_block", "latest")) == "latest"
+        return self._all[str(arguments.get(_SUBJECT_OF.get(tool, ""))), is_now]
+
+    def now(self, target: str) -> Dossier:
+        return self._all[target, True]
+
+    def earlier(self, target: str) -> Dossier:
+        return self._all[target, False]

@@ -1,0 +1,190 @@
+"""Reading an answer as it was meant: a value that a model typed becomes a pointer to its fact."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from blockcite.language import Say
+from blockcite.measures.blocks import BlockAtTime
+from blockcite.measures.names import PrimaryName
+from blockcite.measures.transactions import TransactionField
+from blockcite.report.check import vocabulary as words
+from blockcite.report.check.assertions import assertions_in
+from blockcite.report.check.attribution import names_a_range, value_problems
+from blockcite.report.check.context import Context
+from blockcite.report.check.figures import typed_numbers
+from blockcite.report.check.layout import PLACEHOLDER, cells_of, edited, split_sentences, tidy
+from blockcite.report.check.mentions import question_of, sentences_in
+from blockcite.report.check.numerals import Numeral
+from blockcite.report.check.readings import Reading
+from blockcite.report.check.times import blocks_in
+from blockcite.runtime.facts import Kind
+
+_ID_ALONE = re.compile(r" ?[(\[](?:fact |id:? )?f[0-9]+(?:, ?f[0-9]+)*[)\]]", re.I)
+_MOST_BOUND = 200
+_MOST_RIVALS = 20
+
+Typed = tuple[int, int, Sequence[Reading]]
+"""Where a value was typed, and the facts that have it."""
+
+
+def bind(text: str, context: Context) -> str:
+    """`context` cites every fact that the text may mean. What fits none, or several, stays."""
+    text = _ID_ALONE.sub("", _without_shop_talk(text) if context.pins else text)
+    for find in (_phrases, _blocks, _numbers, _addresses):
+        # From the end, so that the places of the others stay as they are.
+        for start, end, rivals in sorted(find(text, context), key=lambda t: -t[0])[:_MOST_BOUND]:
+            if meant := _meant(text, start, end, rivals, context):
+                text = edited(text, [(start, end, f"{{{meant.id}}}")])
+    return _without_repeated_units(text, context)
+
+
+def _without_shop_talk(text: str) -> str:
+    """What a model says of its own work, such as "The evidence is f1.", is no part of an answer."""
+    sentences = split_sentences(text)
+    kept = [
+        s if not words.SHOP_TALK.fullmatch(s.strip()) else "\n" * s.endswith("\n")
+        for s in sentences
+    ]
+    return tidy("".join(kept)) or text
+
+
+def _meant(
+    text: str, start: int, end: int, rivals: Sequence[Reading], context: Context
+) -> Reading | None:
+    """The one fact that has the value, or else the only one of which the sentence is true."""
+    distinct = list({(r.measure, r.line.block, r.line.unit): r for r in reversed(rivals)}.values())
+    if len(distinct) == 1 or len(distinct) > _MOST_RIVALS:
+        return distinct[0] if len(distinct) == 1 else None
+    fitting = []
+    for rival in distinct:
+        pointer = f"{{{rival.id}}}"
+        sentences = sentences_in(edited(text, [(start, end, pointer)]), context)
+        problems = (p for _, s in sentences if pointer in s.text for p in value_problems(s))
+        if not any(problem.startswith(pointer) for problem in problems):
+            fitting.append(rival)
+    # A total over one transfer says the same as that transfer, and a calculation as its input.
+    totals = [r for r in fitting if r.scans and not r.line.inputs]
+    read = [r for r in fitting if not r.line.inputs]
+    return next((each[0] for each in (fitting, read, totals) if len(each) == 1), None)
+
+
+def _phrases(text: str, context: Context) -> Iterator[Typed]:
+    """What a fact prints, where that is more than a number: a description, a time, a caveat."""
+    printing: dict[str, list[Reading]] = {}
+    for reading in context.readings.values():
+        line = reading.line
+        if isinstance(reading.measure, PrimaryName):
+            printing.setdefault(line.value, []).append(reading)
+        elif line.kind != Kind.TEXT and line.shown not in (line.value, f"{line.value} {line.unit}"):
+            printing.setdefault(line.shown, []).append(reading)
+        elif line.kind == Kind.TIME or (
+            line.kind == Kind.DESCRIPTION and line.value.count(" ") > 1
+        ):
+            printing.setdefault(line.value, []).append(reading)
+    typed = [phrase for phrase in printing if len(phrase) > 4 and phrase in text]
+    if typed:
+        longest_first = "|".join(map(re.escape, sorted(typed, key=len, reverse=True)))
+        for found in re.finditer(rf"(?<![\w.-])(?:{longest_first})(?!\w)", text, re.A):
+            yield *found.span(), printing[found[0]]
+
+
+def _is_a_block(reading: Reading) -> bool:
+    measure = reading.measure
+    return isinstance(measure, BlockAtTime) or (
+        isinstance(measure, TransactionField) and measure.field == "block"
+    )
+
+
+def _blocks(text: str, context: Context) -> Iterator[Typed]:
+    found = [reading for reading in context.readings.values() if _is_a_block(reading)]
+    for block in blocks_in(text):
+        if not PLACEHOLDER.search(text):  # else it says when, and is not itself the answer
+            yield block.start, block.end, [r for r in found if r.number == block.number]
+
+
+def _numbers(text: str, context: Context) -> Iterator[Typed]:
+    by_value: dict[Fraction | None, list[Reading]] = {}
+    for reading in context.readings.values():
+        if (number := reading.number) is not None:
+            by_value.setdefault(number / (100 if reading.line.unit == "%" else 1), []).append(
+                reading
+            )
+    blocks = {block.start for block in blocks_in(text)}
+    for numeral in typed_numbers(text, context):
+        rivals = by_value.get(numeral.value, ()) if numeral.start not in blocks else ()
+        if context.is_askers(numeral) and words.COMPARED_WITH.search(text, 0, numeral.start):
+            continue
+        yield (
+            numeral.start,
+            numeral.end,
+            [r for r in rivals if _could_be(text, numeral, r, context)],
+        )
+
+
+def _could_be(text: str, numeral: Numeral, reading: Reading, context: Context) -> bool:
+    """Many things are 2 or 6, so a number with no unit needs a word for what it counts."""
+    line = reading.line
+    if line.unit:
+        return not context.is_askers(numeral) or text[numeral.end :].lstrip().startswith(line.unit)
+    if context.is_askers(numeral):
+        return False
+    if not reading.roles or line.inputs:
+        return numeral.text[-1].isdigit() or numeral.text.endswith("%")
+    said = f"{text} {question_of(context).masked}"
+    return any(words.TOPICS[topic].search(said) for topic in reading.roles)
+
+
+def _addresses(text: str, context: Context) -> Iterator[Typed]:
+    """One that is a fact's value, such as an owner, and that the person did not give."""
+    values: dict[str, list[Reading]] = {}
+    for reading in context.readings.values():
+        if reading.line.kind == Kind.ADDRESS and reading.line.value.lower() not in context.tokens:
+            values.setdefault(reading.line.value.lower(), []).append(reading)
+    for found in re.finditer(r"0x[0-9a-fA-F]{40}\b", text, re.A):
+        if found[0].lower() not in context.question.lower():
+            yield *found.span(), values.get(found[0].lower(), ())
+
+
+def _without_repeated_units(text: str, context: Context) -> str:
+    """A placeholder prints its own unit, and its own ≈."""
+    edits = []
+    for found in PLACEHOLDER.finditer(text):
+        if not (line := context.cited.get(found[1])):
+            continue
+        names = [re.escape(line.unit)] if line.unit else []
+        names += [words.ASSET_NAMES.get((line.unit or "").lower(), "(?!)")]
+        names += ["%|percent"] if "%" in line.shown else []
+        unit = re.compile(rf"[ 个枚]*(?:{'|'.join(names)})(?![\w.]\w|\w)", re.I | re.A)
+        if repeated := unit.match(text, found.end()):
+            edits.append((*repeated.span(), ""))
+        if text.endswith("≈", 0, found.start()) and line.shown.startswith("≈"):
+            edits.append((found.start() - 1, found.start(), ""))
+        if line.unit == "USD" and text.endswith("$", 0, found.start()):
+            edits.append((found.start() - 1, found.start(), ""))
+    return edited(text, edits)
+
+
+def grounds_of(text: str, context: Context) -> list[str]:
+    """The facts that decide what the text asserts, for it or against it."""
+    assertions = (a for _, sentence in sentences_in(text, context) for a in assertions_in(sentence))
+    return [reading.id for assertion in assertions for reading in assertion.grounds]
+
+
+def with_ranges(text: str, context: Context, say: Say) -> str:
+    """A sentence on a scan of some blocks names them, or it would read as one on all time."""
+    sentences, done = split_sentences(text), set[int]()
+    for index, sentence in sentences_in(text, context):
+        readings = [*map(sentence.reading, sentence.values)]
+        readings += [reading for found in assertions_in(sentence) for reading in found.grounds]
+        ranges = {(s.from_block, s.to_block) for r in readings for s in r.scans if s.complete}
+        is_said = names_a_range(sentence) or sentence.has(words.ALL_TIME) or index in done
+        if len(ranges) == 1 and (blocks := ranges.pop())[0] > 1 and not is_said:
+            ending = r" ?\|?\s*\Z" if cells_of(sentences[index]) else r"[.!?。！？]?\s*\Z"
+            end = re.search(ending, sentences[index])
+            assert end
+            words_, first, last = sentences[index][: end.start()], *blocks
+            said = say("{text} (in blocks {first} to {last})", text=words_, first=first, last=last)
+            sentences[index] = said + end[0]
+            done.add(index)
+    return "".join(sentences)

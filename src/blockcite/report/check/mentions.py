@@ -1,0 +1,167 @@
+"""A sentence as the things that it mentions: values, addresses, assets and topics, in order."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from blockcite.measures.tokens import Label
+from blockcite.report.check import vocabulary as words
+from blockcite.report.check.context import Context
+from blockcite.report.check.layout import HEX, PLACEHOLDER, blank, in_full, split_sentences
+from blockcite.report.check.readings import Reading
+from blockcite.report.check.vocabulary import PARTY, VALUE, Topic
+from blockcite.runtime.facts import Kind
+
+_ADDRESS = r"0x[0-9a-fA-F]{40}(?![0-9a-fA-F])"
+_NICKNAME = re.compile(
+    rf"\b(?P<name>[A-Z][A-Za-z]*)(?: ?\(|: ?| ?= ?| is )(?P<address>{_ADDRESS})"
+    rf"|(?P<before>{_ADDRESS}) \((?P<after>[A-Z][A-Za-z]*)\)",
+    re.A,
+)
+_NO_NICKNAME = re.compile(r"What|Who|Which|It|This|That|Here|Address|Token|Pool|Wallet|Account")
+_MARK_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Mention:
+    start: int
+    end: int
+    key: str
+    """A fact's id, an address, an asset or a topic."""
+    mark: str = ""
+    """For an address, the word before it that gives its part: `to`, `from` or `than`."""
+
+
+Clause = tuple[int, int]
+
+
+def within(mentions: Sequence[Mention], start: int, end: int) -> list[Mention]:
+    return [each for each in mentions if start <= each.start < end]
+
+
+class Sentence:
+    def __init__(self, text: str, context: Context, topic_of_talk: Sequence[str] = ()) -> None:
+        """`topic_of_talk` are the addresses that an "it" at its start may stand for."""
+        self.text, self.context, self.topic_of_talk = text, context, topic_of_talk
+        plain = re.sub("[*`]", " ", text)
+        self.masked = blank(HEX, blank(PLACEHOLDER, plain, VALUE), PARTY)
+
+    @cached_property
+    def values(self) -> list[Mention]:
+        found = PLACEHOLDER.finditer(self.text)
+        return [Mention(*each.span(), each[1]) for each in found if each[1] in self.context.cited]
+
+    def reading(self, value: Mention) -> Reading:
+        return self.context.readings[value.key]
+
+    @cached_property
+    def addresses(self) -> list[Mention]:
+        """However they are named: typed, pointed at, or by what the question calls them."""
+        found = [(*m.span(), m[0]) for m in re.finditer(_ADDRESS, self.text)]
+        lines = ((value, self.context.cited[value.key]) for value in self.values)
+        found += [(v.start, v.end, line.value) for v, line in lines if line.kind == Kind.ADDRESS]
+        if self.text is not self.context.question:
+            for pattern, address in _other_names(self.context):
+                found += [(*m.span(), address) for m in pattern.finditer(self.masked)]
+        return [Mention(a, b, key.lower(), self._mark(a)) for a, b, key in sorted(found)]
+
+    def _mark(self, at: int) -> str:
+        start = max(at - _MARK_LENGTH, 0)
+        marks = (mark for mark, word in words.MARKS.items() if word.search(self.masked, start, at))
+        return next(reversed(list(marks)), "")
+
+    @cached_property
+    def parties(self) -> list[Mention]:
+        """The addresses that are not known to be tokens."""
+        return [each for each in self.addresses if each.key not in self.context.tokens]
+
+    @cached_property
+    def assets(self) -> list[Mention]:
+        symbols, tokens = self.context.symbols, self.context.tokens
+        found = {
+            each.start: Mention(each.start, each.end, symbols.get(each.key, each.key))
+            for each in self.addresses
+            if each.key in tokens
+        }
+        listed = "|".join(map(re.escape, symbols.values())) or "(?!)"
+        for pattern in (re.compile(rf"\b(?:{listed})\b(?!\.\w)", re.I | re.A), words.ASSET):
+            for word in pattern.finditer(self.masked):
+                is_party = any(party.start == word.start() for party in self.parties)
+                if not (is_party or words.ACRONYMS.fullmatch(word[0].rstrip("0123456789"))):
+                    found.setdefault(word.start(), Mention(*word.span(), self._asset(word[0])))
+        return [found[start] for start in sorted(found)]
+
+    def _asset(self, word: str) -> str:
+        for asset, names in words.ASSET_NAMES.items():
+            if re.fullmatch(names, word, re.I):
+                return asset
+        for reading in self.context.readings.values():  # what an unlisted token calls itself
+            label, text = reading.measure, reading.line.text
+            if isinstance(label, Label) and text and not text.flags and text.untrusted_text == word:
+                return self.context.symbols.get(label.token.lower(), label.token.lower())
+        return word.lower()
+
+    @cached_property
+    def topics(self) -> list[Mention]:
+        found = (
+            Mention(*word.span(), topic)
+            for topic, pattern in words.TOPICS.items()
+            for word in pattern.finditer(self.masked)
+        )
+        return sorted(found, key=lambda each: each.start)
+
+    def topics_in(self, start: int, end: int) -> list[Topic]:
+        return [Topic(each.key) for each in within(self.topics, start, end)]
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        cuts = [at for end in words.CLAUSE_END.finditer(self.masked) for at in end.span()]
+        bounds = [0, *cuts, len(self.text)]
+        return list(zip(bounds[::2], bounds[1::2], strict=True))
+
+    def clause_at(self, at: int) -> Clause:
+        return next(clause for clause in self.clauses if at <= clause[1])
+
+    def has(self, pattern: re.Pattern[str], clause: Clause | None = None) -> re.Match[str] | None:
+        return pattern.search(self.masked, *(clause or ()))
+
+    def subjects_at(self, at: int) -> list[str]:
+        """Of whom the words at this place are said: the last address named, or else an "it"."""
+        before = [each for each in within(self.parties, 0, at) if not each.mark]
+        if before:
+            return [before[-1].key]
+        return list(self.topic_of_talk) if words.PRONOUN.match(self.masked) else []
+
+    def asserts(self, clause: Clause) -> bool:
+        """False of a question, a supposition, and the admission that something is not known."""
+        is_open = self.has(words.CANNOT, clause) or self.has(words.SUPPOSES, (0, clause[1]))
+        return not (is_open or words.ASKS.match(self.masked))
+
+
+def question_of(context: Context) -> Sentence:
+    return Sentence(context.question, context)
+
+
+def sentences_in(text: str, context: Context) -> Iterator[tuple[int, Sentence]]:
+    """Each with its index among `split_sentences`. A table's row gives one for each cell."""
+    talk = [each.key for each in question_of(context).addresses]
+    for index, words_ in in_full(split_sentences(text)):
+        yield index, (sentence := Sentence(words_, context, talk))
+        if sentence.parties:
+            kept = talk if words.PRONOUN.match(sentence.masked) else []
+            talk = [*kept, *(each.key for each in sentence.addresses)]
+
+
+def _other_names(context: Context) -> Iterator[tuple[re.Pattern[str], str]]:
+    """What else an address may be called: as the question has it, by its place there, or by ENS."""
+    for found in _NICKNAME.finditer(context.question):
+        name, address = found["name"] or found["after"], found["address"] or found["before"]
+        if not _NO_NICKNAME.fullmatch(name) and name.lower() not in context.symbols.values():
+            yield re.compile(rf"\b{name}\b(?!\W*{PARTY})", re.A), address
+    asked = re.findall(_ADDRESS, context.question)
+    holders = dict.fromkeys(each.lower() for each in asked if each.lower() not in context.tokens)
+    yield from zip(words.ORDINALS, holders, strict=False)
+    for line in context.cited.values():
+        if line.measure and (name := line.measure.get("ens_name")):
+            yield re.compile(rf"(?<![\w.]){re.escape(str(name))}\b", re.I | re.A), line.value

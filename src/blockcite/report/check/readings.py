@@ -1,0 +1,164 @@
+"""What a line of evidence may be said to be: under which topic, of whom, and in which asset."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from blockcite.evm.assets import Asset
+from blockcite.evm.values import Address
+from blockcite.measures.balances import Allowance, Balance, NftCount
+from blockcite.measures.base import ChainMeasure
+from blockcite.measures.derived import Calculation
+from blockcite.measures.identity import Related, Relation, SafeOwner, SafeOwnerCount, SafeThreshold
+from blockcite.measures.pools import PoolToken, Reserve, SpotPrice, SwapFee
+from blockcite.measures.prices import FeedReading
+from blockcite.measures.tokens import Decimals, TotalSupply
+from blockcite.measures.transactions import (
+    LoggedEvent,
+    NetChange,
+    Payment,
+    SwapLeg,
+    TransactionField,
+)
+from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
+from blockcite.report.check.vocabulary import Topic
+from blockcite.report.schema import Evidence
+from blockcite.runtime.facts import NUMERIC, Measure
+
+_DECIMAL = re.compile(r"-?[0-9]{1,700}(\.[0-9]{1,2100})?")
+_RELATIONS = {
+    Relation.OWNER: Topic.OWNER,
+    Relation.ADMIN: Topic.ADMIN,
+    Relation.IMPLEMENTATION: Topic.IMPLEMENTATION,
+    Relation.DELEGATE: Topic.IMPLEMENTATION,
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Addresses are in lower case. An asset goes by its symbol if it is listed, in lower case too."""
+
+    line: Evidence
+    measure: Measure | None
+    is_typed: bool = False
+    """False where the measure does not say what the value is, as for a query's cell."""
+    roles: Mapping[Topic, frozenset[str]] = field(default_factory=dict)
+    """Each topic that fits it, with those of whom it may then be said."""
+    parties: frozenset[str] = frozenset()
+    assets: frozenset[str] = frozenset()
+    scans: tuple[ScanTotal, ...] = ()
+    """The scans whose totals it is, or was worked out from."""
+
+    @property
+    def id(self) -> str:
+        return self.line.id
+
+    @property
+    def number(self) -> Fraction | None:
+        is_number = self.line.kind in NUMERIC and _DECIMAL.fullmatch(self.line.value)
+        return Fraction(self.line.value) if is_number else None
+
+
+def readings_of(lines: Iterable[Evidence], symbols: Mapping[str, str]) -> dict[str, Reading]:
+    readings: dict[str, Reading] = {}
+    for line in sorted(lines, key=lambda line: int(line.id[1:])):  # inputs come first
+        measure, in_unit = line.meaning(), _assets_in(line.unit or "")
+        if isinstance(measure, Calculation):
+            inputs = [readings[each] for each in line.inputs if each in readings]
+            readings[line.id] = _derived(line, measure, inputs, in_unit)
+        elif isinstance(measure, ChainMeasure):
+            assets = {symbols.get(token, token) for token in _tokens(measure)}
+            roles = {
+                topic: frozenset(map(str.lower, who)) for topic, who in _roles(measure).items()
+            }
+            readings[line.id] = Reading(
+                line,
+                measure,
+                is_typed=measure.is_built_in(),
+                roles=roles,
+                parties=frozenset(_addresses(measure)).union(*roles.values()),
+                assets=frozenset(assets | in_unit),
+                scans=(measure,) if isinstance(measure, ScanTotal) else (),
+            )
+        else:
+            readings[line.id] = Reading(line, measure)
+    return readings
+
+
+def _derived(
+    line: Evidence, measure: Calculation, inputs: Sequence[Reading], in_unit: set[str]
+) -> Reading:
+    if not all(each.is_typed for each in inputs):
+        return Reading(line, measure)
+    parties = frozenset[str]().union(*(each.parties for each in inputs))
+    return Reading(
+        line,
+        measure,
+        is_typed=True,
+        roles={topic: parties for each in inputs for topic in each.roles},
+        parties=parties,
+        assets=frozenset(in_unit).union(*(each.assets for each in inputs)),
+        scans=tuple(dict.fromkeys(scan for each in inputs for scan in each.scans)),
+    )
+
+
+def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
+    who = [measure.subject or ""]
+    match measure:
+        case Balance() | NftCount():
+            return {Topic.HOLDING: who, Topic.RESERVE: who}
+        case Reserve():
+            return {Topic.RESERVE: who, Topic.HOLDING: who}
+        case TotalSupply():
+            return {Topic.SUPPLY: who}
+        case Decimals():
+            return {Topic.DECIMALS: who}
+        case Allowance(owner=a, spender=b) | LoggedEvent(event="approval", sender=a, recipient=b):
+            return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
+        case Transfer(sender=a, recipient=b) | LoggedEvent(sender=a, recipient=b):
+            return {Topic.SENT: [a], Topic.RECEIVED: [b]}
+        case TransferCount():
+            return {Topic.TRANSFERS: who}
+        case TransferTotal(direction="in" | "wrapped"):
+            return {Topic.RECEIVED: who}
+        case TransferTotal():
+            return {Topic.SENT: who}
+        case Payment():
+            return {Topic.FEE if measure.is_fee else Topic.SENT: who}
+        case NetChange() | SwapLeg():  # its sign is printed, and says which way it went
+            return {Topic.HOLDING: who, Topic.SENT: who, Topic.RECEIVED: who}
+        case TransactionField(field="sender"):
+            return {Topic.SENT: who}
+        case TransactionField(field="to"):
+            return {Topic.RECEIVED: who, Topic.SENT: who}
+        case SwapFee():
+            return {Topic.FEE: who}
+        case SpotPrice() | FeedReading():
+            return {Topic.PRICE: who}
+        case PoolToken():
+            return {Topic.RESERVE: who, Topic.HOLDING: who}
+        case Related(relation=relation) if relation in _RELATIONS:
+            return {_RELATIONS[relation]: who}
+        case SafeOwner() | SafeOwnerCount() | SafeThreshold():
+            return {Topic.OWNER: who}
+    return {}
+
+
+def _addresses(measure: ChainMeasure) -> list[str]:
+    found = [each for each in vars(measure).values() if isinstance(each, Address)]
+    counted = measure.token if isinstance(measure, TransferCount) else None
+    return [each.lower() for each in (*found, measure.subject) if each and each != counted]
+
+
+def _tokens(measure: ChainMeasure) -> list[str]:
+    fields = vars(measure)
+    tokens = [each.token for each in fields.values() if isinstance(each, Asset)]
+    tokens += [fields.get("token"), fields.get("collection")]
+    return [token.lower() for token in tokens if isinstance(token, Address)]
+
+
+def _assets_in(unit: str) -> set[str]:
+    """A compound unit is symbols between signs. Any other asset in it goes by its address."""
+    parts = (part.strip("() ") for part in re.split(r"[×/]|\^[0-9]+|\(chain [0-9]+\)", unit))
+    return {part.lower() for part in parts if part and " " not in part}
