@@ -22,7 +22,7 @@ def main():
         page.get_by_role("button", name="a holder").click()
         page.locator("#verdict").get_by_role("button", name="Verify").click()
         page.locator("#verdict.passed").wait_for()
-        page.locator("#conclusion").get_by_role("link", name="1250 DUSD").click()
+        page.locator("#conclusion").get_by_role("link", name="1,250 DUSD").click()
         page.screenshot(path=TARGET)
 
 

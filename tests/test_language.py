@@ -113,7 +113,9 @@ def test_a_chinese_question_gives_a_chinese_report_that_verifies():
         ToolCall("calculate", {"expression": "f3 + f3"}),
         submit("前者持有{f1}，后者持有{f2}，前者超过1000。", ["f4", "f5"]),
     )
-    report = run_agent(model, f"{ALICE} 和 {BOB} 谁的 DUSD 更多？超过1000吗？").report
+    report = run_agent(
+        model, f"{ALICE} 和 {BOB} 谁的 DUSD 更多？超过1000吗？{FAKE_DUSD} 呢？"
+    ).report
     assert report.conclusion == (
         "前者持有1250 DUSD，后者持有980.5 DUSD，前者超过1000（引自提问，未经核对）。"
     )
@@ -123,7 +125,7 @@ def test_a_chinese_question_gives_a_chinese_report_that_verifies():
 
 
 def test_a_chinese_report_with_no_answer_verifies():
-    report = run_agent(Scripted(balance(ALICE), submit("它持有九千。")), "它有多少？").report
+    report = run_agent(Scripted(balance(ALICE), submit("它持有九千。")), f"{ALICE} 有多少？").report
     assert report.conclusion == "没有通过核对的答案。已读取的内容见证据。"
     assert verifies(report)
 

@@ -65,7 +65,7 @@ def test_3_a_task_keeps_its_block_while_the_chain_moves(anvil):
 
 def test_3_a_model_cannot_choose_another_block():
     model = Scripted([balance(ALICE, block=block) for block in (9999, 8, 9)], submit("Done."))
-    run_agent(model, "What was there at block 9?")
+    run_agent(model, f"What did {ALICE} hold at block 9?")
     codes = [result.get("error", {}).get("code") for result in model.results(0)]
     assert codes == ["block_after_pin", "block_not_named", None]
 

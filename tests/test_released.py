@@ -28,7 +28,7 @@ def run(request, home, tmp_path, capsys, monkeypatch):
 
 @pytest.mark.parametrize("name", ["report-proven.json", "report-chinese.json"])
 def test_a_report_verifies_and_renders(run, name):
-    assert "Verified" in run("verify", name)
+    assert "verified" in run("verify", name).lower()
     for form in ("html", "markdown"):
         assert "DUSD" in run("report", name, "--format", form)
 

@@ -89,7 +89,7 @@ def test_a_period_is_found_first_and_its_scan_starts_inside_it():
         "13"
     }
     assert conclusions(bodies[2]).match("0xA 共转出 {f6}。")
-    assert outcome.report.conclusion == f"{ALICE} 共转出 175.5 DUSD。"
+    assert outcome.report.conclusion == f"{ALICE} 共转出 175.5 DUSD（区块 13 至 16）。"
 
 
 def test_a_follow_up_can_state_the_earlier_facts_and_nothing_else():

@@ -38,7 +38,7 @@ def test_parallel_reads_and_a_calculation_become_a_cited_answer():
 
 
 def test_a_chinese_question_gets_a_chinese_report():
-    report = run_agent(Scripted(balance(ALICE), submit("它持有{f1}。")), "它有多少？").report
+    report = run_agent(Scripted(balance(ALICE), submit("它持有{f1}。")), f"{ALICE} 有多少？").report
     assert (report.language, report.conclusion) == ("zh", "它持有1250 DUSD。")
 
 
@@ -153,7 +153,7 @@ def test_a_question_must_have_a_sane_length(question):
 
 
 def test_a_question_with_undecodable_bytes_still_gets_a_report():
-    run = run_agent(Scripted(balance(ALICE), HOLDS), "How much \udcff?")
+    run = run_agent(Scripted(balance(ALICE), HOLDS), f"How much \udcff at {ALICE}?")
     assert b"1250 DUSD" in run.report.to_json().encode()
 
 

@@ -157,7 +157,7 @@ def test_since_shows_what_changed_and_only_that():
     assert "DEUR (at block" not in report.conclusion
     assert f"did not answer then: 5000000 units of token {FAKE_DUSD}" in report.conclusion
     assert scanned(report) == (13, 16)
-    assert "Nothing that was read differs" in profile(UNUSED, since=3).conclusion
+    assert "Nothing that was compared differs" in profile(UNUSED, since=3).conclusion
 
 
 def test_since_shows_a_contract_that_has_appeared():

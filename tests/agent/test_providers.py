@@ -117,7 +117,7 @@ def test_a_wrong_model_setting_says_how_to_mend_it(spec, url, mode, why):
 
 def ask(server, path=""):
     flags = ["--chain", "demo", "--json", "--model", "openai:m", "--base-url", server.url + path]
-    return blockcite("ask", "How much?", *flags, OPENAI_API_KEY=KEY)
+    return blockcite("ask", f"How much has {ALICE}?", *flags, OPENAI_API_KEY=KEY)
 
 
 def test_the_command_prints_a_report_and_shows_each_call():

@@ -90,7 +90,7 @@ def test_every_tool_of_a_large_group_can_be_reached(big):
 
 
 def test_show_tools_lists_what_is_hidden_and_takes_a_tools_name():
-    model = Scripted(ToolCall("show_tools", {"group": "crm_29"}), submit("Nothing."))
+    model = Scripted(ToolCall("show_tools", {"group": "crm_29"}), submit("Hello."))
     run_agent(model, "Hello", tools=made("crm", 30))
     assert ["crm_29" in step for step in model.offered] == [False, True]
     offered = route(Task(question="Hello"), [*AGENT_TOOLS, *made("crm", 8)])

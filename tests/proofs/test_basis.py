@@ -78,9 +78,10 @@ def test_a_count_of_logs_is_never_proven_and_a_cut_one_fails(read, fact):
             (line, "shown"),
             (line, "claim"),
             (forged, "conclusion"),
+            (forged["findings"][0], "text"),
         ):
             holder[key] = holder[key].replace(str(result.data), "1")
-        forged["findings"], line["proof"], line["unproven_because"] = [], "proven", None
+        line["proof"], line["unproven_because"] = "proven", None
         Path("forged.json").write_text(json.dumps(forged), encoding="utf-8")
         assert chain.verify("forged.json").exit_code == 1
         assert chain.verify("forged.json", offline=True).exit_code == 3

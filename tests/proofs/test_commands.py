@@ -32,7 +32,14 @@ def test_profile_since_and_ask_verify_once_the_node_is_gone(run):
         assert run("profile", alice, "--since", 2, *flags, "since.json")[0] == 0
         steps = ToolCall(*balance(alice, token)), ToolCall("calculate", {"expression": "f1 + f1"})
         with model_server(*map(openai_reply, [*steps, submit("It is {f2}.")])) as model:
-            ask = "ask", "And doubled?", "--model", "openai:m", "--base-url", model.url
+            ask = (
+                "ask",
+                f"And doubled, for {alice} and {token}?",
+                "--model",
+                "openai:m",
+                "--base-url",
+                model.url,
+            )
             assert run(*ask, *flags, "ask.json")[0] == 0
     for name in ("profile.json", "since.json", "ask.json"):
         code, out, _ = run("verify", name, "--offline")
@@ -72,7 +79,7 @@ def test_the_pins_hash_vouches_for_the_blocks_near_it(report, run):
     assert (code, "you trust this hash" in out, "NOT checked" in out) == (0, True, False)
     assert run(*save(report), "--trust-hash", WRONG)[0] == 1
     empty = report | {"evidence": [], "findings": [], "template": "Fine.", "conclusion": "Fine."}
-    assert (run(*save(empty))[0], run(*save(empty), "--trust-hash", WRONG)[0]) == (0, 1)
+    assert (run(*save(empty))[0], run(*save(empty), "--trust-hash", WRONG)[0]) == (3, 1)
 
 
 def test_a_true_hash_of_an_earlier_block_confirms_too_little(report, world, run):

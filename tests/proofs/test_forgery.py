@@ -158,6 +158,7 @@ def test_only_the_flag_that_rests_on_history_is_left_open(anvil, world, flags, c
     line["claim"] += f" [{flags}]"
     assert offline(forged).exit_code == 1
     line["measure"]["flags"].append(flags)
+    forged["findings"][-1]["text"] = line["claim"]
     verdict = offline(forged)
     assert (verdict.exit_code, outcomes(verdict)[line["id"]] == "proven") == (code, False)
 

@@ -37,7 +37,15 @@ def asked(question, conclusion):
     with model_server(openai_reply(read), openai_reply(submit(conclusion))) as server:
         model = ["--model", "openai:scripted", "--base-url", server.url]
         done = command(
-            "ask", question, *model, *OWN, "--chain", "demo", "--prove", "--out", "r.json"
+            "ask",
+            f"{question} {ALICE}",
+            *model,
+            *OWN,
+            "--chain",
+            "demo",
+            "--prove",
+            "--out",
+            "r.json",
         )
     assert done.returncode == 0, done.stderr
     shown = [each["function"]["name"] for each in server.requests[0].body["tools"]]
@@ -115,7 +123,9 @@ def test_an_agent_takes_it(tools, monkeypatch):
     read = ToolCall("get_spendable", {"chain_id": CHAIN_ID, **ARGUMENTS})
     with model_server(openai_reply(read), openai_reply(submit("{f1}"))) as server:
         agent = blockcite.Agent(tools, model="openai:scripted", base_url=server.url)
-        assert asyncio.run(agent.ask("How much may it take?")).conclusion == "750 DUSD"
+        assert (
+            asyncio.run(agent.ask(f"How much may {POOL} take of {ALICE}?")).conclusion == "750 DUSD"
+        )
 
 
 def test_a_built_in_tools_name_is_refused():

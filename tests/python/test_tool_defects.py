@@ -57,7 +57,7 @@ def result_of(read):
     with blockcite.connect(chain="demo", tools=[get_own]) as chain:
         result = chain.call("get_own")
         report = chain.cite(result, prove=True)
-        assert chain.verify(report).ok
+        assert chain.verify(report).exit_code == (0 if result.facts else 3)
         return result, report
 
 

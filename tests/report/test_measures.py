@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -28,7 +29,8 @@ from blockcite.report.render.html import report_html
 from blockcite.report.render.markdown import report_markdown
 from blockcite.report.render.table import report_csv
 from blockcite.report.render.text import report_text
-from blockcite.report.schema import Report, load_report
+from blockcite.report.schema import EDITION, Report, load_report
+from blockcite.verify.online import words
 from tests.support.evidence import report_of, verdict_on
 from tests.support.models import Scripted, run_agent, submit
 from tests.support.product import blockcite as command
@@ -67,6 +69,7 @@ def test_format_2_has_every_field_of_format_1():
 def test_a_saved_report_outlives_a_change_of_wording_and_is_shown_in_the_new_one(monkeypatch):
     report = dollars()
     monkeypatch.setattr(Balance, "wording", lambda self, say: f"{self.holder} owns {{value}}")
+    monkeypatch.setattr(words, "EDITION", EDITION + 1)
     assert verdict_on(report, chain="demo").ok
     for shown in (
         report_text(report),
@@ -74,7 +77,7 @@ def test_a_saved_report_outlives_a_change_of_wording_and_is_shown_in_the_new_one
         report_html(report, {}),
         report_csv(report),
     ):
-        assert " owns 1250" in shown
+        assert re.search(" owns 1,?250", re.sub("<.*?>", "", shown))
         assert " holds 1250" not in shown
 
 
@@ -83,6 +86,7 @@ def test_reports_of_both_formats_outlive_a_change_of_translation(monkeypatch):
     old = load_report(RELEASED / "0.1.0/report-chinese.json")
     held = next(line.id for line in old.evidence if line.tool == "get_erc20_balance")
     monkeypatch.setitem(translations("zh"), "{holder} holds {value}", "{holder} 现有 {value}")
+    monkeypatch.setattr(words, "EDITION", EDITION + 1)
     assert "现有" in dollars("zh").evidence[0].claim
     assert verdict_on(new, chain="demo").ok
     assert [f.outcome for f in verdict_on(old, chain="demo").findings if f.id == held] == ["holds"]
@@ -113,10 +117,15 @@ def test_what_a_conclusion_prints_cannot_be_reworded(shown):
     assert verdict_on(forged, chain="demo").exit_code == 1
 
 
-def test_a_finding_in_other_words_is_named_in_the_verdict():
+def test_a_finding_in_other_words_fails_and_is_shown_beside_the_true_one():
     saved = json.loads(dollars().to_json())
     saved["findings"][0]["text"] = f"{ALICE} owes 1250 DUSD"
-    assert "words f1 differently" in verdict_on(Report.model_validate(saved), chain="demo").notes[0]
+    fault = verdict_on(Report.model_validate(saved), chain="demo").findings[-1]
+    assert (fault.outcome, "owes" in fault.reported, "holds" in fault.found) == (
+        "differs",
+        True,
+        True,
+    )
 
 
 def test_a_claim_in_other_words_is_never_shown_and_the_verdict_says_so():

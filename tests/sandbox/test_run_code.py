@@ -27,7 +27,7 @@ from blockcite.tools.todo.create_todo import todos
 from blockcite.verify.online import verify
 from blockcite.verify.proofs.offline import verify_offline
 from blockcite.verify.proofs.prove import prove
-from tests.support.models import Scripted, run_agent, submit
+from tests.support.models import ABOUT_EVERYONE, Scripted, run_agent, submit
 from tests.support.product import LOCAL, within
 
 AT = f'chain_id={CHAIN_ID}, block="latest"'
@@ -60,7 +60,7 @@ def run(code, **settings):
     return on_desk(work, **settings)
 
 
-def ask(code, conclusion, question="What is there?", **settings):
+def ask(code, conclusion, question=ABOUT_EVERYONE, **settings):
     """The model runs the code, and `{0}` in its conclusion stands for the first fact."""
 
     def answer(seen):
@@ -90,13 +90,14 @@ found = call_all("get_native_balance",
 sorted(zip(holders, found), key=lambda pair: pair[1]["raw_amount"], reverse=True)[:3]"""
     posts, post = [], Transport.post
     monkeypatch.setattr(Transport, "post", lambda *a, **k: posts.append(1) or post(*a, **k))
-    report, model = ask(code, "{0} holds most: {1}.", "Who holds most ETH?", rpc=[anvil.url])
+    question = f"Who holds most ETH: {holders}?"
+    report, model = ask(code, "{0} holds most: {1}.", question, rpc=[anvil.url])
     top = max(range(200), key=lambda n: n * 77 % 200)
     assert report.conclusion.lower().startswith(holders[top])
     assert "199.000000000000000001 ETH (computed by code; assuming 3)" in report.conclusion
     assert len(model.offered) == 2 and "run_code" in model.offered[0]
     assert len(report.evidence[-1].inputs) == 200 and "sorted(zip(" in report.evidence[-1].claim
-    assert len(posts) <= 4 and len(model.seen) < 3000
+    assert len(posts) <= 4 and len(model.seen) - len(question) < 3000
     assert verdict_on(report, rpc=[anvil.url]).exit_code == 0
 
 
@@ -241,7 +242,7 @@ def test_a_strangers_text_does_not_pass_through_code(ending):
     ],
 )
 def test_verify_runs_the_code_again(change, home):
-    report, _ = ask(TOTAL, "合计 {0}。", "一共多少？")
+    report, _ = ask(TOTAL, "合计 {0}。", f"{ALICE} 和 {BOB} 一共多少？")
     assert verdict_on(report).exit_code == 0
     assert verdict_on(report, change).exit_code != 0 and not todos(home)
 

@@ -12,7 +12,7 @@ def report_of(tool, arguments, language="en", **settings):
         task = session.task("test", language=language)
         result = await session.gate.call(task, tool, arguments)
         assert len({fact.name for fact in result.facts}) == len(result.facts) > 0
-        return build_report(task, "playbook", Answer("{f1}", list(task.facts)), [result], [])[0]
+        return build_report(task, "a test", Answer("{f1}", list(task.facts)), [result], [])[0]
 
     return Report.model_validate_json(within(work, **settings).to_json())
 

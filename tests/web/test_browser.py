@@ -74,7 +74,7 @@ def test_from_an_address_to_a_verified_report(visit):
     page.get_by_role("button", name="Verify").click()
     expect(page.locator("#verdict.passed")).to_contain_text("Verified")
 
-    value, drawer = page.locator("#conclusion a", has_text="1250 DUSD"), page.locator(":target")
+    value, drawer = page.locator("#conclusion a", has_text="1,250 DUSD"), page.locator(":target")
     value.press("Enter")
     expect(drawer).to_be_focused()
     for text in ("get_erc20_balance", "block 16", "confirmed", f"{ALICE} --block 16"):
@@ -95,7 +95,7 @@ def test_from_an_address_to_a_verified_report(visit):
     )
     page.dispatch_event(".drop", "drop", {"dataTransfer": files})
     expect(page.locator("#verdict.failed")).to_contain_text("its value differs")
-    expect(page.locator("#conclusion s")).to_have_text("9250 DUSD")
+    expect(page.locator("#conclusion s")).to_have_text("9,250 DUSD")
     expect(page.locator("#verdict")).to_contain_text("This report came from a file")
 
 
@@ -120,7 +120,7 @@ def test_hostile_token_names_stay_text(visit, anvil):
     anvil.rpc("anvil_mine")
     page.get_by_label("Look up another address").fill(other)
     page.get_by_role("button", name="Follow up").click()
-    expect(page.locator("#conclusion")).to_contain_text(other)
+    expect(page.locator("h1")).to_contain_text(other)
     expect(page.locator(".meta strong")).to_have_text(pinned)
 
 

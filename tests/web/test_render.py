@@ -99,7 +99,7 @@ def poisoned(report, text, as_printed):
 
 def test_the_command_writes_both_formats(saved, capsys):
     assert main(["report", str(saved), "--format", "markdown"]) == 0
-    assert re.search(r"\| DUSD \| 1250 \\\[f\d+\\\] \| 16 \|", capsys.readouterr().out)
+    assert re.search(r"\| DUSD \| 1,250 \\\[f\d+\\\] \|", capsys.readouterr().out)
     assert main(["report", str(saved), "--format", "html", "--out", "page.html"]) == 0
     assert Path("page.html").read_text("utf-8").startswith("<!doctype html>")
     assert main(["report", str(saved), "--format", "html", "--out", str(saved)]) == 2

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from blockcite.agent.conversation import Conversation, Model, ModelError, Turn
@@ -59,7 +59,7 @@ class Loop:
     async def run(self, conversation: Conversation, gaps: Sequence[Gap] = ()) -> Run:
         task, failure = self._task, None
         self._needs_facts = bool(conversation.chains)
-        task.named = _named_by_the_person(conversation, task)
+        task.named = _named_by_the_person(conversation, task, self._gate.tools.values())
         try:
             async with asyncio.timeout(self._caps.seconds):
                 stopped = await self._converse(conversation)
@@ -140,7 +140,7 @@ class Loop:
         is_due = standing is Standing.DECLINED or (standing is Standing.SUPPORTED and has_read)
         if is_due and not problems:
             return ""
-        if not has_read:
+        if not task.facts and all(result.error for result in reads_of(task)):
             return "No call was made: describing one does not make it. Make the tool call now."
         if problems:
             why = "; ".join(problem.removeprefix("conclusion: ") for problem in problems)
@@ -182,8 +182,10 @@ class Loop:
         return objection or ("You have made that call before." if repeated else "")
 
 
-def _named_by_the_person(conversation: Conversation, task: ChainTask) -> NamedAddresses:
+def _named_by_the_person(
+    conversation: Conversation, task: ChainTask, tools: Iterable[Tool]
+) -> NamedAddresses:
     """All that the model is told at the start, and every address of the settings."""
     chains = (repr(chain) for chain in task.chains.values())
-    given = (*task.labels, repr(task.role.allow), *chains)
+    given = (*task.labels, repr(task.role.allow), *chains, *(each.description for each in tools))
     return NamedAddresses(conversation.prompt, conversation.system, *given)

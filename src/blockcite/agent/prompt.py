@@ -9,9 +9,9 @@ from blockcite.report.schema import Report
 from blockcite.runtime import Task
 
 _RULES = """\
-Tools return facts with ids such as f1. \
-Answer only from those facts, give no advice, and end by calling submit_answer. \
-A failed read is unknown, never zero."""
+Call a tool without describing the call. Tools return facts with ids such as f1. \
+As soon as they answer the question, answer in a sentence or two, or with submit_answer. \
+Use only those facts, and give no advice. A failed read is unknown, never zero."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """From a task and its planner's answer to a report. Code, not the planner, words the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from blockcite.evm.task import ChainTask
 from blockcite.language import Say
@@ -10,7 +10,7 @@ from blockcite.report.conclusion import placeholders
 from blockcite.report.findings import findings_of
 from blockcite.report.schema import EDITION, Recipe, Report, Unknown
 from blockcite.report.unknown import gaps_of
-from blockcite.runtime import Result
+from blockcite.runtime import Result, Status
 from blockcite.runtime.gaps import Gap, note
 
 NO_ANSWER = Recipe(name="findings")
@@ -34,7 +34,7 @@ def build_report(
         if checked.standing is Standing.DECLINED and not sound.evidence and task.question:
             sound = Answer(sound.conclusion, _main_facts(results), sound.unknown)
         cited = context_of(task, sound, results).cited
-        used = [r for r in results if not r.facts or any(fact.id in cited for fact in r.facts)]
+        used = [r for r in results if _is_used(r, cited)]
         bearing = [gap for gap in gaps_of(task, results) if gap.kind.is_incomplete]
         gaps += [*gaps_of(task, used), *bearing]
         return assemble(task, planner, sound, results, gaps), True
@@ -50,6 +50,12 @@ def build_report(
         words = fill(checked.sound.conclusion, context, {}, task.say)
         report = report.model_copy(update={"unsupported": words})
     return report, False
+
+
+def _is_used(result: Result, cited: Container[str]) -> bool:
+    """An answer may rest on a result with no fact, or on an empty one, without citing it."""
+    is_bare = not result.facts or result.status is Status.EMPTY
+    return is_bare or any(fact.id in cited for fact in result.facts)
 
 
 def _main_facts(results: Sequence[Result]) -> list[str]:

@@ -1,14 +1,15 @@
-"""What a caller may have meant by an argument that is no address."""
+"""What a caller may have meant by an argument that is no address, or no block."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from blockcite.evm.chains import NATIVE, Chain
+from blockcite.evm.dates import parse_when
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
 from blockcite.runtime import Tool
-from blockcite.tools.parameters import Part
+from blockcite.tools.parameters import BLOCKS, Part
 
 _TOKENS = (Part.TOKEN, Part.TOKEN_OR_ANY, Part.ASSET)
 _ADDRESSES = (Part.HOLDER, Part.POOL, *_TOKENS)
@@ -24,7 +25,17 @@ def advise(tool: Tool, task: ChainTask, arguments: Mapping[str, Any]) -> str:
         if part in _ADDRESSES and isinstance(typed := arguments.get(name), str)
         if typed != _WORDS.get(part) and not _is_well_formed(typed.strip())
     ]
+    blocks = (arguments.get(name) for name, part in tool.marked(Part).items() if part in BLOCKS)
+    if any(isinstance(each, str) and _is_a_time(each) for each in blocks):
+        hints.append("A time is no block: first call find_block, and use the block that it gives.")
     return " ".join(filter(None, hints))
+
+
+def _is_a_time(typed: str) -> bool:
+    try:
+        return bool(parse_when(typed))
+    except ValueError:
+        return False
 
 
 def _is_well_formed(typed: str) -> bool:

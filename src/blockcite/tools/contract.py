@@ -11,11 +11,10 @@ from blockcite.evm.values import Address
 from blockcite.runtime import Rate, Tool, tool
 from blockcite.runtime.toolset import Toolset
 from blockcite.tools.advice import advise
-from blockcite.tools.parameters import Part
+from blockcite.tools.parameters import BLOCKS, Part
 
 READ_RATE = Rate(calls=6000, seconds=60)
 SCAN_RATE = Rate(calls=600, seconds=60)
-_BLOCKS = (Part.BLOCK, Part.FIRST_BLOCK, Part.LAST_BLOCK)
 
 
 def chain_tool(
@@ -41,7 +40,7 @@ def chain_tool(
             raise TypeError(
                 f"{made.name} must be async, and take `task: ChainTask, chain_id: ChainId`"
             )
-        blocks = {name: part for name, part in parts.items() if part in _BLOCKS}
+        blocks = {name: part for name, part in parts.items() if part in BLOCKS}
         return replace(made, scope=partial(_check_scope, blocks), suits=suits, advise=advise)
 
     return declare
@@ -56,10 +55,6 @@ async def _check_scope(
 ) -> None:
     """Refuses before the budget is spent, and by the parameter's name, what a reader would."""
     chain = task.allowed(arguments["chain_id"])
-    for name, value in arguments.items():
-        for each in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(each, Address):
-                task.check_address(each, name)
     for name, part in blocks.items():
         if arguments[name] != "latest":
             pin, number = await task.pin(chain.id), int(arguments[name])
@@ -67,3 +62,7 @@ async def _check_scope(
                 pin.check_reaches(number, name)
             else:
                 task.check_block(pin, number, name)
+    for name, value in arguments.items():
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(each, Address):
+                task.check_address(each, name)

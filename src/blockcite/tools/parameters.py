@@ -39,6 +39,9 @@ class Part(Enum):
     UNKNOWN = auto()
 
 
+BLOCKS = (Part.BLOCK, Part.FIRST_BLOCK, Part.LAST_BLOCK)
+
+
 def text_parameter(parse: Callable[[str], object], description: str) -> tuple[object, ...]:
     """Annotations for a string that `parse` turns into a typed value."""
 
@@ -73,5 +76,5 @@ TokenOrAny = Annotated[
     str, *text_parameter(_token_or_any, '0x address or "any"'), Part.TOKEN_OR_ANY
 ]
 BlockRef = Annotated[str, *_BLOCK, Part.BLOCK]
-FirstBlock = Annotated[str, *_BLOCK, Part.FIRST_BLOCK]
+FirstBlock = Annotated[str, *text_parameter(_block, 'a number; "0" for all time'), Part.FIRST_BLOCK]
 LastBlock = Annotated[str, *_BLOCK, Part.LAST_BLOCK]

@@ -26,7 +26,7 @@ def conclusion_pattern(task: Task, names: Nicknames) -> str:
     space, results = " " if task.language == "en" else "", _standing(task)
     read_now = {fact.id for result in results for fact in result.facts}
     earlier = [_sentence(task, fact) for fact in task.facts.values() if fact.id not in read_now]
-    groups = [_sentences(task, result) for result in results]
+    groups = [[] if _is_a_block(result) else _sentences(task, result) for result in results]
     # A block that was looked up is a means, and needs no sentence.
     if any(not group and not _is_a_block(r) for group, r in zip(groups, results, strict=True)):
         return _own_words(task, list(names.long))

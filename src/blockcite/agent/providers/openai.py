@@ -7,12 +7,14 @@ no token limit, whose name differs between models.
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pydantic_core
 
 from blockcite.agent.conversation import Conversation, Reply, ToolCall
 from blockcite.agent.providers.http import ModelServer
+from blockcite.agent.providers.written_calls import written_calls
 from blockcite.runtime import Tool
 
 
@@ -30,12 +32,15 @@ class OpenAIModel:
             "messages": _messages(conversation),
             "tools": [{"type": "function", "function": function} for function in functions],
         }
-        return await self.server.ask(body, lambda reply: _parse(reply, len(conversation.turns)))
+        return await self.server.ask(body, partial(_parse, tools, len(conversation.turns)))
 
 
-def _parse(body: Any, step: int) -> Reply:
+def _parse(tools: Sequence[Tool], step: int, body: Any) -> Reply:
     # `finish_reason` is ignored, as servers disagree on it: calls are whatever `tool_calls` holds.
     message = body["choices"][0]["message"]
+    text = _text(message.get("content") or "")
+    if not message.get("tool_calls") and (written := written_calls(text, tools)):
+        message, text = message | {"content": "", "tool_calls": written}, ""
     calls, replayed = [], []
     for index, item in enumerate(message.get("tool_calls") or ()):
         # llama.cpp has also sent calls with no id, and with no `function` around them.
@@ -49,7 +54,7 @@ def _parse(body: Any, step: int) -> Reply:
     raw = {key: item for key, item in message.items() if item is not None and key != "tool_calls"}
     raw |= {"role": "assistant", "content": message.get("content") or ""}
     raw |= {"tool_calls": replayed} if replayed else {}
-    return Reply(calls, _text(raw["content"]), total_tokens(body), raw)
+    return Reply(calls, text, total_tokens(body), raw)
 
 
 def _text(content: Any) -> str:

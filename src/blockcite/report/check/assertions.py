@@ -79,8 +79,12 @@ def _in_clause(sentence: Sentence, clause: Clause) -> Iterator[Assertion]:
     elif found := _absence(sentence, clause):
         if sentence.has(words.ABSENT, clause):
             yield found
-        elif not (is_denied or sentence.values) and found.is_true is not None:
+        elif not (is_denied or _has_figures(sentence)) and found.is_true is not None:
             yield found.denied()  # that there is some
+
+
+def _has_figures(sentence: Sentence) -> bool:
+    return bool(sentence.values or typed_numbers(sentence.text, sentence.context))
 
 
 def _replies(sentence: Sentence) -> Iterator[Assertion]:
@@ -193,10 +197,11 @@ def _is_a_side(sentence: Sentence, end: int, at: int) -> bool:
 
 
 def _everyone(sentence: Sentence, topic: Topic) -> set[str]:
-    """Those whom the question names, or else all of whom something was read under the topic."""
+    """Those of its own values, or whom the question names, or else all that were read."""
+    printed = set[str]().union(*(sentence.reading(v).roles.get(topic, ()) for v in sentence.values))
     asked = {party.key for party in question_of(sentence.context).parties}
     read = (reading.roles.get(topic, ()) for reading in sentence.context.readings.values())
-    return asked if len(asked) > 1 else set[str]().union(*read)
+    return next((each for each in (printed, asked) if len(each) > 1), set[str]().union(*read))
 
 
 def _are_comparable(a: Reading | Fraction, b: Reading | Fraction) -> bool:

@@ -263,8 +263,8 @@ def wrong_range(sentence: Sentence, reading: Reading, scan: ScanTotal) -> str | 
     pin, first = sentence.context.pin_of(reading.line), scan.from_block
     covers = f"covers only blocks {first} to {scan.to_block}"
     is_whole = first <= 1 and scan.complete and (not pin or scan.to_block == pin.block)
-    if sentence.has(words.ALL_TIME) and not is_whole and not names_a_range(sentence):
-        return f"{covers}; scan from block 0 for all time"
+    if not is_whole and _is_of_all_time(sentence, scan):
+        return f'{covers}; for all time, scan again with from_block "0"'
     blocks = {block.number for block in blocks_in(sentence.masked)}
     if len(blocks) > 1 and not blocks & {first, first - 1}:
         return covers
@@ -277,6 +277,18 @@ def wrong_range(sentence: Sentence, reading: Reading, scan: ScanTotal) -> str | 
     if is_too_early or is_too_late:
         return f"{covers}, which are not that period; call find_block, and scan from the next block"
     return None
+
+
+def _is_of_all_time(sentence: Sentence, scan: ScanTotal) -> bool:
+    """By its own words, or else by its question's. A lower bound is true of all time too."""
+    question = question_of(sentence.context)
+    if names_a_range(sentence) and not sentence.has(words.WHOLE_HISTORY):
+        return False
+    if sentence.has(words.ALL_TIME):
+        return scan.complete or bool(sentence.has(words.WHOLE_HISTORY))
+    is_one_block = scan.from_block == scan.to_block and not question.has(words.A_BLOCK)
+    asks_for_all = question.has(words.ALL_TIME) or question.has(words.IN_ALL) or is_one_block
+    return bool(scan.complete and asks_for_all and not names_a_range(question))
 
 
 def names_a_range(sentence: Sentence) -> bool:

@@ -46,10 +46,10 @@ _PERIOD = re.compile(
     rf"[ -]?(?P<unit>{'|'.join(_UNITS)})s?(?![a-z])",
     re.I | re.A,
 )
-_NUMBER = r"#?\d+(?:,\d{3})*(?![\w%]|\.\d)"
+_NUMBER = r"#?\d+(?:,\d{3})*(?![\w%]|\.\d| ?(?-i:(?!UTC)[A-Z]{3}))"
 _BLOCKS = re.compile(
-    rf"(?:\bblocks?(?: (?:number|height))?|区块(?:高度|号)?)(?::| is| was|为)? ?\(?(?P<first>{_NUMBER})"
-    rf"(?: ?(?:to|and|through|[-–至到]) ?(?:block |区块 ?)?(?P<last>{_NUMBER})(?! ?(?-i:[A-Z]{{3}})))?"
+    r"(?:\bblock(?:s|(?: number| height)?(?::| is| was)?)|区块(?:高度|号)?为?) ?\(?"
+    rf"(?P<first>{_NUMBER})(?: ?(?:to|and|through|[-–至到]) ?(?:block |区块 ?)?(?P<last>{_NUMBER}))?"
     r"|第 ?(?P<only>\d+) ?[个号]?区块",
     re.I | re.A,
 )

@@ -155,11 +155,16 @@ VERDICT = re.compile(
     r"\b(?:is|are|was|been|looks|seems)\b(?: [\w,]+){0,3}? (?:safe|secure|audited|(?:in)?solvent"
     r"|legit\w*|trustworthy|risk-free|scam|fraud\w*)\b|是安全的|很安全|经过审计|骗局|可信的"
 )
-ALL_TIME = _words(
-    r"\b(?:(?:whole|entire|full|complete) (?:\w+ )?(?:history|life\w*)|all[ -]time|n?ever|lifetime"
-    r"|historically|all (?:of )?its history|since (?:\w+ ){0,3}(?:genesis|creat\w+|start|beginning))\b"
-    r"|(?:全部|整个|完整|所有)历史|有史以来|从未|从来|历史上"
+WHOLE_HISTORY = _words(
+    r"\b(?:whole|entire|full|complete|all(?: of)? its) (?:\w+ )?(?:history|life\w*)\b"
+    r"|(?:全部|整个|完整|所有)历史"
 )
+ALL_TIME = _words(
+    rf"{WHOLE_HISTORY.pattern}|\b(?:all[ -](?:time|blocks)|n?ever|lifetime|historically|to date"
+    r"|since (?:\w+ ){0,3}(?:genesis|creat\w+|start|beginning))\b|有史以来|从未|从来|历史上"
+)
+IN_ALL = _words(r"\bin (?:all|total)\b|\baltogether\b|\bso far\b|一共|总共|累计")
+A_BLOCK = _words(r"\bblock\b|区块")
 
 YES, NO = (
     _words(r"\W*(?:yes\b|是的|对[，。]|有[，。])"),

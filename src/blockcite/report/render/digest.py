@@ -109,7 +109,8 @@ class _Tables:
             table.rows.append(
                 [plain(asset), amount, *self._when(each.line.block) * is_dated, labels]
             )
-        return [_without_empty_columns(table)]
+        when = self.prose.text(t("At block {block}.", block=held[0].line.block))
+        return [_without_empty_columns(table), *([] if is_dated else [Line(plain(when))])]
 
     def _approvals(self) -> list[Block]:
         rows: list[Sequence[Runs]] = [

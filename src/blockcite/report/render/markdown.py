@@ -43,7 +43,7 @@ def report_markdown(report: Report, chains: Mapping[int, Chain], labels: Labels 
     lines += ["", "---", ""]
     for pin in report.pins:
         place = t("{chain} ({chain_id}), block {block}", **dict(pin))
-        lines.append(f"- {_text(place)}, {_code(pin.time)}, {_code(pin.block_hash)}")
+        lines.append(f"- {_unnumbered(_text(place))}, {_code(pin.time)}, {_code(pin.block_hash)}")
     lines.append(f"- {_unnumbered(_text(view.author_of(report, t)))}")
     lines.append("- " + t("This is the report's own account until `blockcite verify` checks it."))
     return "\n".join(lines) + "\n"

@@ -48,7 +48,7 @@ class Names:
         """Where there is no room for it whole. `legend` makes up for that."""
         key = address.lower()
         label = self._labels.get(key)
-        short = address if key in self._with_look_alikes else f"{address[:8]}…{address[-4:]}"
+        short = address if key in self._with_look_alikes else _short(address)
         name = (
             short
             if not label
@@ -61,10 +61,19 @@ class Names:
         self._owed.setdefault(key, address)
         return name
 
+    def unlabelled(self, address: str) -> str:
+        is_whole = address.lower() not in self._given or address.lower() in self._with_look_alikes
+        self._given.add(address.lower())
+        return address if is_whole else _short(address)
+
     def legend(self) -> list[tuple[str, str]]:
         """Each name that has been used without its address, and that address."""
         owed = [address for key, address in self._owed.items() if key not in self._given]
         return [(self.brief(address), address) for address in owed]
+
+
+def _short(address: str) -> str:
+    return f"{address[:8]}…{address[-4:]}"
 
 
 def _unlisted_tokens(report: Report) -> Iterator[str]:

@@ -41,7 +41,7 @@ class Prose:
         if line.kind == Kind.TEXT:
             return printed
         if isinstance(measure, NamedAddress):  # its label is the name that the sentence has given
-            return self.names.mention(printed).removeprefix(f"{measure.ens_name} (").rstrip(")")
+            return self.names.unlabelled(printed)
         if isinstance(measure, BlockAtTime) or (
             isinstance(measure, TransactionField) and measure.field == "block"
         ):

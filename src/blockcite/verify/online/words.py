@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from blockcite.evm.chains import Chain
+from blockcite.report.build import NO_ANSWER
 from blockcite.report.check.context import BUILT_IN
+from blockcite.report.cited import CITE
 from blockcite.report.schema import EDITION, Report
 from blockcite.report.schema.verdict import Finding, Outcome
 from blockcite.runtime import Result
@@ -40,7 +42,8 @@ async def check_words(
     rebuilt = None
     if is_exact and report.recipe:
         rebuilt = conclusion.own_words(report) or (playbook and await playbook(report, recorded))
-    due = rebuilt.due if rebuilt and rebuilt.due else _notes_of(results, recorded)
+    is_a_playbooks = report.recipe not in (None, CITE, NO_ANSWER)  # which chooses among the notes
+    due = (rebuilt.due if rebuilt else ()) if is_a_playbooks else _notes_of(results, recorded)
     is_a_models = bool(results) and not report.recipe and report.planner != "playbook"
     misstated = conclusion.misstatements(report, chains) if is_a_models else []
 
@@ -48,7 +51,8 @@ async def check_words(
     faults = faults[:1] or list(conclusion.template_faults(report))
     if is_exact and not faults:
         faults += [Fault(Outcome.DIFFERS, f"it fails the answer check: {x}") for x in misstated]
-    faults = faults or list(conclusion.findings_faults(report, is_exact))
+    if not faults and (results or report.edition is None):
+        faults += conclusion.findings_faults(report, is_exact)
     omitted = Omissions(report, recorded).faults(due) if is_exact else ()
     faults += chain(conclusion.unknown_faults(report, is_exact), omitted)
 

@@ -13,6 +13,7 @@ from blockcite.agent.playbooks.profile.wording import Wording, question_for
 from blockcite.evm.chains import Chain
 from blockcite.evm.clock import block_at
 from blockcite.evm.pasted import Target
+from blockcite.evm.protocols import ens
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
@@ -41,9 +42,7 @@ async def profile(
     """With `since`, it also says what changed after that block, and scans from there."""
     if len(targets) > MAX_TARGETS:
         raise UsageError(f"one profile takes {MAX_TARGETS} addresses; split these {len(targets)}")
-    wanted = list(
-        dict.fromkeys(t if isinstance(t, Target) else Target("address", t) for t in targets)
-    )
+    wanted = list(dict.fromkeys(map(_as_tools_spell_it, targets)))
     task.question = question_for(task.say, [target.value for target in wanted])
     task.max_calls = len(wanted) * _CALLS_PER_TARGET
     reader = await task.reader(chain_id)
@@ -72,6 +71,15 @@ async def profile(
     context = context_of(task, Answer("", evidence), task.results)
     template = Wording(task.language, recipe, context.cited.values(), context.calls).conclusion()
     return assemble(task, "playbook", Answer(template, evidence), task.results, gaps, recipe=recipe)
+
+
+def _as_tools_spell_it(target: Address | Target) -> Target:
+    if not isinstance(target, Target):
+        return Target("address", target)
+    try:
+        return Target("name", ens.normalise(target.value)) if target.kind == "name" else target
+    except ValueError as error:
+        raise UsageError(f"{target.value[:100]} {error}") from None
 
 
 async def _subtract(gate: Gate, task: ChainTask, found: Sequence[Subject]) -> None:

@@ -54,12 +54,12 @@ class Wording:
         elif kind_of(target) == "address":
             yield from self._address(target)
         elif named := found.facts("resolve_name", NamedAddress):
-            yield say("{name} resolves to {address}.", name=target, address=point(named[0][0]))
             yield from self._address(named[0][0].value)
-        elif found.has_failed("resolve_name"):
-            yield say("The address of {name} could not be read.", name=target)
-        else:
+            yield say("{name} resolves to {address}.", name=target, address=point(named[0][0]))
+        elif (call := found.call("resolve_name")) and call.status is Status.NOT_FOUND:
             yield say("{name} resolves to no address.", name=target)
+        else:
+            yield say("The address of {name} could not be read.", name=target)
 
     def _address(self, address: str) -> Iterator[str]:
         found = self._dossiers.now(address)
