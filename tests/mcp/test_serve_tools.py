@@ -10,7 +10,7 @@ from mcp import MCPError
 
 from blockcite.cli.main import main
 from blockcite.local import demo_addresses as demo
-from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED
+from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED, UNUSED
 from blockcite.runtime import tool
 from blockcite.serve.mcp import memory
 from blockcite.tools import READ_TOOLS
@@ -212,3 +212,36 @@ def test_workflows_are_prompts():
     assert connected(work) == ["profile_address", "compare_holders", "explain_transaction"]
     settings('[roles.default]\ntools = ["explain_transaction"]')
     assert connected(work) == ["explain_transaction"]
+
+
+def test_a_report_lists_the_failures_that_bear_on_it_and_not_those_of_earlier_questions():
+    def no_token(holder):
+        return "get_erc20_balance", {
+            "chain_id": CHAIN_ID,
+            "holder": holder,
+            "token": UNUSED,
+            "block": "latest",
+        }
+
+    async def work(client):
+        for call in (no_token(BOB), no_token(ALICE), balance(BOB, block="99"), balance()):
+            await ask(client, call)
+        return await ask(
+            client, answer("She holds {f1}.", question=f"Has {ALICE} ETH or {UNUSED}?")
+        )
+
+    report = connected(work)["data"]["report"]
+    assert f"get_erc20_balance({ALICE}, {UNUSED})" in report
+    assert BOB not in report and "incomplete" not in report
+
+
+def test_a_client_may_repeat_its_questions_period_and_type_a_cited_value():
+    async def work(client):
+        value = (await ask(client, balance()))["facts"][0]["value"]
+        words = f"After 30 days of Q4, she holds {value} ETH."
+        return await ask(client, answer(words, "f1", question="What is left after 30 days?"))
+
+    assert (
+        "After 30 days of Q4, she holds 4.249921153944111822 ETH."
+        in connected(work)["data"]["report"]
+    )

@@ -1,8 +1,12 @@
 import pytest
 
+from blockcite.agent.conversation import ToolCall
 from blockcite.evm.abi.events import SYSTEM_EMITTER
 from blockcite.evm.values import Address
 from blockcite.tools import scans as _scans
+from tests.support.evidence import verdict_on
+from tests.support.models import Scripted, balance, read, run_agent
+from tests.support.product import LOCAL
 
 FRIEND = Address.parse("0xabcd" + "11" * 14 + "11111234")
 SAME_ENDS = Address.parse("0xabcd" + "22" * 14 + "22221234")
@@ -137,3 +141,22 @@ def test_the_coins_alias_is_counted_once_and_is_no_imitation(bench, holder):
     assert bench.metadata(alias)["data"]["symbol"]["flags"] == []
     asked = bench.transfers(holder, alias)
     assert (asked["status"], total(asked, alias, "in")) == ("ok", "2")
+
+
+def test_the_coin_and_its_own_wrapper_add_up_and_no_other_does(bench, anvil, holder):
+    weth, other = bench.deploy("Wrapper"), bench.deploy("Wrapper")
+    bench.chain |= {"wrapped": weth, "tokens": {"WETH": weth}}
+    for wrapper in weth, other:
+        anvil.send(wrapper, "deposit()", sender=holder, value=3 * 10**18)
+    anvil.rpc("anvil_setBalance", holder, hex(2 * 10**18))
+    anvil.rpc("evm_mine")
+    calls = [balance(holder, token, chain_id=LOCAL) for token in (weth, other)]
+    sums = [ToolCall("calculate", {"expression": e}) for e in ("f1 + f2", "f1 + f3")]
+    coin = read("get_native_balance", address=holder, chain_id=LOCAL)
+    model = Scripted([coin, *calls], sums, "It holds {f4}.")
+    report = run_agent(
+        model, f"How much ether has {holder}, with {other}?", **bench.settings
+    ).report
+    assert report.conclusion == "It holds 5 ETH (assuming WETH = ETH)."
+    assert model.results(1)[1]["status"] == "invalid_argument"
+    assert verdict_on(report, **bench.settings).ok

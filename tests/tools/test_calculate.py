@@ -115,3 +115,37 @@ PIECES = [*"+-*/(),.<=_e09 ", "**", "f1", "f3", "f7", "{f2}", "min(", "abs(", " 
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join) | st.text(max_size=8))
 def test_no_expression_crashes_it(work_out, expression):
     assert work_out(expression).status in ("ok", "invalid_argument")
+
+
+@pytest.mark.parametrize(
+    ("expressions", "shown"),
+    [
+        (["percent(f5, f1)"], "80% (across blocks 4, 9)"),
+        (["percent(f2 / f1)"], "78.44%"),
+        (["round(percent(f1, f1 + f2), 1)"], "≈56%"),
+        (["round(f2)"], "≈981 DUSD"),
+        (["round(-f2)"], "≈-981 DUSD"),
+        (["round(f1, -2)"], "≈1300 DUSD"),
+        (["round(f2, 1)"], "980.5 DUSD"),
+        (["round(f2)", "f8 + f1"], "≈2231 DUSD"),
+        (["percent(f2, f1)", "f8 * f1"], "980.5 DUSD"),
+        (["percent(f2, f1)", "f8 > 50"], "true (78.44% > 50) (assuming 50)"),
+    ],
+)
+def test_percent_and_round(work_out, expressions, shown):
+    assert work_out(*expressions).facts[0].shown == shown
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "percent(f1, f3)",
+        "percent(f1)",
+        "percent(f1, f1 - f1)",
+        "round(f1, f2)",
+        "round(f1, 1, 2)",
+        "round(f1, 99)",
+    ],
+)
+def test_percent_and_round_refuse_what_has_no_meaning(work_out, expression):
+    assert work_out(expression).status == "invalid_argument"

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from blockcite.evm.abi import topic
 from blockcite.evm.rpc import wire
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DGOLD, DUSD, POOL, SWAP_TX
 from tests.support.anvil import encode
@@ -89,6 +90,15 @@ def test_a_huge_receipt_is_cut_but_netted_in_full(anvil, explain):
     assert data["net"][0]["change"]["raw_amount"] == "-500"
     assert "460 events" in " ".join(result["unknown"])
     assert "may be forged" in " ".join(result["unknown"])
+
+
+def test_a_cut_receipt_keeps_an_unlimited_approval_that_comes_last(anvil, explain):
+    # As above, and then Approval(caller, 1, 2**256 - 1).
+    approval = topic("Approval(address,address,uint256)").hex()
+    transfers = f"0x60016000526100305b80337f{TRANSFER}60206000a36001900380600857"
+    code = f"{transfers}6000196000526001337f{approval}60206000a3"
+    data = explain(anvil.transact(data=code))["data"]
+    assert (data["left_out"]["events"], data["events"][-1]["flags"]) == (8, ["unlimited"])
 
 
 def test_an_nft_is_an_id_and_is_not_netted(anvil, explain):

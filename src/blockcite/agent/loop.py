@@ -10,8 +10,17 @@ from blockcite.agent.router import SHOW_TOOLS, route
 from blockcite.agent.submit_answer import MAX_CONCLUSION, MAX_PROBLEMS, SUBMIT_ANSWER
 from blockcite.evm.named import NamedAddresses
 from blockcite.evm.task import ChainTask
-from blockcite.report.answer import Answer, Standing, answer_problems, as_meant, reads_of, review
+from blockcite.report.answer import (
+    Answer,
+    Standing,
+    answer_problems,
+    as_meant,
+    context_of,
+    reads_of,
+    review,
+)
 from blockcite.report.build import build_report
+from blockcite.report.check.support import passed_over
 from blockcite.report.pins import read_times
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate, Result, Status, Tool
@@ -134,18 +143,27 @@ class Loop:
 
     def objection_to(self, text: str) -> str:
         """What the model is told of plain text that is no answer. Empty if it is one."""
-        task, answer = self._task, Answer(text)
-        problems = answer_problems(task, as_meant(task, answer))[:MAX_PROBLEMS] if text else []
-        standing, has_read = self._standing(answer), bool(reads_of(task) or task.facts)
-        is_due = standing is Standing.DECLINED or (standing is Standing.SUPPORTED and has_read)
-        if is_due and not problems:
-            return ""
-        if not task.facts and all(result.error for result in reads_of(task)):
+        task, answer = self._task, as_meant(self._task, Answer(text))
+        standing = review(task, answer, self._needs_facts).standing
+        has_read = bool(task.facts) or any(not result.error for result in reads_of(task))
+        if not has_read and standing is not Standing.DECLINED:
             return "No call was made: describing one does not make it. Make the tool call now."
-        if problems:
+        everything = context_of(task, Answer("", list(task.facts)))
+        if problems := answer_problems(task, answer)[:MAX_PROBLEMS]:
             why = "; ".join(problem.removeprefix("conclusion: ") for problem in problems)
-            return f"That answer was refused: {why}. Answer again."
-        return "That states no fact. Call a tool for what is missing, or answer from the results."
+        elif standing < Standing.DECLINED:
+            why = "it states no fact"
+        elif standing is Standing.SUPPORTED and (
+            asked := passed_over(answer.conclusion, everything)
+        ):
+            why = f"it does not state {asked}"
+        else:
+            return ""
+        # The question comes last. A small model otherwise says the same again.
+        return (
+            f"That answer was refused: {why}. Read what is missing, or else state only the facts "
+            f"that answer the question, with no arithmetic of your own.\nQuestion: {task.question}"
+        )
 
     def _standing(self, answer: Answer) -> Standing:
         return review(self._task, as_meant(self._task, answer), self._needs_facts).standing

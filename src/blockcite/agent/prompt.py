@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.clock import block_at
+from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
+from blockcite.report.check.times import periods_in
 from blockcite.report.schema import Report
 from blockcite.runtime import Task
 
@@ -47,3 +50,18 @@ def user_prompt(task: ChainTask, earlier: Report | None) -> str:
     lines = [f"Earlier question: {earlier.question}", f"Earlier answer: {earlier.template}"]
     lines += [f"{f.id}: {f.claim_for_model(task.text_mode)}" for f in task.facts.values()]
     return "\n".join([*lines, f"Question: {task.question}"])
+
+
+async def period_in_blocks(task: ChainTask) -> str:
+    """Where a question's "last 30 days" begin. Left to itself, a model scans from block 0."""
+    periods = [period for period in periods_in(task.question) if period.is_to_now]
+    if len(periods) != 1 or len(task.pins) != 1:
+        return ""
+    (period,), (pin,) = periods, task.pins.values()
+    start = pin.block.timestamp - round(period.length.total_seconds())
+    try:
+        before = await block_at(await task.reader(pin.chain.id), start)
+    except ReadError:
+        return ""
+    first = min(before.number + 1, pin.block.number) if before else 0
+    return f'\nFor the {task.question[period.start : period.end]}, from_block is "{first}".'

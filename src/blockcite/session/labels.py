@@ -30,6 +30,8 @@ def _entries(path: Path) -> Iterator[tuple[int, Address, str]]:
     rows = read_rows(path)
     if any("\ufffd" in cell or "\0" in cell for _, cells in rows for cell in cells):
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
+    if not any(MEANT.search(cell) for _, cells in rows for cell in cells):
+        raise UsageError(f"{path} holds no address; each row needs one, and its label")
     start, column = _heading(rows)
     for line, cells in rows[start:]:
         place = f"{path}, line {line}"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from blockcite.runtime import Tool
@@ -12,28 +12,27 @@ _MOST_TRIED = 50
 
 def written_calls(text: str, tools: Sequence[Tool]) -> list[dict[str, Any]]:
     """As `name` and `arguments`. Only a tool that reads is called on the strength of a text."""
-    reads = {tool.name: tool for tool in tools if tool.effect == "read"}
-    named = [tool for name, tool in reads.items() if re.search(rf"\b{name}\b", text)]
-    calls = []
-    for found in _objects(text):
-        if str(found.get("name")) in reads and isinstance(found.get("arguments"), dict):
-            calls.append({"name": found["name"], "arguments": found["arguments"]})
-        elif (
-            len(fitting := [t for t in named if found and found.keys() == t.parameters.keys()]) == 1
-        ):
-            calls.append({"name": fitting[0].name, "arguments": found})
+    named = [t for t in tools if t.effect == "read" and re.search(rf"\b{t.name}\b", text)]
+    calls, decoder, start = [], json.JSONDecoder(), 0
+    for _ in range(_MOST_TRIED):
+        if (start := text.find("{", start)) < 0:
+            break
+        try:
+            found, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            found = {}
+        if call := _as_call(found, named):
+            calls.append(call)
+        start = end if call else start + 1
     return calls
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects in it."""
-    decoder, start = json.JSONDecoder(), 0
-    for _ in range(_MOST_TRIED):
-        if (start := text.find("{", start)) < 0:
-            return
-        try:
-            found, start = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            start += 1
-        else:
-            yield found
+def _as_call(found: dict[str, Any], named: Sequence[Tool]) -> dict[str, Any] | None:
+    """The whole call, or only the arguments of a tool that the text names."""
+    arguments = found.get("arguments")
+    if isinstance(arguments, dict) and any(tool.name == found.get("name") for tool in named):
+        return {"name": found["name"], "arguments": arguments}
+    is_a_schema = any(isinstance(value, dict) for value in found.values())
+    fitting = [tool for tool in named if found and found.keys() == tool.parameters.keys()]
+    is_clear = len(fitting) == 1 and not is_a_schema
+    return {"name": fitting[0].name, "arguments": found} if is_clear else None

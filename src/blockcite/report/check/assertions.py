@@ -162,7 +162,9 @@ def _sides(sentence: Sentence, clause: Clause, at: int, end: int) -> list[tuple[
     context, topic = sentence.context, _topic_meant(sentence, clause)
     numbers = [v for v in sentence.values if sentence.reading(v).number is not None]
     after = within(sentence.parties, end, clause[1])
-    subjects = sentence.subjects_at(at) or [p.key for p in after[:1] if not p.mark]
+    named_after = [party.key for party in after[:1] if not party.mark]  # "the richer one is A"
+    subjects = sentence.subjects_at(at)
+    subjects = named_after if named_after and not within(sentence.parties, 0, at) else subjects
     if sentence.text is context.question:
         subjects = [party.key for party in within(sentence.parties, 0, at)[-1:]]
     subjects = [each for each in subjects if each not in context.tokens]
@@ -184,7 +186,7 @@ def _sides(sentence: Sentence, clause: Clause, at: int, end: int) -> list[tuple[
     typed = [n for n in typed_numbers(sentence.text, context) if n.start == start]
     if typed and typed[0].value is not None:
         return [(left, [typed[0].value])]
-    if than and not rivals and within(sentence.assets, start, clause[1]):
+    if than and than[0].strip() and not rivals and within(sentence.assets, start, clause[1]):
         return []
     others = {party.key for party in rivals} or _everyone(sentence, topic) - set(subjects)
     if not subjects and not rivals:

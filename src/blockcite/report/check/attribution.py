@@ -55,7 +55,8 @@ def _denied(sentence: Sentence, value: Mention, reading: Reading) -> str | None:
 
 
 def _wrong_party(sentence: Sentence, value: Mention, reading: Reading) -> str | None:
-    if reading.line.kind == Kind.BOOLEAN or not reading.parties:
+    is_a_rivals = sentence.has(words.AGAINST, (0, value.start)) and sentence.values[0] != value
+    if reading.line.kind == Kind.BOOLEAN or not reading.parties or is_a_rivals:
         return None
     named = _said_of(sentence, value, reading)
     if reading.line.kind == Kind.ADDRESS and not named - {reading.line.value.lower()}:
@@ -171,6 +172,9 @@ def _wrong_topic(sentence: Sentence, value: Mention, reading: Reading) -> str | 
     if not reading.is_typed or (reading.number is None and reading.line.kind != Kind.ADDRESS):
         return None
     named, own = set(_topics_of(sentence, value, reading)), set(reading.roles)
+    if reading.line.kind == Kind.ADDRESS and own & _MOVING:
+        mark = next(each.mark for each in sentence.addresses if each.start == value.start)
+        named = {"to": {Topic.RECEIVED}, "from": {Topic.SENT}}.get(mark, named)
     if Topic.SPENDING in own:
         named -= _MOVING
     if (reading.line.kind not in _AMOUNTS and not reading.line.unit) or named & own:
@@ -286,7 +290,8 @@ def _is_of_all_time(sentence: Sentence, scan: ScanTotal) -> bool:
         return False
     if sentence.has(words.ALL_TIME):
         return scan.complete or bool(sentence.has(words.WHOLE_HISTORY))
-    is_one_block = scan.from_block == scan.to_block and not question.has(words.A_BLOCK)
+    is_meant = question.has(words.A_BLOCK) or sentence.has(words.A_BLOCK)
+    is_one_block = scan.from_block == scan.to_block and not is_meant
     asks_for_all = question.has(words.ALL_TIME) or question.has(words.IN_ALL) or is_one_block
     return bool(scan.complete and asks_for_all and not names_a_range(question))
 

@@ -10,7 +10,7 @@ from blockcite.measures.names import PrimaryName
 from blockcite.measures.transactions import TransactionField
 from blockcite.report.check import vocabulary as words
 from blockcite.report.check.assertions import assertions_in
-from blockcite.report.check.attribution import names_a_range, value_problems
+from blockcite.report.check.attribution import names_a_range, value_problems, wrong_range
 from blockcite.report.check.context import Context
 from blockcite.report.check.figures import typed_numbers
 from blockcite.report.check.layout import PLACEHOLDER, cells_of, edited, split_sentences, tidy
@@ -179,6 +179,7 @@ def with_ranges(text: str, context: Context, say: Say) -> str:
         readings += [reading for found in assertions_in(sentence) for reading in found.grounds]
         ranges = {(s.from_block, s.to_block) for r in readings for s in r.scans if s.complete}
         is_said = names_a_range(sentence) or sentence.has(words.ALL_TIME) or index in done
+        is_said = is_said or any(wrong_range(sentence, r, s) for r in readings for s in r.scans)
         if len(ranges) == 1 and (blocks := ranges.pop())[0] > 1 and not is_said:
             ending = r" ?\|?\s*\Z" if cells_of(sentences[index]) else r"[.!?。！？]?\s*\Z"
             end = re.search(ending, sentences[index])

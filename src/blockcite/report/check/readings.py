@@ -131,7 +131,7 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
         case TransactionField(field="sender"):
             return {Topic.SENT: who}
         case TransactionField(field="to"):
-            return {Topic.RECEIVED: who, Topic.SENT: who}
+            return {Topic.RECEIVED: who}
         case SwapFee():
             return {Topic.FEE: who}
         case SpotPrice() | FeedReading():

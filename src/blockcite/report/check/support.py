@@ -3,7 +3,8 @@
 from blockcite.report.check import vocabulary as words
 from blockcite.report.check.assertions import assertions_in
 from blockcite.report.check.context import Context
-from blockcite.report.check.mentions import Sentence, sentences_in
+from blockcite.report.check.mentions import Sentence, question_of, sentences_in
+from blockcite.report.check.vocabulary import Topic
 from blockcite.runtime import Status
 
 
@@ -44,3 +45,15 @@ def declines(text: str, context: Context) -> bool:
 def _is_open(sentence: Sentence) -> bool:
     is_question = sentence.text.rstrip().endswith(("?", "？")) and sentence.has(words.ASKS_BACK)
     return bool(is_question or sentence.has(words.CANNOT) or sentence.has(words.REQUESTS))
+
+
+def passed_over(text: str, context: Context) -> Topic | None:
+    """What the question asks for, if that was read and the text states something else."""
+    asked = set(question_of(context).topics_in(0, len(context.question)))
+    stated: set[Topic] = set()
+    for _, sentence in sentences_in(text, context):
+        readings = [*map(sentence.reading, sentence.values)]
+        readings += [each for assertion in assertions_in(sentence) for each in assertion.grounds]
+        stated.update(*(reading.roles for reading in readings))
+    read = set[Topic]().union(*(reading.roles for reading in context.readings.values()))
+    return min(asked & read) if asked & read and not asked & stated else None

@@ -184,7 +184,7 @@ CANNOT = _words(
     r"(?:\b(?:can|could|do|did|was|were|am|is)(?:not|n?['’]t| not)|\bunable to|\bfailed to|\bno way to)"
     r"(?: \w+){0,3}? (?:answer|tell|say|kn[eo]w|read|determin|find|found|check|retriev|get|fetch|learn"
     r"|access|verif|confirm|provid|availab|possible|predict|giv|help|do\b|be\b)"
-    r"|\b(?:is|are|remains?) (?:\w+ )?(?:unknown|unavailable)\b|\b(?:read|call|query|request) failed"
+    r"|\b(?:is|are|remains?) (?!no )(?:\w+ )?(?:unknown|unavailable)\b|\b(?:read|call|query|request) failed"
     r"|\bno (?:\w+ )?(?:tool|feed|price|data|information)\b"
     r"|无法|不知道|未知|未能|不能(?:回答|确定|读取)|读取失败"
 )
@@ -221,3 +221,4 @@ SHOP_TALK = _words(
     r"|I (?:will|can) (?:now )?submit(?: \w+){0,3}|there (?:is|are) no (?:\w+ )?unknowns?(?: \w+)?"
     r"|unknowns?\W*: ?\W*(?:none|nothing|n/a)?)\W*"
 )
+AGAINST = _words(r"\b(?:against|vs\.?|versus|than|compared (?:to|with)) \Z")

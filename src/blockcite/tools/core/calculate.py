@@ -116,6 +116,6 @@ def _spelled(task: Task, parsed: Expression) -> str:
         fact = task.facts[match[0]]
         exact = fact.exact
         rounded = exact and (exact.is_rounded or exact.number != Fraction(fact.value))
-        return ("≈" if rounded else "") + fact.plain
+        return ("≈" if rounded else "") + fact.plain.replace(" %", "%")
 
     return re.sub(r"f[0-9]+", value_of, parsed.source)
