@@ -19,7 +19,8 @@ def read(text, encoding="utf-8"):
     [
         "address,label\n{A},Main office\n{B},财务\n",
         "\ufeffLabel;Address\r\n\r\nMain office;{a}\r\n财务;{B}\r\n;\r\n",
-        "Our wallets, 2026\n\nchain\tADDRESS\tName Tag\tnote\neth\t{A}\tMain  office\tx\neth\t{B}\t财务\t\n",
+        "Our wallets, 2026\n\nchain\tADDRESS\tName Tag\tnote\n"
+        "eth\t{A}\tMain  office\tx\neth\t{B}\t财务\t\n",
         '"{A}", "Main office"\n"eth:{B}", "财务"\n"{A}","Main office"',
         "Main office: {A}\n{B} 财务\n",
         "sep=;\naddress;label\n{A};Main office\naddress;label\n{B};财务\n",

@@ -1,4 +1,4 @@
-"""How a model's last words become a report: plain text, chatter, and answers that rest on nothing."""
+"""How a model's last words become a report: plain text, chatter, and unsupported answers."""
 
 import asyncio
 import json

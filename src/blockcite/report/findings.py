@@ -30,7 +30,7 @@ def is_worded_by_code(report: Report) -> bool:
 
 
 def finding_parts(report: Report) -> list[Runs]:
-    """A playbook's own sentences. Otherwise one for each cited fact, those pointed at coming first."""
+    """A playbook's own sentences, or else one for each cited fact, with those pointed at first."""
     if is_worded_by_code(report) and report.recipe and (sentences := conclusion_parts(report)):
         return sentences
     cited = {line.id: line for line in report.evidence}

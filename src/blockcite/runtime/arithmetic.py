@@ -56,7 +56,8 @@ class Expression:
             raise ValueError(f"cannot be parsed: {_GRAMMAR}") from None
         nodes = [n for n in ast.walk(self._tree) if isinstance(n, ast.Name | ast.Constant)]
         calls = (n for n in ast.walk(self._tree) if isinstance(n, ast.Call))
-        places = {n for call in calls if self._text(call.func) == "round" for n in call.args[1:]}
+        rounding = (n for call in calls if self._text(call.func) == "round" for n in call.args[1:])
+        places = {node for argument in rounding for node in ast.walk(argument)}
         nodes = [node for node in nodes if node not in places]  # they assume nothing
         words = dict.fromkeys(map(self._text, sorted(nodes, key=lambda node: node.col_offset)))
         self.fact_ids = [word for word in words if re.fullmatch(r"f[0-9]+", word)]

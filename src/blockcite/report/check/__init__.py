@@ -1,19 +1,18 @@
 """The answer check: a planner may point at values, may not write them, and may not misstate them.
 
-`figures` has the rules on numbers and addresses, `attribution` those on what a value is said to be,
-and `assertions` those on what is claimed without a value. `binding` first reads an answer as meant.
+`figures` has the rules on numbers and addresses, `names` that on names and links, and `sense` those
+on what a sentence says. `binding` first reads an answer as it was meant.
 """
 
 from collections.abc import Iterable, Mapping
 
 from blockcite.language import Say
-from blockcite.report.check.assertions import assertion_problems
-from blockcite.report.check.attribution import value_problems
 from blockcite.report.check.context import Context
 from blockcite.report.check.figures import UNIT_AFTER, figure_problems, typed_numbers
 from blockcite.report.check.layout import PLACEHOLDER, Edit, cells_of, edited, split_sentences
-from blockcite.report.check.mentions import sentences_in
 from blockcite.report.check.names import name_problems
+from blockcite.report.check.sense import assertion_problems, value_problems
+from blockcite.report.check.sense.mentions import sentences_in
 
 
 def problems(text: str, context: Context) -> list[str]:

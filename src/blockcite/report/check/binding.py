@@ -8,15 +8,16 @@ from blockcite.language import Say
 from blockcite.measures.blocks import BlockAtTime
 from blockcite.measures.names import PrimaryName
 from blockcite.measures.transactions import TransactionField
-from blockcite.report.check import vocabulary as words
-from blockcite.report.check.assertions import assertions_in
-from blockcite.report.check.attribution import names_a_range, value_problems, wrong_range
 from blockcite.report.check.context import Context
 from blockcite.report.check.figures import typed_numbers
-from blockcite.report.check.layout import PLACEHOLDER, cells_of, edited, split_sentences, tidy
-from blockcite.report.check.mentions import question_of, sentences_in
+from blockcite.report.check.layout import PLACEHOLDER, edited, split_sentences, tidy
 from blockcite.report.check.numerals import Numeral
 from blockcite.report.check.readings import Reading
+from blockcite.report.check.sense import value_problems
+from blockcite.report.check.sense import vocabulary as words
+from blockcite.report.check.sense.assertions import readings_behind
+from blockcite.report.check.sense.mentions import sentences_in
+from blockcite.report.check.sense.periods import names_a_range, wrong_range
 from blockcite.report.check.times import blocks_in
 from blockcite.runtime.facts import Kind
 
@@ -131,7 +132,7 @@ def _could_be(text: str, numeral: Numeral, reading: Reading, context: Context) -
         return False
     if not reading.roles or line.inputs:
         return numeral.text[-1].isdigit() or numeral.text.endswith("%")
-    said = f"{text} {question_of(context).masked}"
+    said = f"{text} {context.question}"
     return any(words.TOPICS[topic].search(said) for topic in reading.roles)
 
 
@@ -166,26 +167,22 @@ def _without_repeated_units(text: str, context: Context) -> str:
 
 
 def grounds_of(text: str, context: Context) -> list[str]:
-    """The facts that decide what the text asserts, for it or against it."""
-    assertions = (a for _, sentence in sentences_in(text, context) for a in assertions_in(sentence))
-    return [reading.id for assertion in assertions for reading in assertion.grounds]
+    """The facts that decide what the text says, for it or against it."""
+    return [each.id for _, said in sentences_in(text, context) for each in readings_behind(said)]
 
 
 def with_ranges(text: str, context: Context, say: Say) -> str:
     """A sentence on a scan of some blocks names them, or it would read as one on all time."""
-    sentences, done = split_sentences(text), set[int]()
-    for index, sentence in sentences_in(text, context):
-        readings = [*map(sentence.reading, sentence.values)]
-        readings += [reading for found in assertions_in(sentence) for reading in found.grounds]
-        ranges = {(s.from_block, s.to_block) for r in readings for s in r.scans if s.complete}
-        is_said = names_a_range(sentence) or sentence.has(words.ALL_TIME) or index in done
-        is_said = is_said or any(wrong_range(sentence, r, s) for r in readings for s in r.scans)
-        if len(ranges) == 1 and (blocks := ranges.pop())[0] > 1 and not is_said:
-            ending = r" ?\|?\s*\Z" if cells_of(sentences[index]) else r"[.!?。！？]?\s*\Z"
-            end = re.search(ending, sentences[index])
-            assert end
-            words_, first, last = sentences[index][: end.start()], *blocks
-            said = say("{text} (in blocks {first} to {last})", text=words_, first=first, last=last)
-            sentences[index] = said + end[0]
-            done.add(index)
+    sentences, ranges = split_sentences(text), dict[int, set[tuple[int, int]]]()
+    for index, said in sentences_in(text, context):
+        readings = readings_behind(said)
+        is_refused = any(wrong_range(said, reading) for reading in readings)
+        if not (is_refused or names_a_range(said) or said.has(words.ALL_TIME)):
+            scans = (scan for reading in readings for scan in reading.scans if scan.complete)
+            ranges.setdefault(index, set()).update((s.from_block, s.to_block) for s in scans)
+    for index, found in ranges.items():
+        for first, last in (blocks for blocks in sorted(found) if blocks[0] > 1):
+            body = sentences[index].rstrip(" \n|.!?。！？")
+            ranged = say("{text} (in blocks {first} to {last})", text=body, first=first, last=last)
+            sentences[index] = ranged + sentences[index].removeprefix(body)
     return "".join(sentences)

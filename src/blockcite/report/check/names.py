@@ -31,4 +31,4 @@ def name_problems(text: str, context: Context) -> Iterator[str]:
     unknown = [name for name in found if name.lower() not in known]
     unknown += [end for end in _ENS_BEYOND_ASCII.findall(text) if end.lower() not in source]
     for name in unknown:
-        yield f'"{name[:70]}" is neither in the question nor in a cited fact: invent no name or link'
+        yield f'"{name[:70]}" is in neither the question nor a cited fact: invent no name'

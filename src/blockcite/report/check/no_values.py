@@ -12,10 +12,11 @@ from blockcite.report.check.times import vouched_times
 Span = tuple[int, int]
 
 _SMALL = r"(?:[1-9][0-9]?|100|one|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty)"
+_SMALL_IN_CHINESE = "(?:[1-9][0-9]?|[一二三四五六七八九十])"
 _ENDS = rf"(?![\w%]|[.,]\d|[ -]*(?:hundred|thousand|[mb]illion|per ?cent|[万亿千百])|{UNIT})"
 _LABEL = re.compile(
-    rf"\b(?:(?-i:Q[1-4]|H[12])|top[ -]{_SMALL}|(?:hop|step|row|part|item|option|rank) #?{_SMALL}){_ENDS}"
-    r"|前 ?(?:[1-9][0-9]?|[二三四五六七八九十]) ?[名大位]|第 ?(?:[1-9][0-9]?|[一二三四五六七八九十]) ?(?:[跳步名]|季度)",
+    rf"\b(?:(?-i:Q[1-4]|H[12])|(?:top[ -]|(?:hop|step|row|part|item|option) #?){_SMALL}){_ENDS}"
+    rf"|前 ?{_SMALL_IN_CHINESE} ?[名大位]|第 ?{_SMALL_IN_CHINESE} ?(?:[跳步]|季度)",
     re.I | re.A,
 )
 _LIST_NUMBER = re.compile(

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from fractions import Fraction
+from functools import cached_property
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.values import Address
@@ -22,9 +24,32 @@ from blockcite.measures.transactions import (
     TransactionField,
 )
 from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
-from blockcite.report.check.vocabulary import Topic
 from blockcite.report.schema import Evidence
 from blockcite.runtime.facts import NUMERIC, Measure
+
+
+class Topic(StrEnum):
+    """What a value can be said to be. Each is spelled as a model is told of it."""
+
+    HOLDING = "a balance"
+    RESERVE = "a reserve"
+    SUPPLY = "a total supply"
+    DECIMALS = "a number of decimals"
+    SENT = "what was sent"
+    RECEIVED = "what was received"
+    TRANSFERS = "a number of transfers"
+    APPROVING = "an allowance that was given"
+    SPENDING = "an allowance that may be spent"
+    FEE = "a fee"
+    PRICE = "a price"
+    OWNER = "an owner"
+    ADMIN = "an admin"
+    IMPLEMENTATION = "an implementation"
+    # No tool reads these, so no value is ever one.
+    CIRCULATING = "a circulating supply or a market cap"
+    DEBT = "a debt"
+    PROFIT = "a profit, a theft or a stake"
+
 
 _DECIMAL = re.compile(r"-?[0-9]{1,700}(\.[0-9]{1,2100})?")
 _RELATIONS = {
@@ -37,7 +62,7 @@ _RELATIONS = {
 
 @dataclass(frozen=True)
 class Reading:
-    """Addresses are in lower case. An asset goes by its symbol if it is listed, in lower case too."""
+    """An asset goes by its symbol if it is listed, or else by its address. All is in lower case."""
 
     line: Evidence
     measure: Measure | None
@@ -55,6 +80,11 @@ class Reading:
         return self.line.id
 
     @property
+    def is_between_two(self) -> bool:
+        """As a transfer or an allowance is."""
+        return len(self.parties) > 1 and not self.line.inputs
+
+    @cached_property
     def number(self) -> Fraction | None:
         is_number = self.line.kind in NUMERIC and _DECIMAL.fullmatch(self.line.value)
         return Fraction(self.line.value) if is_number else None

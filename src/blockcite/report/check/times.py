@@ -49,7 +49,8 @@ _PERIOD = re.compile(
 _NUMBER = r"#?\d+(?:,\d{3})*(?![\w%]|\.\d| ?(?-i:(?!UTC)[A-Z]{3}))"
 _BLOCKS = re.compile(
     r"(?:\bblock(?:s|(?: number| height)?(?::| is| was)?)|区块(?:高度|号)?为?) ?\(?"
-    rf"(?P<first>{_NUMBER})(?: ?(?:to|and|through|[-–至到]) ?(?:block |区块 ?)?(?P<last>{_NUMBER}))?"
+    rf"(?P<first>{_NUMBER})"
+    rf"(?: ?(?:to|and|through|[-–至到]) ?(?:block |区块 ?)?(?P<last>{_NUMBER}))?"
     r"|第 ?(?P<only>\d+) ?[个号]?区块",
     re.I | re.A,
 )

@@ -1,4 +1,4 @@
-"""A report in the order in which a person reads it: the answer, then tables, then what is unknown."""
+"""A report in the order in which a person reads it: the answer, tables, and what is unknown."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

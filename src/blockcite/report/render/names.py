@@ -84,7 +84,7 @@ def _unlisted_tokens(report: Report) -> Iterator[str]:
 
 
 def _contracts(report: Report, chains: Mapping[int, Chain], t: Words) -> Iterator[tuple[str, str]]:
-    """From our own chain table, never from the report. On two chains an address may be two things."""
+    """From our own chain table, never from the report. On two chains it may be two things."""
     yield ZERO_ADDRESS, t("the zero address")
     if len(report.pins) != 1 or not (chain := chains.get(report.pins[0].chain_id)):
         return

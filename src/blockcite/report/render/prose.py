@@ -16,7 +16,8 @@ from blockcite.report.schema import Evidence, Report
 from blockcite.runtime.facts import NUMERIC, Kind
 
 _BLOCKS = re.compile(
-    r"(?:\b[Bb]locks? |区块 ?)([0-9]{1,18})(?:(?: to | ?[至到] ?)([0-9]{1,18}))?(?![0-9A-Za-z]|[,.] ?[0-9])",
+    r"(?:\b[Bb]locks? |区块 ?)([0-9]{1,18})(?:(?: to | ?[至到] ?)([0-9]{1,18}))?"
+    r"(?![0-9A-Za-z]|[,.] ?[0-9])",
     re.A,
 )
 _FLAGS = re.compile(r" \[([a-z_, ]{1,200})\]")

@@ -1,5 +1,6 @@
-"""A report for a person at a terminal. Nothing here is read as rich's markup, and all is escaped."""
+"""A report for a person at a terminal. All is escaped, and none of it is read as rich's markup."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from rich import box
@@ -22,6 +23,7 @@ from blockcite.runtime.facts import Kind
 from blockcite.runtime.untrusted import escape
 
 _WIDEST = 110
+_PADDING = re.compile(r"(?<! )(?: |\x1b\[[0-9;]*m)++$", re.M)
 
 
 def as_printed(*parts: RenderableType, width: int | None = None) -> str:
@@ -30,7 +32,7 @@ def as_printed(*parts: RenderableType, width: int | None = None) -> str:
     console.width = width or min(console.width, _WIDEST)
     with console.capture() as captured:
         console.print(Group(*parts))
-    return "\n".join(line.rstrip(" ") for line in captured.get().splitlines())
+    return _PADDING.sub(lambda end: end[0].replace(" ", ""), captured.get()).removesuffix("\n")
 
 
 def report_screen(report: Report, chains: Mapping[int, Chain], labels: Labels) -> str:

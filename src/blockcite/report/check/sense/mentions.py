@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from blockcite.measures.tokens import Label
-from blockcite.report.check import vocabulary as words
 from blockcite.report.check.context import Context
 from blockcite.report.check.layout import HEX, PLACEHOLDER, blank, in_full, split_sentences
-from blockcite.report.check.readings import Reading
-from blockcite.report.check.vocabulary import PARTY, VALUE, Topic
+from blockcite.report.check.readings import Reading, Topic
+from blockcite.report.check.sense import vocabulary as words
+from blockcite.report.check.sense.vocabulary import PARTY, VALUE
 from blockcite.runtime.facts import Kind
 
 _ADDRESS = r"0x[0-9a-fA-F]{40}(?![0-9a-fA-F])"
@@ -33,7 +33,7 @@ class Mention:
     """For an address, the word before it that gives its part: `to`, `from` or `than`."""
 
 
-Clause = tuple[int, int]
+Span = tuple[int, int]
 
 
 def within(mentions: Sequence[Mention], start: int, end: int) -> list[Mention]:
@@ -41,19 +41,30 @@ def within(mentions: Sequence[Mention], start: int, end: int) -> list[Mention]:
 
 
 class Sentence:
-    def __init__(self, text: str, context: Context, topic_of_talk: Sequence[str] = ()) -> None:
-        """`topic_of_talk` are the addresses that an "it" at its start may stand for."""
-        self.text, self.context, self.topic_of_talk = text, context, topic_of_talk
+    def __init__(self, text: str, context: Context, before: Sequence[str] = ()) -> None:
+        """`before` are the addresses that were last spoken of."""
+        self.text, self.context = text, context
         plain = re.sub("[*`]", " ", text)
         self.masked = blank(HEX, blank(PLACEHOLDER, plain, VALUE), PARTY)
+        self.talk = list(before) if words.PRONOUN.match(self.masked) else []
+        """Those that an "it" at its start may stand for."""
+
+    @cached_property
+    def question(self) -> "Sentence":
+        return Sentence(self.context.question, self.context)
 
     @cached_property
     def values(self) -> list[Mention]:
         found = PLACEHOLDER.finditer(self.text)
         return [Mention(*each.span(), each[1]) for each in found if each[1] in self.context.cited]
 
-    def reading(self, value: Mention) -> Reading:
-        return self.context.readings[value.key]
+    @cached_property
+    def uses(self) -> list["Use"]:
+        return [Use(self, v.start, v.end, self.context.readings[v.key]) for v in self.values]
+
+    @cached_property
+    def numbers(self) -> list["Use"]:
+        return [use for use in self.uses if use.reading.number is not None]
 
     @cached_property
     def addresses(self) -> list[Mention]:
@@ -69,7 +80,7 @@ class Sentence:
     def _mark(self, at: int) -> str:
         start = max(at - _MARK_LENGTH, 0)
         marks = (mark for mark, word in words.MARKS.items() if word.search(self.masked, start, at))
-        return next(reversed(list(marks)), "")
+        return next(marks, "")
 
     @cached_property
     def parties(self) -> list[Mention]:
@@ -115,42 +126,58 @@ class Sentence:
         return [Topic(each.key) for each in within(self.topics, start, end)]
 
     @cached_property
-    def clauses(self) -> list[Clause]:
+    def clauses(self) -> list[Span]:
         cuts = [at for end in words.CLAUSE_END.finditer(self.masked) for at in end.span()]
         bounds = [0, *cuts, len(self.text)]
         return list(zip(bounds[::2], bounds[1::2], strict=True))
 
-    def clause_at(self, at: int) -> Clause:
+    def clause_at(self, at: int) -> Span:
         return next(clause for clause in self.clauses if at <= clause[1])
 
-    def has(self, pattern: re.Pattern[str], clause: Clause | None = None) -> re.Match[str] | None:
+    def has(self, pattern: re.Pattern[str], clause: Span | None = None) -> re.Match[str] | None:
         return pattern.search(self.masked, *(clause or ()))
 
     def subjects_at(self, at: int) -> list[str]:
         """Of whom the words at this place are said: the last address named, or else an "it"."""
         before = [each for each in within(self.parties, 0, at) if not each.mark]
-        if before:
-            return [before[-1].key]
-        return list(self.topic_of_talk) if words.PRONOUN.match(self.masked) else []
+        return [before[-1].key] if before else self.talk
 
-    def asserts(self, clause: Clause) -> bool:
+    def asserts(self, clause: Span) -> bool:
         """False of a question, a supposition, and the admission that something is not known."""
         is_open = self.has(words.CANNOT, clause) or self.has(words.SUPPOSES, (0, clause[1]))
         return not (is_open or words.ASKS.match(self.masked))
 
 
-def question_of(context: Context) -> Sentence:
-    return Sentence(context.question, context)
+@dataclass(frozen=True, eq=False)
+class Use:
+    """One value, where a sentence prints it."""
+
+    sentence: Sentence
+    start: int
+    end: int
+    reading: Reading
+
+    @cached_property
+    def clause(self) -> Span:
+        return self.sentence.clause_at(self.start)
+
+    @cached_property
+    def own_words(self) -> Span:
+        """The part of its clause that is about this value and no other number."""
+        start, end = self.clause
+        others = [use for use in self.sentence.numbers if start <= use.start < end]
+        is_last = all(other.start <= self.start for other in others)
+        start = max([start, *(other.end for other in others if other.start < self.start)])
+        return start, end if is_last else self.end
 
 
 def sentences_in(text: str, context: Context) -> Iterator[tuple[int, Sentence]]:
     """Each with its index among `split_sentences`. A table's row gives one for each cell."""
-    talk = [each.key for each in question_of(context).addresses]
-    for index, words_ in in_full(split_sentences(text)):
-        yield index, (sentence := Sentence(words_, context, talk))
+    talk = [each.key for each in Sentence(context.question, context).addresses]
+    for index, said in in_full(split_sentences(text)):
+        yield index, (sentence := Sentence(said, context, talk))
         if sentence.parties:
-            kept = talk if words.PRONOUN.match(sentence.masked) else []
-            talk = [*kept, *(each.key for each in sentence.addresses)]
+            talk = [*sentence.talk, *(each.key for each in sentence.addresses)]
 
 
 def _other_names(context: Context) -> Iterator[tuple[re.Pattern[str], str]]:

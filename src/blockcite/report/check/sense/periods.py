@@ -1,0 +1,108 @@
+"""When a value is said to have held: at which block or date, or over which stretch of time."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from blockcite.measures.blocks import BlockAtTime
+from blockcite.measures.transfers import ScanTotal
+from blockcite.report.check.readings import Reading
+from blockcite.report.check.sense import vocabulary as words
+from blockcite.report.check.sense.mentions import Sentence, Use
+from blockcite.report.check.times import Period, blocks_in, dates_in, moment, parts_of, periods_in
+from blockcite.report.pins import block_of_event
+from blockcite.report.schema import PinnedBlock
+
+_DAY = timedelta(days=1)
+
+
+def wrong_time(use: Use) -> str | None:
+    sentence, reading, block = use.sentence, use.reading, use.reading.line.block
+    if reading.scans:
+        return wrong_range(sentence, reading)
+    pin = sentence.context.pin_of(reading.line)
+    if reading.number is None or not pin or block_of_event(reading.measure) is not None:
+        return None
+    said = sentence.masked[slice(*use.own_words)] if sentence.numbers[1:] else sentence.masked
+    blocks = [each.number for each in blocks_in(said) if words.AT.search(said, 0, each.start)]
+    if blocks and block not in blocks:
+        return f"was read at block {block}, not {blocks[0]}"
+    dates = [date for date in dates_in(said) if words.AT.search(said, 0, date.start)]
+    known = list(filter(None, [moment(pin.time_of(block)), *_looked_up(sentence, block)]))
+    if dates and known and not any(date.allows(parts_of(t)) for date in dates for t in known):
+        return f"was read at block {block}, of another date; find_block gives a date's block"
+    return None
+
+
+def _looked_up(sentence: Sentence, block: int | None) -> Iterator[datetime]:
+    """The times for which this block was found. The start of a day is also the end of the last."""
+    for reading in sentence.context.readings.values():
+        found = reading.measure
+        if (
+            isinstance(found, BlockAtTime)
+            and reading.number == block
+            and (time := moment(found.time))
+        ):
+            yield from (time, time - timedelta(seconds=1))
+
+
+def wrong_range(sentence: Sentence, reading: Reading) -> str | None:
+    """A total holds for the blocks that were scanned, and for no other stretch of time."""
+    pin, named = sentence.context.pin_of(reading.line), blocks_in(sentence.masked)
+    blocks = {block.number for block in named}
+    for scan in reading.scans:
+        first = scan.from_block
+        covers = f"covers only blocks {first} to {scan.to_block}"
+        is_whole = first <= 1 and scan.complete and (not pin or scan.to_block == pin.block)
+        if not is_whole and _is_of_all_time(sentence, scan):
+            return f'{covers}; for all time, scan again with from_block "0"'
+        if len(blocks) > 1 and not blocks & {first, first - 1}:
+            return covers
+        if pin and _is_of_another_period(sentence, scan, pin):
+            return f"{covers}, not that period; call find_block, and scan from the next block"
+    return None
+
+
+def _is_of_all_time(sentence: Sentence, scan: ScanTotal) -> bool:
+    """By its own words, or else by its question's. A lower bound is true of all time too."""
+    question = sentence.question
+    if sentence.has(words.WHOLE_HISTORY):
+        return True
+    if names_a_range(sentence) or not scan.complete:
+        return False
+    is_meant = question.has(words.ONE_BLOCK) or sentence.has(words.ONE_BLOCK)
+    is_one_block = scan.from_block == scan.to_block and not is_meant
+    is_asked = question.has(words.ALL_TIME) or question.has(words.IN_ALL) or is_one_block
+    return bool(sentence.has(words.ALL_TIME) or (is_asked and not names_a_range(question)))
+
+
+def _is_of_another_period(sentence: Sentence, scan: ScanTotal, pin: PinnedBlock) -> bool:
+    """Its own period, or else its question's. The scan's first block must be the period's first."""
+    has_its_own = names_a_range(sentence) or sentence.has(words.ALL_TIME)
+    period, now = _period_in(sentence if has_its_own else sentence.question), moment(pin.time)
+    if not (period and now):
+        return False
+    is_a_date = isinstance(period, datetime)
+    start = period if isinstance(period, datetime) else now - period.length
+    slack = _DAY if is_a_date else (now - start) / 14
+    first = scan.from_block
+    inside, outside = moment(pin.time_of(max(first, 1))), moment(pin.time_of(first - 1))
+    is_too_late = scan.complete and first > 1 and outside and outside > start + slack
+    return bool(is_too_late or (inside and inside < start - slack))
+
+
+def names_a_range(sentence: Sentence) -> bool:
+    blocks = list(blocks_in(sentence.masked))
+    is_since = any(sentence.has(words.SINCE, (0, block.start)) for block in blocks)
+    return bool(is_since or blocks[1:] or sentence.has(words.HEDGE) or _period_in(sentence))
+
+
+def _period_in(sentence: Sentence) -> Period | datetime | None:
+    """As in "the last week", or the date of "since 1 March 2026"."""
+    periods = [period for period in periods_in(sentence.masked) if period.is_to_now]
+    if len(periods) == 1:
+        return periods[0]
+    for date in dates_in(sentence.masked):
+        year, month, day = date.parts[:3]
+        if year and month and day and sentence.has(words.SINCE, (0, date.start)):
+            return moment(f"{year}-{month:02}-{day:02}")
+    return None

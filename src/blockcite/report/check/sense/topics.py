@@ -1,0 +1,85 @@
+"""What a value is said to be, and in which asset."""
+
+from blockcite.report.check.layout import edited
+from blockcite.report.check.readings import Topic
+from blockcite.report.check.sense import vocabulary as words
+from blockcite.report.check.sense.mentions import Use, within
+from blockcite.runtime.facts import Kind
+
+_MOVING = {Topic.SENT, Topic.RECEIVED}
+_OFFICES = {Topic.OWNER, Topic.ADMIN, Topic.IMPLEMENTATION}
+_BY_MARK = {"to": {Topic.RECEIVED}, "from": {Topic.SENT}}
+
+
+def denied(use: Use) -> str | None:
+    sentence = use.sentence
+    compares = any(sentence.has(word, use.clause) for word in words.COMPARISONS.values())
+    is_denied = sentence.has(words.DENIAL, (use.own_words[0], use.start + 1))
+    return "is what was read, and cannot be denied" if is_denied and not compares else None
+
+
+def wrong_topic(use: Use) -> str | None:
+    reading, own = use.reading, set(use.reading.roles)
+    if reading.is_typed and reading.line.kind == Kind.ADDRESS:
+        named = _topics_of_an_address(use)
+    elif reading.is_typed and reading.number is not None:
+        named = _topics_of_a_number(use)
+    else:
+        return None
+    if named & own:  # the others may be those of the sentence's other values
+        named -= {Topic.HOLDING}.union(*(other.reading.roles for other in use.sentence.uses))
+    return f"is not {min(named - own)}" if named - own else None
+
+
+def _topics_of_an_address(use: Use) -> set[Topic]:
+    """An address can be an office or an end of a transaction. Other topics are what it does."""
+    named = _in_own_words(use)
+    if _MOVING.isdisjoint(use.reading.roles):
+        return named & _OFFICES
+    mark = next(each.mark for each in use.sentence.addresses if each.start == use.start)
+    return _BY_MARK.get(mark, named & (_OFFICES | _MOVING))
+
+
+def _topics_of_a_number(use: Use) -> set[Topic]:
+    named, own = _in_own_words(use) or _of_its_list(use), set(use.reading.roles)
+    # An amount may be an owner's, and anything may "have" or "hold" a count.
+    named -= _OFFICES if use.reading.line.unit else {Topic.HOLDING}
+    if own & _MOVING:  # "sent, in transfers"
+        named -= {Topic.TRANSFERS}
+    if Topic.SPENDING in own or (Topic.TRANSFERS in own and named >= _MOVING):
+        named -= _MOVING
+    return named
+
+
+def _in_own_words(use: Use) -> set[Topic]:
+    start, end = use.own_words
+    purpose = use.sentence.has(words.PURPOSE, (use.end, end))
+    return set(use.sentence.topics_in(start, purpose.start() if purpose else end))
+
+
+def _of_its_list(use: Use) -> set[Topic]:
+    """A bare item of a list has the topics of the clause that began the list."""
+    sentence, start = use.sentence, use.own_words[0]
+    assets = [
+        (a.start - start, a.end - start, "") for a in within(sentence.assets, start, use.start)
+    ]
+    if not words.FILLER.fullmatch(edited(sentence.masked[start : use.start], assets)):
+        return set()
+    earlier = (sentence.topics_in(a, min(b, start)) for a, b in reversed(sentence.clauses))
+    return set(next(filter(None, earlier), ()))
+
+
+def wrong_asset(use: Use) -> str | None:
+    sentence, reading, (start, end) = use.sentence, use.reading, use.own_words
+    if reading.number is None or not reading.assets:
+        return None
+    for unit in within(sentence.assets, use.end, end)[:1]:
+        is_unit = words.OF_ASSET.fullmatch(sentence.masked, use.end, unit.start)
+        if is_unit and unit.key not in reading.assets:
+            return f"is not in {sentence.text[unit.start : unit.end]}"
+    # With several values, their assets may all be named first.
+    meant = within(sentence.assets, 0 if sentence.uses[1:] else start, use.start)
+    named = [asset for asset in within(meant, start, use.start) if asset.key not in reading.parties]
+    if named and reading.assets.isdisjoint(asset.key for asset in meant):
+        return f"is not about {sentence.text[named[-1].start : named[-1].end]}"
+    return None
