@@ -98,6 +98,8 @@ TRUE = {
         f"On the demo chain (chain id {CHAIN_ID}), it holds {{f1}} (f1).",
         "In Q4 terms it is in no top ten: it holds {f1}.",
         "Hop 1: it holds {f1}.",
+        "It holds {f1}, so it is not empty.",
+        "It holds {f1}, which is a small part of the supply.",
         "It holds {f1}. I did not read its other tokens.",
         "它持有 1250 个 DUSD。",
     ],
@@ -113,6 +115,8 @@ TRUE = {
         f"{A} and {B} hold {{f1}} and {{f2}} respectively.",
         f"The balances are {{f1}} for {A} and {{f2}} for {B}.",
         f"{A} has more, with {{f1}} compared to {{f2}} held by {B}.",
+        f"Between {B} and {A}, the latter holds more.",
+        f"- {A}: 1250 DUSD\n- {B}: 980.5 DUSD\n\n{A} holds more.",
         "The former holds {f1}, and the latter {f2}. {f2} < {f1}.",
         f"1. {A} holds {{f1}}\n2. {B} holds {{f2}}",
         f"| # | Holder | DUSD |\n|---|---|--:|\n| 1 | {A} | 1250 |\n| 2 | {B} | 980.5 |",
@@ -144,6 +148,8 @@ TRUE = {
         f"It was sent by {A}.",
         "It paid a fee of 0.000029192282799393 ETH.",
         "The transaction is in block 12.",
+        f"{A} swapped 250 DUSD for 0.124562905391662256 DGOLD.",
+        f"The transaction was sent by {A} to {POOL}.",
     ],
     "names": ["It holds {f1}; 1inch, USDT0 and the 2-of-3 Safe were not read."],
     "chinese": [f"{A} 比 {B} 多。", f"{A} 的 DUSD 更多，持有 {{f1}}，而 {B} 持有 {{f2}}。"],
@@ -165,6 +171,11 @@ FALSE = {
         "It holds 1250 DEUR.",
         "It holds 1251 DUSD.",
         "It owes {f1}.",
+        "It holds {f1}, in USDC.",
+        "It holds {f1}, which is the total supply.",
+        "It holds {f1}. That is the total supply.",
+        "It held {f1} a year ago.",
+        f"{A} lacks DUSD.",
         "It sent {f1}.",
         "It holds more than {f1}.",
         "At block 8 it held {f1}.",
@@ -192,6 +203,11 @@ FALSE = {
         f"{{f1}} is held by {B}.",
         f"{B} is the other one. It holds {{f1}}.",
         "The latter holds {f1}.",
+        f"Between {B} and {A}, the former holds more.",
+        "Both hold {f1}.",
+        "They hold the same.",
+        f"If you ask me, {B} holds more.",
+        f"{{f1}} sits in the wallet of {B}.",
         "{f2} is greater than {f1}.",
         "{f2} > {f1}",
         f"{B} holds:\n- {{f1}}",
@@ -305,6 +321,12 @@ def test_a_false_sentence_is_refused_and_never_delivered(name, text, cites_all):
 )
 def test_what_is_printed(name, text, printed):
     assert delivered(name, text)[0].conclusion == printed
+
+
+@pytest.mark.parametrize("text", [f"{B} wins.", f"{A} is out of DUSD."])
+def test_a_claim_on_amounts_that_no_rule_can_judge_is_not_delivered_alone(text):
+    report, answered = delivered("two", text, ["f1", "f2"])
+    assert (answered, text in report.to_json(), len(report.findings)) == (False, False, 3)
 
 
 def test_a_number_that_two_facts_have_is_bound_only_where_the_sentence_says_which():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 
 from blockcite.language import Say
 from blockcite.measures.blocks import BlockAtTime
@@ -33,10 +34,11 @@ def bind(text: str, context: Context) -> str:
     """`context` cites every fact that the text may mean. What fits none, or several, stays."""
     text = _ID_ALONE.sub("", _without_shop_talk(text) if context.pins else text)
     for find in (_phrases, _blocks, _numbers, _addresses):
-        # From the end, so that the places of the others stay as they are.
-        for start, end, rivals in sorted(find(text, context), key=lambda t: -t[0])[:_MOST_BOUND]:
-            if meant := _meant(text, start, end, rivals, context):
-                text = edited(text, [(start, end, f"{{{meant.id}}}")])
+        grown = 0
+        for start, end, rivals in islice(find(text, context), _MOST_BOUND):
+            if meant := _meant(text, start + grown, end + grown, rivals, context):
+                text = edited(text, [(start + grown, end + grown, pointer := f"{{{meant.id}}}")])
+                grown += len(pointer) - (end - start)
     return _without_repeated_units(text, context)
 
 
@@ -64,10 +66,14 @@ def _meant(
         problems = (p for _, s in sentences if pointer in s.text for p in value_problems(s))
         if not any(problem.startswith(pointer) for problem in problems):
             fitting.append(rival)
-    # A total over one transfer says the same as that transfer, and a calculation as its input.
-    totals = [r for r in fitting if r.scans and not r.line.inputs]
-    read = [r for r in fitting if not r.line.inputs]
-    return next((each[0] for each in (fitting, read, totals) if len(each) == 1), None)
+    # One holder's amount may be several facts: a total, its one transfer, a calculation on it.
+    whose = [rival.parties for rival in fitting]
+    alike = {(rival.line.unit, rival.line.block) for rival in fitting}
+    if fitting[1:] and not (len(alike) == 1 and frozenset.intersection(*whose)):
+        return None
+    return min(
+        fitting, key=lambda r: (bool(r.line.inputs), not r.scans, int(r.id[1:])), default=None
+    )
 
 
 def _phrases(text: str, context: Context) -> Iterator[Typed]:

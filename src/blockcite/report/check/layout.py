@@ -18,6 +18,7 @@ LIST_MARK = re.compile(r" {0,6}(?:[-*+•] |[0-9]{1,2}(?:[.)] |、))")
 _SENTENCE = re.compile(
     rf"(?: {{0,6}}\|.*|(?:{LIST_MARK.pattern})?.+?(?:[.!?](?: |$)|[。！？]|$))\n*", re.M
 )
+_GOES_ON = re.compile(r"Th(?:at|is) is (?:the|its) ")
 _RULE = re.compile(r"[|: -]*-[|: -]*")
 
 
@@ -46,14 +47,19 @@ def cells_of(row: str) -> list[str] | None:
 def in_full(sentences: list[str]) -> Iterator[tuple[int, str]]:
     """What each sentence says, by its index, with the words that its place lends it.
 
-    A list's item follows the line that introduces it. A table's cell follows its column's heading
-    and the cells of its row that hold no value.
+    A list's item follows the line that introduces it, and "That is" the sentence before. A table's
+    cell follows its column's heading and the cells of its row that hold no value.
     """
     lead, headings = "", list[str]()
     for index, sentence in enumerate(map(str.strip, sentences)):
         if (cells := cells_of(sentence)) is None:
             mark, headings = LIST_MARK.match(sentence), []
-            yield index, f"{lead}, {sentence[mark.end() :]}" if mark and lead else sentence
+            if mark and lead:
+                yield index, f"{lead}, {sentence[mark.end() :]}"
+            elif index and _GOES_ON.match(sentence) and not PLACEHOLDER.search(sentence):
+                yield index, f"{sentences[index - 1].rstrip().rstrip('.。')}, {sentence}"
+            else:
+                yield index, sentence
             is_lead = sentence.rstrip("*").endswith((":", "：")) or sentence.startswith("#")
             if is_lead or not mark:
                 lead = PLACEHOLDER.sub("", sentence).rstrip(":：*") if is_lead else ""

@@ -24,9 +24,19 @@ def speaks_of_its_evidence(text: str, context: Context) -> bool:
     """Whether it is about the facts that it cites, or about a result that was empty."""
     if not all(reading.is_typed for reading in context.readings.values()):
         return True
-    about = list(filter(_is_about_something, _sentences(text, context)))
+    sentences = _sentences(text, context)
+    if any(map(_is_of_an_amount, sentences)):
+        return False
+    about = list(filter(_is_about_something, sentences))
     is_empty = any(call.status is Status.EMPTY for call in context.calls)
     return bool(about and context.cited) or (is_empty and any(s.has(words.NEGATION) for s in about))
+
+
+def _is_of_an_amount(sentence: Sentence) -> bool:
+    """Such as "B wins". It speaks of how much someone has, in words that no rule could judge."""
+    is_asked = any(map(sentence.question.has, words.COMPARISONS.values()))
+    is_a_reply = words.YES.match(sentence.masked) or words.NO.match(sentence.masked)
+    return bool(sentence.parties and (sentence.assets or is_asked) and not is_a_reply)
 
 
 def _is_about_something(sentence: Sentence) -> bool:

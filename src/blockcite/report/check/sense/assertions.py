@@ -57,7 +57,8 @@ def _yes_or_no(sentence: Sentence) -> Iterator[Assertion]:
 
 def _a_name_alone(sentence: Sentence) -> Iterator[Assertion]:
     """Asked who has more, it asserts that this one does."""
-    if len(sentence.parties) == 1 and words.ONLY_A_PARTY.fullmatch(sentence.masked):
+    is_alone = len(sentence.parties) == 1 and not (sentence.values or sentence.text.endswith(":"))
+    if is_alone and words.ONLY_A_PARTY.fullmatch(sentence.masked):
         for sign, word in ((1, "more"), (-1, "less")):
             if sentence.question.has(words.COMPARISONS[sign]):
                 claim = Sentence(f"{sentence.parties[0].key} has {word}", sentence.context)

@@ -21,6 +21,8 @@ def comparison(clause: Clause) -> Assertion | None:
     if cue is None:
         return None
     subject = _subject(clause, cue.start())
+    if sign == 0 and not (subject or clause.sentence.values):  # "they hold the same"
+        subject = min(_everyone(clause), default=None)
     left = _printed_before(clause, cue.start()) or (clause.read_of(subject) if subject else None)
     if left is None or not (rivals := _rivals(clause, cue.end(), subject)):
         return None

@@ -1,5 +1,6 @@
 """Whose a value is said to be, and who is said to have given it to whom."""
 
+from blockcite.evm.values import ZERO_ADDRESS
 from blockcite.measures.transfers import TransferTotal
 from blockcite.report.check.readings import Topic
 from blockcite.report.check.sense import vocabulary as words
@@ -11,8 +12,10 @@ _SECOND_PARTY = (Topic.RECEIVED, Topic.SPENDING)
 
 def wrong_holder(use: Use) -> str | None:
     reading = use.reading
-    if reading.line.kind == Kind.BOOLEAN or not reading.parties:
+    if reading.line.kind == Kind.BOOLEAN or not any(map(_is_an_address, reading.parties)):
         return None
+    if _is_given_to_each(use):
+        return "is about one address only"
     named = _said_of(use) - {reading.line.value.lower()}
     if named and not named & reading.parties:
         return f"is not about {min(named)}"
@@ -64,7 +67,22 @@ def _named_before(use: Use) -> set[str]:
     ):
         return {before[-1].key}
     subjects = _keys([party for party in before if not party.mark][-1:])
-    return (subjects or set(sentence.talk)) | _keys(before[-1:])
+    later = within(sentence.parties, use.end, use.clause[1]) if len(sentence.uses) == 1 else []
+    return (subjects or set(sentence.talk)) | _keys(before[-1:]) or _keys(later)
+
+
+def _is_an_address(party: str) -> bool:
+    """A transaction or a V4 pool goes by a hash, and may be anyone's."""
+    return len(party) == len(ZERO_ADDRESS)
+
+
+def _is_given_to_each(use: Use) -> bool:
+    sentence, reading = use.sentence, use.reading
+    if sentence.numbers != [use] or reading.line.inputs or Topic.HOLDING not in reading.roles:
+        return False
+    alike = (r for r in sentence.context.readings.values() if r.line.shown == reading.line.shown)
+    everyone = _keys(sentence.parties or sentence.question.parties)
+    return bool(sentence.has(words.EACH) and everyone.difference(*(r.parties for r in alike)))
 
 
 def _is_a_sum_given_to_one(use: Use) -> bool:

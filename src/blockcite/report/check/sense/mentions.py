@@ -73,7 +73,7 @@ class Sentence:
         lines = ((value, self.context.cited[value.key]) for value in self.values)
         found += [(v.start, v.end, line.value) for v, line in lines if line.kind == Kind.ADDRESS]
         if self.text is not self.context.question:
-            for pattern, address in _other_names(self.context):
+            for pattern, address in _other_names(self.context, self.text):
                 found += [(*m.span(), address) for m in pattern.finditer(self.masked)]
         return [Mention(a, b, key.lower(), self._mark(a)) for a, b, key in sorted(found)]
 
@@ -144,7 +144,7 @@ class Sentence:
 
     def asserts(self, clause: Span) -> bool:
         """False of a question, a supposition, and the admission that something is not known."""
-        is_open = self.has(words.CANNOT, clause) or self.has(words.SUPPOSES, (0, clause[1]))
+        is_open = self.has(words.CANNOT, clause) or self.has(words.SUPPOSES, clause)
         return not (is_open or words.ASKS.match(self.masked))
 
 
@@ -180,13 +180,14 @@ def sentences_in(text: str, context: Context) -> Iterator[tuple[int, Sentence]]:
             talk = [*sentence.talk, *(each.key for each in sentence.addresses)]
 
 
-def _other_names(context: Context) -> Iterator[tuple[re.Pattern[str], str]]:
-    """What else an address may be called: as the question has it, by its place there, or by ENS."""
+def _other_names(context: Context, sentence: str) -> Iterator[tuple[re.Pattern[str], str]]:
+    """What else an address may be called: as the question has it, by its place, or by ENS."""
     for found in _NICKNAME.finditer(context.question):
         name, address = found["name"] or found["after"], found["address"] or found["before"]
         if not _NO_NICKNAME.fullmatch(name) and name.lower() not in context.symbols.values():
             yield re.compile(rf"\b{name}\b(?!\W*{PARTY})", re.A), address
-    asked = re.findall(_ADDRESS, context.question)
+    typed = re.findall(_ADDRESS, sentence)
+    asked = typed if len(set(typed)) > 1 else re.findall(_ADDRESS, context.question)
     holders = dict.fromkeys(each.lower() for each in asked if each.lower() not in context.tokens)
     yield from zip(words.ORDINALS, holders, strict=False)
     for line in context.cited.values():

@@ -26,6 +26,8 @@ def wrong_time(use: Use) -> str | None:
     blocks = [each.number for each in blocks_in(said) if words.AT.search(said, 0, each.start)]
     if blocks and block not in blocks:
         return f"was read at block {block}, not {blocks[0]}"
+    if block == pin.block and words.AGO.search(said) and words.PAST.search(said):
+        return "was read at the newest block; find_block gives an earlier time's block"
     dates = [date for date in dates_in(said) if words.AT.search(said, 0, date.start)]
     known = list(filter(None, [moment(pin.time_of(block)), *_looked_up(sentence, block)]))
     if dates and known and not any(date.allows(parts_of(t)) for date in dates for t in known):

@@ -54,7 +54,21 @@ def _topics_of_a_number(use: Use) -> set[Topic]:
 def _in_own_words(use: Use) -> set[Topic]:
     start, end = use.own_words
     purpose = use.sentence.has(words.PURPOSE, (use.end, end))
-    return set(use.sentence.topics_in(start, purpose.start() if purpose else end))
+    return {*use.sentence.topics_in(start, purpose.start() if purpose else end), *_called(use)}
+
+
+def _called(use: Use) -> list[Topic]:
+    """As in "{f1}, which is the total supply"."""
+    sentence = use.sentence
+    for topic in within(sentence.topics, use.end, len(sentence.text))[:1]:
+        is_its_name = words.IS_THE.fullmatch(sentence.masked, use.end, topic.start)
+        if (
+            is_its_name
+            and use == sentence.uses[-1]
+            and sentence.asserts(sentence.clause_at(topic.start))
+        ):
+            return [Topic(topic.key)]
+    return []
 
 
 def _of_its_list(use: Use) -> set[Topic]:
@@ -70,11 +84,12 @@ def _of_its_list(use: Use) -> set[Topic]:
 
 
 def wrong_asset(use: Use) -> str | None:
-    sentence, reading, (start, end) = use.sentence, use.reading, use.own_words
+    sentence, reading, start = use.sentence, use.reading, use.own_words[0]
     if reading.number is None or not reading.assets:
         return None
-    for unit in within(sentence.assets, use.end, end)[:1]:
-        is_unit = words.OF_ASSET.fullmatch(sentence.masked, use.end, unit.start)
+    for unit in within(sentence.assets, use.end, len(sentence.text))[:1]:
+        is_next = not within(sentence.values, use.end, unit.start)
+        is_unit = is_next and words.OF_ASSET.fullmatch(sentence.masked, use.end, unit.start)
         if is_unit and unit.key not in reading.assets:
             return f"is not in {sentence.text[unit.start : unit.end]}"
     # With several values, their assets may all be named first.

@@ -35,11 +35,11 @@ TOPICS = {
         rf"(?:\b(?:{_HAS})|(?<![没所])有)(?= ?(?:a total of |only |exactly )?{VALUE})",
     ),
     Topic.RESERVE: _words("reserves?", "储备"),
-    Topic.SUPPLY: _words("supply|minted|issued", "供应|发行"),
+    Topic.SUPPLY: _words("supply|minted|issued|in existence", "供应|发行"),
     Topic.DECIMALS: _words("decimals?", "小数|精度"),
     Topic.SENT: _words("sen[dt]s?|sending|sender|spent|outflows?|outgoing", "发送|转出|发出"),
     Topic.RECEIVED: _words(r"receiv\w+|recipient|inflows?|incoming", "收到|转入|接收"),
-    Topic.TRANSFERS: _words("transfers", "笔|转账次数"),
+    Topic.TRANSFERS: _words("transfers|transferred", "笔|转账次数"),
     Topic.APPROVING: _words(
         r"lets|allows|allowances?|approv\w+|has (?:allowed|granted)", "授权|允许"
     ),
@@ -58,6 +58,10 @@ DENIAL = _pattern(
 )
 PURPOSE = _words("to|for|after|before|which|that|with|enough", "[(（]|用于|足")
 """After a value, where the words stop saying what it is."""
+IS_THE = _pattern(
+    r"\W*(?:(?:which|that|this) is )?(?:the|its) (?:\w+ ){0,2}", "[，。]?(?:这就?是|即)总?"
+)
+"""Between a value and a topic that is given as its name."""
 FILLER = _pattern(r"(?:[\W_]|\b(?:is|are|was|were|of|in|also|then|address|token|the)\b)*")
 """All that stands before a list's later item, which the verb of its first serves."""
 CLAUSE_END = _words("and|but|while|whereas|so|because|although|since", "[,;，；、]|而|但|和")
@@ -65,14 +69,15 @@ CLAUSE_END = _words("and|but|while|whereas|so|because|although|since", "[,;，�
 # Its asset
 
 ASSET = re.compile(
-    r"(?i:\b(?:(?:US |U\.S\. )?dollars?|bucks|euros?|ether|bitcoins?|w?eth|w?btc|usd[ct]?|dai)\b)"
+    r"(?i:\b(?:(?:US |U\.S\. )?dollars?|bucks|euros?|t?ether|bitcoins?|w?eth|w?btc|usd[ct]?|dai)\b)"
     r"|\b[a-z]{0,3}[A-Z]{3,10}[0-9]?\b|美元|美金|欧元|以太币?",
     re.A,
 )
 ASSET_NAMES = {"eth": r"ether|以太币?", "usd": r".*dollars?|bucks|美[元金]", "eur": r"euros?|欧元"}
 ACRONYMS = _words("ERC|EIP|EOA|ENS|NFT|AMM|DEX|DAO|RPC|EVM|ABI|API|SQL|URL|MCP|UTC|TVL|NOT|AND")
 OF_ASSET = _pattern(
-    r"[\W_]*(?:(?:tokens?|units?|worth|coins?) )?(?:(?:of|in|as) )?(?:the )?(?:token )?"
+    r"[^\w,;，；、]*(?:(?:tokens?|units?|worth|coins?) )?(?:(?:of|in|as) )?(?:the )?(?:token )?",
+    ", (?:all )?in ",
 )
 """Between a value and an asset that is given as its unit."""
 
@@ -98,6 +103,7 @@ AGAINST = _ending_in(r"against|vs\.?|versus|than|compared (?:to|with)", "对")
 OWNED_BY = _pattern(
     rf"\W*(?:\w+ )??(?:(?:is |are )?(?:held |owned )?by|for|at|in|belongs? to) {_NOUN}", " ?[(（]"
 )
+EACH = _words("both|each|so does", "都|各")
 OPENS_A_CLAUSE = _pattern(rf"(?:['’]s)? (?:holds?|{_HAS}|owns?|sent|received)\b")
 PASSIVE = _pattern(r"(?:\b(?:was|were|is|been|the|its|an?)|['’]s)\W+\Z")
 """Before a topic's word, where the address that precedes it is not the one who acts."""
@@ -117,6 +123,7 @@ ALL_TIME = _words(
     "有史以来|从未|从来|历史上",
     WHOLE_HISTORY.pattern,
 )
+AGO = _words("ago|yesterday|last (?:week|month|year)", "[天周月年]前|昨天")
 IN_ALL = _words("in (?:all|total)|altogether|so far", "一共|总共|累计")
 ONE_BLOCK = _words("block", "区块")
 HEDGE = _words("found|seen|scanned|searched", "发现|找到|扫描")
@@ -137,7 +144,7 @@ COMPARISONS = {
         rf"\b(?:trails|behind)\b|(?:\b(?:under|below)|<){_A_NUMBER}",
         "比(?=[^，。；]{0,100}[少低小])|[少小低]于|[更较最][少低小]",
     ),
-    0: _words("the same (?:amount|balance|number)|equal (?:amounts|balances)|as much", "一样多"),
+    0: _words(r"the same(?= amount| balance| number|\W*$)|equal|as much", "一样多"),
 }
 CHANGES = {
     1: _words("rose|risen|grew|grown|increased|(?:gone|went) up", "增加|上升"),
@@ -154,12 +161,12 @@ NEGATION = _words(
     "no|not|none|nothing|never|neither|nil|empty", r"n['’]t\b", "没|不|无|未|[是为]空"
 )
 ABSENT = _words(
-    "no|none|nothing|neither|nil|empty",
+    r"no|none|nothing|neither|nil|(?<!not )(?<!n['’]t )empty|lacks?|not (?:a single|any)",
     r"(?:\bnot|n['’]t|\bnever)(?: \w+ly| yet| ever)? "
     "(?:h[oe]ld|ha(?:ve|d)|own|contain|sen[dt]|receiv|ma[dk]e|got|approv)",
     "没有|[是为]空|[不未]再?(?:持有|拥有|发送|转出|收到)|从未|无任何",
 )
-HAVING = _words(f"{_HAS}|there (?:is|are|was|were)|empty|none|nothing|left", "有|空")
+HAVING = _words(f"{_HAS}|there (?:is|are|was|were)|empty|none|nothing|left|lacks?", "有|空")
 ANY_TOKEN = _words("tokens?|NFTs?", "代币")
 EVERYTHING = _words("nothing|anything|empty|assets|funds|money|holdings", "任何东西|资产|空|什么")
 THE_SAME = _words("none|any|balance|nil", r"余额|持有\W*\Z")
