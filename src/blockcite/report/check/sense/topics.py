@@ -92,9 +92,14 @@ def wrong_asset(use: Use) -> str | None:
         is_unit = is_next and words.OF_ASSET.fullmatch(sentence.masked, use.end, unit.start)
         if is_unit and unit.key not in reading.assets:
             return f"is not in {sentence.text[unit.start : unit.end]}"
+    units = {other.end + 1 for other in sentence.uses}  # where an earlier value repeats its own
     # With several values, their assets may all be named first.
     meant = within(sentence.assets, 0 if sentence.uses[1:] else start, use.start)
-    named = [asset for asset in within(meant, start, use.start) if asset.key not in reading.parties]
+    named = [
+        asset
+        for asset in within(meant, start, use.start)
+        if asset.start not in units and asset.key not in reading.parties
+    ]
     if named and reading.assets.isdisjoint(asset.key for asset in meant):
         return f"is not about {sentence.text[named[-1].start : named[-1].end]}"
     return None
