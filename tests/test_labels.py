@@ -40,12 +40,17 @@ def test_a_file_as_people_save_it(text):
         ("{A},{B},Both", "a row needs one address"),
         ("{A},Ops,mainnet", 'head the right one "label"'),
         ("{A}," + "x" * 61, "at most 60"),
-        ("nothing here", "holds no address"),
+        ("nothing here", "no row with both"),
+        ("address\n{A}\n{B}", "no row with both"),
     ],
 )
 def test_what_is_unclear_is_named(text, why):
     with pytest.raises(UsageError, match=why):
         read(text)
+
+
+def test_a_file_with_only_its_heading_has_no_labels():
+    assert read("address,label\n") == read("") == {}
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

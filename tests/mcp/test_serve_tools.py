@@ -245,3 +245,12 @@ def test_a_client_may_repeat_its_questions_period_and_type_a_cited_value():
         "After 30 days of Q4, she holds 4.249921153944111822 ETH."
         in connected(work)["data"]["report"]
     )
+
+
+def test_an_answer_that_cites_nothing_is_unsupported_and_lists_no_earlier_fact():
+    async def work(client):
+        await ask(client, balance())
+        return await ask(client, answer("She runs an exchange."))
+
+    report = connected(work)["data"]["report"]
+    assert "unsupported" in report and ALICE not in report

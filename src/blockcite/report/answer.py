@@ -1,7 +1,7 @@
 """A planner's answer, held against its task: what it means, what is wrong with it, what is left."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -76,9 +76,9 @@ def context_of(task: Task, answer: Answer, results: Sequence[Result] | None = No
     )
 
 
-def as_meant(task: Task, answer: Answer, among: Iterable[str] | None = None) -> Answer:
-    """With typed values bound to the facts `among` these, or all, and citing what it rests on."""
-    everything = context_of(task, Answer("", list(task.facts if among is None else among)))
+def as_meant(task: Task, answer: Answer) -> Answer:
+    """With typed values bound to facts, and citing what it rests on."""
+    everything = context_of(task, Answer("", list(task.facts)))
     text, *notes = (_bound(task, x, everything) for x in (answer.conclusion, *answer.unknown))
     text = check.without_repeats(text)
     listed = [each for entry in answer.evidence for each in _ids_in(entry)]

@@ -1,6 +1,7 @@
 """From a task and its planner's answer to a report. Code, not the planner, words the evidence."""
 
 from collections.abc import Container, Sequence
+from dataclasses import replace
 
 from blockcite.evm.task import ChainTask
 from blockcite.language import Say
@@ -31,12 +32,11 @@ def build_report(
         gaps.append(note(None, task.say("Sentences that failed the answer check were dropped.")))
     if checked.standing >= Standing.DECLINED:
         sound = checked.sound
-        if checked.standing is Standing.DECLINED and not sound.evidence and task.question:
-            sound = Answer(sound.conclusion, _main_facts(results), sound.unknown)
+        if checked.standing is Standing.DECLINED:  # what was read before it gave up is worth having
+            main = [result.facts[0].id for result in results if result.facts]
+            sound = replace(sound, evidence=sound.evidence or main)
         cited = context_of(task, sound, results).cited
-        used = [r for r in results if _is_used(r, cited)]
-        bearing = [gap for gap in gaps_of(task, results) if gap.kind.is_incomplete]
-        gaps += [*gaps_of(task, used), *bearing]
+        gaps += gaps_of(task, [_as_far_as_it_bears(result, cited) for result in results])
         return assemble(task, planner, sound, results, gaps), True
 
     is_unsupported = bool(answer.conclusion.strip()) and not task.facts
@@ -52,15 +52,12 @@ def build_report(
     return report, False
 
 
-def _is_used(result: Result, cited: Container[str]) -> bool:
-    """An answer may rest on a result with no fact, or on an empty one, without citing it."""
+def _as_far_as_it_bears(result: Result, cited: Container[str]) -> Result:
+    """Its notes go if it is not cited, unless it has no fact to cite, or is empty."""
     is_bare = not result.facts or result.status is Status.EMPTY
-    return is_bare or any(fact.id in cited for fact in result.facts)
-
-
-def _main_facts(results: Sequence[Result]) -> list[str]:
-    """What was read before the planner gave up is still worth having."""
-    return [result.facts[0].id for result in results if result.facts]
+    if is_bare or any(fact.id in cited for fact in result.facts):
+        return result
+    return replace(result, gaps=[gap for gap in result.gaps if gap.kind.is_incomplete])
 
 
 def no_answer(say: Say, is_unsupported: bool) -> str:

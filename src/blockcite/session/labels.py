@@ -1,7 +1,7 @@
 """The person's own names for addresses, from a table with an address and a name in each row."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from blockcite.evm.values import Address
@@ -26,18 +26,19 @@ def read_labels(paths: Iterable[Path]) -> dict[Address, str]:
     return labels
 
 
-def _entries(path: Path) -> Iterator[tuple[int, Address, str]]:
+def _entries(path: Path) -> list[tuple[int, Address, str]]:
     rows = read_rows(path)
     if any("\ufffd" in cell or "\0" in cell for _, cells in rows for cell in cells):
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
-    if not any(MEANT.search(cell) for _, cells in rows for cell in cells):
-        raise UsageError(f"{path} holds no address; each row needs one, and its label")
     start, column = _heading(rows)
-    for line, cells in rows[start:]:
-        place = f"{path}, line {line}"
-        if any(map(MEANT.search, cells)):
-            address, label = _entry(cells, column, place)
-            yield from [(line, address, label)] if label else []
+    entries = [
+        (line, *_entry(cells, column, f"{path}, line {line}"))
+        for line, cells in rows[start:]
+        if any(map(MEANT.search, cells))
+    ]
+    if rows[start:] and not any(label for *_, label in entries):
+        raise UsageError(f"{path} has no row with both an address and its label")
+    return [entry for entry in entries if entry[2]]
 
 
 def _heading(rows: list[Row]) -> tuple[int, int | None]:

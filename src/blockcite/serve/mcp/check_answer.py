@@ -57,12 +57,14 @@ def check_answer_tool(home: Path) -> Tool:
         traces = [memory.traces[fact_id] for fact_id in cited]
         task_ids = dict.fromkeys([*(trace.task_id for trace in traces), task.id])
         tried = [memory.tried.get(task_id, []) for task_id in task_ids]
-        pinned = task.fork(question=question, pins=_shared_pins(memory, list(cited.values())))
+        pinned = replace(task, question=question, pins=_shared_pins(memory, list(cited.values())))
+        for fact_id in cited:  # and none of another question's
+            pinned.facts.adopt(memory[fact_id])
         pinned.audit_head = task.audit_head
         reads = [trace.result for trace in traces]
         pinned.results = bearing(pinned, answer, reads, list(chain.from_iterable(tried)))
-        await read_times(pinned, [memory[fact_id] for fact_id in cited])
-        answer = as_meant(pinned, answer, among=cited)
+        await read_times(pinned, pinned.facts.values())
+        answer = as_meant(pinned, answer)
         if found := answer_problems(pinned, answer):
             message = "; ".join(found[:_MAX_PROBLEMS])
             fix = "Correct this and submit again."
