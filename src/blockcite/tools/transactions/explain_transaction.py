@@ -68,8 +68,8 @@ async def explain_transaction(
     """Reads one mined transaction on one chain, up to the pin: status, sender, fee, value, logged
     transfers, approvals, swaps and net change per address (whole tokens); not internal ETH
     transfers, not why it failed. A reverted one is ok; a pending or unknown hash is unavailable.
-    A few reads; lists 40 events, then flagged ones. Use for "What did transaction 0x… do?"; for an address's
-    history use list_recent_transfers.
+    A few reads; lists 40 events, then flagged ones. Use for "What did transaction 0x… do?";
+    for an address's history use list_recent_transfers.
     """
     reader = await task.reader(chain_id)
     tx = await reader.transaction(tx_hash)
