@@ -32,7 +32,8 @@ def holdings(language: Language, found: Dossier) -> Iterator[str]:
         )
     elif (scan := found.call("get_holdings")) and scan.covered and scan.covered.from_block > 1:
         yield say(
-            "It holds {amounts}; unlisted tokens were looked for only in blocks {first} to {last}.",
+            "It holds {amounts}; unlisted tokens and approvals were sought only in blocks "
+            "{first} to {last}.",
             amounts=amounts,
             first=scan.covered.from_block,
             last=scan.covered.to_block,
