@@ -56,11 +56,19 @@ def test_plain_text_after_a_read_is_the_answer_and_its_number_is_bound(ask, caps
 
 
 @pytest.mark.parametrize("last", [CHATTER, submit(CHATTER), submit(CHATTER, ["f1"]), "It holds 9."])
-def test_with_no_sound_answer_the_person_gets_the_findings_and_no_chatter(ask, last):
+def test_with_no_sound_answer_the_person_gets_the_findings_and_no_chatter(ask, last, capsys):
     code, out, report = ask(balance(ALICE), last)
     assert (code, report["findings"][0]["text"]) == (1, f"{ALICE} holds 1250 DUSD")
     assert "ready to submit" not in out + json.dumps(report) and "holds 9" not in out
     assert main(["verify", "r.json"]) == 0
+    assert "\nEvidence verified;" in capsys.readouterr().out
+
+
+def test_a_balance_is_bound_though_an_earlier_change_has_the_same_value():
+    with blockcite.connect(chain="demo") as chain:
+        earlier = chain.profile(ALICE, since=5)
+    run = run_agent(Scripted(balance(ALICE), "It holds 1250 DUSD."), QUESTION, earlier=earlier)
+    assert run.report.conclusion == "It holds 1250 DUSD."
 
 
 def test_a_sound_sentence_outlives_the_chatter_that_follows_it():

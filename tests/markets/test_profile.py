@@ -69,3 +69,8 @@ def test_a_fresh_price_is_cited_and_a_stale_one_is_unknown(profiled):
     report = profiled(ALICE)
     assert [line.shown for line in report.evidence if line.name == "price"] == ["1.5 USD / GOLD"]
     assert [note for note in report.unknown if "no price" in note]
+
+
+def test_a_name_and_its_address_are_described_once(profiled):
+    conclusion = profiled("alice.eth", ALICE).conclusion
+    assert (conclusion.count("2.5 GOLD"), conclusion.count("alice.eth resolves to")) == (1, 1)

@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 
 import blockcite
+from blockcite.agent.playbooks.profile.wording import Wording
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import ALICE, BOB, DEUR, FAKE_DUSD, POOL, SWAP_TX, UNUSED
+from blockcite.report.check import fill
+from blockcite.report.check.context import Context
+from blockcite.report.conclusion import placeholders
 from blockcite.report.findings import findings_of
 from blockcite.report.schema import Report
 from tests.support.models import Scripted, balance, read, run_agent
@@ -76,6 +80,48 @@ def marked_proven(report):
     return report
 
 
+def worded_again(report):
+    """As a forger would who has our code: every word follows from the edited fields."""
+    saved = Report.model_validate(report)
+    template = Wording("en", saved.recipe, saved.evidence, saved.calls).conclusion()
+    context = Context.of(saved)
+    shown = placeholders(context.cited, saved.pins, saved.say)
+    conclusion = fill(template, context, shown, saved.say)
+    return with_findings(report | {"template": template, "conclusion": conclusion})
+
+
+def calls_to(report, tool):
+    return [call for call in report["calls"] if call["tool"] == tool]
+
+
+def with_balances_not_found(report):
+    for call in calls_to(report, "get_erc20_balance"):
+        call |= {"status": "not_found", "complete": False}
+    report["evidence"] = [x for x in report["evidence"] if x["tool"] != "get_erc20_balance"]
+    return worded_again(report)
+
+
+def with_a_longer_scan(report):
+    for call in calls_to(report, "get_holdings"):
+        call["covered"]["from_block"] = 0
+    return worded_again(report)
+
+
+def with_a_scan_more(report):
+    call = calls_to(report, "get_holdings")[0]
+    longer = {
+        "arguments": call["arguments"] | {"from_block": "0"},
+        "covered": call["covered"] | {"from_block": 0},
+    }
+    report["calls"].append(call | longer)
+    return worded_again(report)
+
+
+def with_a_line_twice(report):
+    report["evidence"].append(line_of(report, "1250 DUSD") | {"id": "f900"})
+    return worded_again(report)
+
+
 def with_pin(**fields):
     return lambda report: report | {"pins": [report["pins"][0] | fields]}
 
@@ -97,6 +143,11 @@ FORGERIES = {
     "another chain": with_pin(chain="Ethereum Mainnet"),
     "another date": with_pin(times={"13": "2026-02-01T00:00:00Z"}),
     "a proven mark": marked_proven,
+    "balances not found": with_balances_not_found,
+    "a longer scan": with_a_longer_scan,
+    "a scan more": with_a_scan_more,
+    "a line twice": with_a_line_twice,
+    "unsupported words": lambda r: r | {"unsupported": "It is audited."},
 }
 
 
@@ -115,7 +166,18 @@ def test_an_honest_profile_of_anything_is_verified(verify, flags, since):
         report = chain.profile(
             ALICE, UNUSED, DEUR, FAKE_DUSD, POOL, SWAP_TX, since=since, prove=True
         )
-    assert verify(json.loads(report.to_json()), *flags)[:2] == (0, "Verified")
+    code, headline, _, notes = verify(json.loads(report.to_json()), *flags)
+    if since and flags:  # no proof shows that the fake token "did not answer then"
+        assert (code, headline) == (0, "Evidence verified; the wording is not checked")
+        assert any("leaves out nothing of" in note for note in notes)
+    else:
+        assert (code, headline) == (0, "Verified")
+
+
+def test_a_shorter_trusted_list_is_named(verify):
+    with blockcite.connect(chain="demo") as chain:
+        report = json.loads(chain.profile(UNUSED).to_json())
+    assert "imitations of DUSD, DGOLD, DEUR" in verify(with_pin(listed=[])(report))[3][-1]
 
 
 def test_the_verdict_shows_where_the_words_differ_and_the_true_text(report, verify):

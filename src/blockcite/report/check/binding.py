@@ -67,13 +67,12 @@ def _meant(
         if not any(problem.startswith(pointer) for problem in problems):
             fitting.append(rival)
     # One holder's amount may be several facts: a total, its one transfer, a calculation on it.
+    fitting = [rival for rival in fitting if not rival.line.inputs] or fitting
     whose = [rival.parties for rival in fitting]
     alike = {(rival.line.unit, rival.line.block) for rival in fitting}
     if fitting[1:] and not (len(alike) == 1 and frozenset.intersection(*whose)):
         return None
-    return min(
-        fitting, key=lambda r: (bool(r.line.inputs), not r.scans, int(r.id[1:])), default=None
-    )
+    return min(fitting, key=lambda r: (not r.scans, int(r.id[1:])), default=None)
 
 
 def _phrases(text: str, context: Context) -> Iterator[Typed]:

@@ -19,6 +19,7 @@ _SENTENCE = re.compile(
     rf"(?: {{0,6}}\|.*|(?:{LIST_MARK.pattern})?.+?(?:[.!?](?: |$)|[。！？]|$))\n*", re.M
 )
 _GOES_ON = re.compile(r"Th(?:at|is) is (?:the|its) ")
+_MOST_COLUMNS = 40
 _RULE = re.compile(r"[|: -]*-[|: -]*")
 
 
@@ -39,7 +40,7 @@ def split_sentences(text: str) -> list[str]:
 
 def cells_of(row: str) -> list[str] | None:
     """None if it is no row of a Markdown table, and no cells for the rule beneath the headings."""
-    if not (row := row.strip()).startswith("|"):
+    if not (row := row.strip()).startswith("|") or row.count("|") > _MOST_COLUMNS:
         return None
     return [] if _RULE.fullmatch(row) else [cell.strip() for cell in row.strip("|").split("|")]
 

@@ -46,7 +46,7 @@ class Prose:
         if isinstance(measure, BlockAtTime) or (
             isinstance(measure, TransactionField) and measure.field == "block"
         ):
-            date = self.date(int(line.value)) if line.value.isdecimal() else None
+            date = self.date(int(line.value)) if re.fullmatch("[0-9]{1,18}", line.value) else None
             return f"{printed} ({date})" if date else printed
         compared = map(self._cited.get, line.inputs) if line.kind == Kind.BOOLEAN else ()
         for each in filter(None, [line, *compared]):

@@ -14,7 +14,13 @@ from blockcite.runtime import Fact, Gate, Result, Tool
 from blockcite.runtime.result import Earlier
 from blockcite.verify.online.format1 import as_format1
 from blockcite.verify.online.matching import Matcher
-from blockcite.verify.online.pins import as_listed, check_pin, check_times, other_names
+from blockcite.verify.online.pins import (
+    as_listed,
+    check_pin,
+    check_times,
+    other_names,
+    shorter_lists,
+)
 from blockcite.verify.online.recorded import Playbook, Recorded, call_key
 from blockcite.verify.online.rules import (
     NO_FAULT,
@@ -64,6 +70,7 @@ class _Rereading:
         compares: bool = True,
     ) -> None:
         task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
+        self._on_lists = shorter_lists(task.chains, report.pins)
         task.chains = as_listed(task, report)
         self._report, self._gate, self._leeway, self._compares = report, gate, leeway, compares
         self._is_format1 = compares and report.format == 1
@@ -106,7 +113,7 @@ class _Rereading:
         renamed = other_names(self._owner, report.pins)
         return Verdict(
             [*findings, *times, *words.findings],
-            [*self._notes(), *words.notes, *undated, *renamed],
+            [*self._notes(), *words.notes, *undated, *renamed, *self._on_lists],
             is_rebuilt=words.is_rebuilt and not renamed,
             complete=report.complete,
             has_evidence=bool(report.evidence),

@@ -107,6 +107,8 @@ def unknown_faults(report: Report, is_exact: bool) -> Iterator[Fault]:
     has_gaps = any(gap.kind.is_incomplete for gap in report.gaps)
     if report.complete and (has_gaps or any(line.partial for line in report.evidence)):
         yield _differs("the report is marked complete, though it has gaps")
+    if report.unsupported:
+        yield _differs("it has evidence, and so can have no unsupported answer", report.unsupported)
     if not is_exact:
         return
     texts = list(dict.fromkeys(gap.text for gap in report.gaps))

@@ -1,19 +1,43 @@
-"""Checking that a report leaves out no call, fact or gap that its calls give when made again."""
+"""Holding a report to its calls, made again: it may leave nothing out, and add nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from blockcite.evm.provenance import on_chain
 from blockcite.measures.tokens import Label
 from blockcite.measures.transfers import Transfer
 from blockcite.report.schema import CallMade, Report
 from blockcite.report.schema.verdict import Outcome
-from blockcite.runtime import Fact
+from blockcite.runtime import Fact, Result, Status
 from blockcite.runtime.gaps import Gap, GapKind
 from blockcite.verify.online.recorded import Due, Recorded, call_key
 from blockcite.verify.online.rules import Fault
 
 _BY_THE_SETTINGS = ("get_price", "resolve_name", "find_token")
 """What these are asked and what they note depends on feeds and lists, which a verifier has too."""
+_BY_WHAT_WAS_FOUND = ("get_erc20_balance", "calculate")
+"""Proofs, or a weaker endpoint, may lead to fewer of these than the report has."""
+_SUCCESSES = (Status.OK, Status.EMPTY)
+
+
+def _differs(why: str, reported: object = "nothing", found: object = "nothing") -> Fault:
+    return Fault(Outcome.DIFFERS, why, str(reported), str(found))
+
+
+def additions(report: Report, due: Sequence[Due]) -> Iterator[Fault]:
+    """A playbook's sentences are made from its calls and lines, so it may have no others."""
+    planned = {call_key(each.result.tool, each.result.arguments) for each in due}
+    made = [(call.tool, call.arguments) for call in report.calls]
+    for tool, arguments in made + [(line.tool, line.arguments) for line in report.evidence]:
+        is_open = tool in (*_BY_THE_SETTINGS, *_BY_WHAT_WAS_FOUND)
+        if not is_open and (key := call_key(tool, arguments)) not in planned:
+            yield _differs("it has a call that its playbook does not make", key)
+    seen = set[object]()
+    for line in report.evidence:  # a balance is the same however its call is spelled
+        is_open = line.tool in _BY_WHAT_WAS_FOUND
+        read = line.measure if is_open else line.arguments
+        if (mark := (call_key(line.tool, read), line.block, line.name)) in seen:
+            yield _differs("it has a line twice", line.claim)
+        seen.add(mark)
 
 
 class Omissions:
@@ -24,24 +48,25 @@ class Omissions:
         self._unknown = set(report.unknown)
         self._about = {(gap.kind, gap.about) for gap in report.gaps}
 
-    def faults(self, due: Iterable[Due]) -> Iterator[Fault]:
-        for each in (each for each in due if each.result.tool not in _BY_THE_SETTINGS):
-            if call := self._recorded.record_of(each.result):
-                yield from self._of_a_call(call, each)
+    def faults(self, due: Sequence[Due]) -> Iterator[Fault]:
+        for each in due:
+            result, call = each.result, self._recorded.record_of(each.result)
+            if call and not result.error and call.status not in _SUCCESSES:
+                yield _differs(f"a call to {call.tool} ends otherwise", call.status, result.status)
+            elif result.tool in _BY_THE_SETTINGS:
+                continue
+            elif call:
+                yield from self._facts_left_out(call, each)
+                yield from self._gaps_left_out(call, each)
             elif self._report.complete:
                 why = "it is marked complete, and leaves out a call of its playbook"
-                found = call_key(each.result.tool, each.result.arguments)
-                yield Fault(Outcome.DIFFERS, why, "nothing", found)
+                yield _differs(why, found=call_key(result.tool, result.arguments))
 
-    def _of_a_call(self, call: CallMade, due: Due) -> Iterator[Fault]:
-        key, read = call_key(call.tool, call.arguments), on_chain(due.result.origin)
+    def _facts_left_out(self, call: CallMade, due: Due) -> Iterator[Fault]:
+        key = call_key(call.tool, call.arguments)
         for fact in due.facts:
             if (key, fact.name) not in self._cited and self._is_due(call, fact):
-                yield Fault(Outcome.DIFFERS, "it leaves out a fact", "nothing", fact.claim)
-        is_same_scan = read.covered == call.covered
-        for gap in due.gaps if call.complete and is_same_scan else ():
-            if not self._has(gap, is_exact=read.has_every_log or not read.covered):
-                yield Fault(Outcome.DIFFERS, "its Unknown leaves out a line", "nothing", gap.text)
+                yield _differs("it leaves out a fact", found=fact.claim)
 
     def _is_due(self, call: CallMade, fact: Fact) -> bool:
         """A call that read less then may give more now. Proofs hold rows that no page listed."""
@@ -50,8 +75,28 @@ class Omissions:
         is_a_warning = isinstance(fact.measure, Label) and fact.measure.token in self._held
         return bool(call.complete or (is_a_warning and fact.warnings))
 
+    def _gaps_left_out(self, call: CallMade, due: Due) -> Iterator[Fault]:
+        read = on_chain(due.result.origin)
+        if not call.complete or fell_short(due.result, call):
+            return
+        if read.covered != call.covered:
+            yield _differs(f"{call.tool} scans other blocks", call.covered, read.covered)
+        for gap in due.gaps:
+            if not self._has(gap, is_exact=read.has_every_log or not read.covered):
+                yield _differs("its Unknown leaves out a line", found=gap.text)
+
     def _has(self, gap: Gap, *, is_exact: bool) -> bool:
         """A read that fails only now is no gap of the report's."""
-        if gap.kind is GapKind.FAILED or (gap.kind is not GapKind.NOTE and not is_exact):
+        if gap.kind is GapKind.FAILED or (gap.kind is GapKind.CUT_SHORT and not is_exact):
             return True
         return gap.text in self._unknown if is_exact else (gap.kind, gap.about) in self._about
+
+
+def fell_short(result: Result, call: CallMade | None) -> bool:
+    """Whether a call that was made again read less than its record says, and so shows nothing."""
+    if result.error:
+        return (
+            call is None or call.status is not result.status or result.status is Status.UNAVAILABLE
+        )
+    is_short = any(gap.kind is GapKind.NOT_SCANNED for gap in result.gaps)
+    return is_short and (call is None or on_chain(result.origin).covered != call.covered)

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from blockcite.evm.chains import Chain, known_chains
@@ -59,6 +59,18 @@ def other_names(task: ChainTask, pins: Iterable[PinnedBlock]) -> list[str]:
         f"Not checked: the name {pin.chain}. These settings call chain {chain.id} {chain.name}."
         for pin in pins
         if (chain := task.chains.get(pin.chain_id)) and not chain.is_called(pin.chain)
+    ]
+
+
+def shorter_lists(chains: Mapping[int, Chain], pins: Iterable[PinnedBlock]) -> list[str]:
+    """A token can be flagged as an imitation only of one that the report's author trusted."""
+    return [
+        f"Not checked: imitations of {', '.join(lacking)}, which its trusted list lacks."
+        for pin in pins
+        if (chain := chains.get(pin.chain_id))
+        if (
+            lacking := [symbol for symbol, token in chain.tokens.items() if token not in pin.listed]
+        )
     ]
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import islice
 
 from blockcite.evm.chains import Chain
 from blockcite.report.build import NO_ANSWER
 from blockcite.report.check.context import BUILT_IN
 from blockcite.report.cited import CITE
-from blockcite.report.schema import EDITION, Report
+from blockcite.report.schema import EDITION, CallMade, Report
 from blockcite.report.schema.verdict import Finding, Outcome
-from blockcite.runtime import Result
+from blockcite.runtime import Result, Status
 from blockcite.verify.online import conclusion
-from blockcite.verify.online.omissions import Omissions
-from blockcite.verify.online.recorded import Due, Playbook, Rebuilt, Recorded
+from blockcite.verify.online.omissions import Omissions, additions, fell_short
+from blockcite.verify.online.recorded import Due, Playbook, Recorded
 from blockcite.verify.online.rules import NO_FAULT, Fault
 
 _MOST_FAULTS = 5
@@ -53,15 +53,22 @@ async def check_words(
         faults += [Fault(Outcome.DIFFERS, f"it fails the answer check: {x}") for x in misstated]
     if not faults and (results or report.edition is None):
         faults += conclusion.findings_faults(report, is_exact)
-    omitted = Omissions(report, recorded).faults(due) if is_exact else ()
-    faults += chain(conclusion.unknown_faults(report, is_exact), omitted)
+    faults += conclusion.unknown_faults(report, is_exact)
+    faults += Omissions(report, recorded).faults(due) if is_exact else ()
+    faults += islice(additions(report, due), _MOST_FAULTS) if rebuilt and is_a_playbooks else ()
 
+    # That there is no answer is no conclusion, and its question is anyone's.
+    unread = [
+        each.result for each in due if fell_short(each.result, recorded.record_of(each.result))
+    ]
+    is_rebuilt = bool(rebuilt) and report.recipe != NO_ANSWER
+    is_rebuilt &= not any(_is_said_to_be_absent(recorded.record_of(each)) for each in unread)
     claim = "code words it the same" if rebuilt else "its numbers all come from the evidence"
     findings = [fault.finding("conclusion", claim) for fault in faults[:_MOST_FAULTS] or [NO_FAULT]]
-    notes = list(_unchecked(report, rebuilt, due)) if results and not faults else []
+    notes = list(_unchecked(report, is_rebuilt, due, unread)) if results and not faults else []
     if misstated and not is_exact:
         notes.append(f"Today's answer check would refuse its conclusion: {misstated[0]}.")
-    return Words(findings, bool(rebuilt), notes)
+    return Words(findings, is_rebuilt, notes)
 
 
 def _notes_of(results: Sequence[Result], recorded: Recorded) -> list[Due]:
@@ -70,15 +77,21 @@ def _notes_of(results: Sequence[Result], recorded: Recorded) -> list[Due]:
     return [Due(result, (), result.gaps) for result in known]
 
 
-def _unchecked(report: Report, rebuilt: Rebuilt | None, due: Sequence[Due]) -> Iterator[str]:
+def _is_said_to_be_absent(call: CallMade | None) -> bool:
+    """Such a call has no line, yet a sentence may rest on it. None rests on a missing price."""
+    return call is not None and call.status is Status.NOT_FOUND and call.tool != "get_price"
+
+
+def _unchecked(
+    report: Report, is_rebuilt: bool, due: Sequence[Due], unread: Sequence[Result]
+) -> Iterator[str]:
     if report.edition != EDITION:
         yield "Not checked: its conclusion's words and its Unknown, which another release wrote."
         return
-    if not rebuilt:
+    if not is_rebuilt:
         yield "Not checked: the question, and the conclusion's words and reasoning."
     given_again = {gap.text for each in due for gap in each.gaps}
     for line in [line for line in report.unknown if line not in given_again][:_MOST_FAULTS]:
         yield f"Not checked, in Unknown: {line}"
-    if rebuilt and any(each.result.error for each in due):
-        tools = dict.fromkeys(each.result.tool for each in due if each.result.error)
+    if tools := dict.fromkeys(result.tool for result in unread):
         yield f"Not checked: that it leaves out nothing of {', '.join(tools)}."

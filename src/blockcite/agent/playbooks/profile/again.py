@@ -10,7 +10,9 @@ from blockcite.verify.online.recorded import Due, Rebuilt, Recorded
 
 async def profile_again(report: Report, recorded: Recorded) -> Rebuilt | None:
     recipe, chain = report.recipe, recorded.chain
-    if not (recipe and recipe.name == "profile" and chain and len(recipe.targets) <= MAX_TARGETS):
+    if not (recipe and recipe.name == "profile" and chain and len(report.pins) == 1):
+        return None
+    if not len(set(recipe.targets)) == len(recipe.targets) <= MAX_TARGETS:
         return None
     plan = Plan(recorded.call_all, chain)
     found = await plan.identify([Target(kind_of(each), each) for each in recipe.targets])

@@ -23,7 +23,8 @@ def changes(say: Say, then: Dossier, now: Dossier, differences: Differences) -> 
             sentences += _compare(say, _facts_like(call, then), news, differences)
     if then.has_failed(*STATE) or now.has_failed(*STATE) or not then.calls:
         return [*sentences, say("Not everything could be read at both blocks.")]
-    return sentences or [say("Nothing that was compared differs between the blocks.")]
+    same = say("Nothing that was compared differs; NFTs and approvals were not compared.")
+    return sentences or [same]
 
 
 def _facts_like(call: CallMade, dossier: Dossier) -> dict[ChainMeasure, Evidence]:

@@ -12,7 +12,8 @@ from blockcite.runtime import Fact, Result, Status
 from blockcite.runtime.gaps import Gap, GapKind, Limit, note
 
 _WALLETS = ("eoa", "delegated", "safe", "silent", None)
-_WITH_A_PURPOSE = ("erc20", "erc4626", "erc721", "erc1155", "pool")
+_TOKENS = ("erc20", "erc4626", "erc721", "erc1155")
+_WITH_A_PURPOSE = (*_TOKENS, "pool")
 """Contracts that are asked about for what they are, and not for what they hold."""
 
 
@@ -41,7 +42,7 @@ def _facts(subject: Subject, result: Result) -> Sequence[Fact]:
     if result.tool == "get_holdings" and not result.error:
         held = {h["token"] for h in result.data["tokens"] if h["balance"]["raw_amount"] != "0"}
         return [fact for fact in result.facts if _is_beside_balances(fact, held)]
-    if result.tool == "list_recent_transfers" and subject.of("get_token_metadata"):
+    if result.tool == "list_recent_transfers" and subject.kind in _TOKENS:
         # A token's own zero would read as if nobody used the token.
         return [
             f for f in result.facts if f.value != "0" or not isinstance(f.measure, TransferCount)
@@ -65,7 +66,7 @@ def _gaps(say: Say, subject: Subject, result: Result) -> list[Gap]:
                 address=subject.address,
             )
             gaps.append(Gap(GapKind.CUT_SHORT, subject.address, text))
-        if subject.of("get_token_metadata"):
+        if subject.kind in _TOKENS:
             text = say(
                 "How token {token} moved between its holders was not read.", token=subject.address
             )

@@ -40,11 +40,12 @@ class Dossier:
         return [(line, measure) for line, measure in measured if isinstance(measure, kind)]
 
     def call(self, tool: str) -> CallMade | None:
-        return next((call for call in self.calls if call.tool == tool), None)
+        return next((call for call in reversed(self.calls) if call.tool == tool), None)
 
     def has_failed(self, *tools: str) -> bool:
-        failures = (Status.UNAVAILABLE, Status.DENIED)
-        return any(call.tool in tools and call.status in failures for call in self.calls)
+        """That a thing is absent is an answer, and no failure."""
+        answers = (Status.OK, Status.EMPTY, Status.NOT_FOUND)
+        return any(call.tool in tools and call.status not in answers for call in self.calls)
 
 
 class Dossiers:

@@ -65,7 +65,7 @@ def _what_was_not_read(say: Say, found: Dossier) -> Iterator[str]:
         yield say("its tokens could not be read")
     elif not scan.complete:
         yield _why_incomplete(say, scan)
-    elif found.has_failed("get_erc20_balance"):
+    elif any(c.tool == "get_erc20_balance" and c.status is not Status.OK for c in found.calls):
         yield say("some of its tokens were not read")
 
 
@@ -84,8 +84,11 @@ def approvals(language: Language, found: Dossier) -> Iterator[str]:
         (say("{who} spend {amount}", who=given.spender, amount=point(line)), given.unlimited)
         for line, given in found.facts("get_holdings", Allowance)
     ]
-    if items:
-        yield say("Standing approvals let {spenders}.", spenders=_some_of(language, items))
+    scan, spenders = found.call("get_holdings"), _some_of(language, items)
+    if items and scan and scan.complete:
+        yield say("Standing approvals let {spenders}.", spenders=spenders)
+    elif items:
+        yield say("Standing approvals let {spenders}, and there may be more.", spenders=spenders)
 
 
 def _some_of(language: Language, items: Sequence[Item]) -> str:

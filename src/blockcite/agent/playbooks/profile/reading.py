@@ -54,16 +54,18 @@ class Plan:
     chain: Chain
 
     async def identify(self, targets: Sequence[Target]) -> list[Subject]:
-        found = []
+        """A subject for each target. Names and addresses that are the same share one."""
+        by_key: dict[str, Subject] = {}
         for kind, value in targets:
-            if kind == "address":
-                found.append(Subject(value))
-            elif kind == "transaction":
+            address, results = value if kind == "address" else None, []
+            if kind == "transaction":
                 call = "explain_transaction", {"chain_id": self.chain.id, "tx_hash": value}
-                found.append(Subject(None, await self.call_all([call])))
-            else:
-                (named,) = await self.call_all([self._at_pin("resolve_name", name=value)])
-                found.append(Subject(next((fact.value for fact in named.facts), None), [named]))
+                results = await self.call_all([call])
+            elif kind == "name":
+                results = await self.call_all([self._at_pin("resolve_name", name=value)])
+                address = next((fact.value for fact in results[0].facts), None)
+            by_key.setdefault(address or value, Subject(address)).results += results
+        found = list(by_key.values())
         await self._stage(
             (subject, self._at_pin(tool, address=subject.address))
             for subject in found

@@ -41,11 +41,13 @@ class Wording:
     ) -> None:
         self._language, self._say, self._recipe = language, speaker(language), recipe
         self._dossiers = Dossiers(lines, calls)
+        self._described: set[str] = set()
 
     def conclusion(self) -> str:
         """A line for each target."""
         space = " " if self._language == "en" else ""
-        return "\n".join(space.join(self._target(each)) for each in self._recipe.targets)
+        lines = (space.join(self._target(each)) for each in self._recipe.targets)
+        return "\n".join(filter(None, lines))
 
     def _target(self, target: str) -> Iterator[str]:
         say, found = self._say, self._dossiers.now(target)
@@ -62,6 +64,9 @@ class Wording:
             yield say("The address of {name} could not be read.", name=target)
 
     def _address(self, address: str) -> Iterator[str]:
+        if address in self._described:  # under a name
+            return
+        self._described.add(address)
         found = self._dossiers.now(address)
         yield from self._what_it_is(address, found)
         yield from holdings(self._language, found)
@@ -80,7 +85,8 @@ class Wording:
         for name, _ in found.facts("resolve_name", PrimaryName):
             yield say("Its ENS name is {name}.", name=point(name))
         if labels := [line for line, _ in found.facts("get_token_metadata", Label)]:
-            yield say("It calls itself {name}.", name=listed(self._language, map(point, labels)))
+            names = {line.shown: point(line) for line in labels}.values()
+            yield say("It calls itself {name}.", name=listed(self._language, names))
         if any(Flag.IMITATES_KNOWN_SYMBOL in line.fact().warnings for line in labels):
             yield say("Beware: it imitates a trusted token, and is not that token.")
         for supply, _ in found.facts("get_token_metadata", TotalSupply):
@@ -97,7 +103,7 @@ class Wording:
             yield say("Its transfers could not be read.")
         rows = [transfer for _, transfer in found.facts("list_recent_transfers", Transfer)]
         for line, count in found.facts("list_recent_transfers", TransferCount):
-            which = say("Its ERC-20 transfers")
+            which = say("ERC-20 transfers to or from it")
             if found.call("get_token_metadata"):
                 which = say("ERC-20 transfers to or from the contract itself")
             names = {"which": which, "first": count.from_block, "last": count.to_block}

@@ -13,10 +13,14 @@ from blockcite.report.check.sense.periods import wrong_range, wrong_time
 from blockcite.report.check.sense.topics import denied, wrong_asset, wrong_topic
 from blockcite.runtime.facts import Kind
 
+_MOST_IN_A_SENTENCE = 100
 _RULES = (denied, wrong_holder, wrong_direction, wrong_topic, wrong_asset, wrong_time)
 
 
 def value_problems(sentence: Sentence) -> Iterator[str]:
+    if len(sentence.values) > _MOST_IN_A_SENTENCE and sentence.context.pins:
+        yield f"a sentence may print {_MOST_IN_A_SENTENCE} values: make a list of these"
+        return
     for use in (use for use in sentence.uses if use.reading.parties or use.reading.assets):
         line = use.reading.line  # a stranger's text must not reach the model by this road
         claim = line.claim.replace(line.shown, "…") if line.kind == Kind.TEXT else line.claim
@@ -25,6 +29,8 @@ def value_problems(sentence: Sentence) -> Iterator[str]:
 
 
 def assertion_problems(sentence: Sentence) -> Iterator[str]:
+    if len(sentence.values) > _MOST_IN_A_SENTENCE:
+        return
     for assertion in assertions_in(sentence):
         said = assertion.words.strip(" .。")[:200]
         if assertion.is_true is False:
