@@ -160,18 +160,29 @@ def test_a_playbooks_report_verifies_only_as_code_wrote_it(report, verify, forge
 
 
 @pytest.mark.parametrize("flags", [(), ("--offline",)], ids=["online", "offline"])
-@pytest.mark.parametrize("since", [None, 9])
+@pytest.mark.parametrize("since", [None, 9, 16])
 def test_an_honest_profile_of_anything_is_verified(verify, flags, since):
     with blockcite.connect(chain="demo") as chain:
         report = chain.profile(
             ALICE, UNUSED, DEUR, FAKE_DUSD, POOL, SWAP_TX, since=since, prove=True
         )
-    code, headline, _, notes = verify(json.loads(report.to_json()), *flags)
-    if since and flags:  # no proof shows that the fake token "did not answer then"
-        assert (code, headline) == (0, "Evidence verified; the wording is not checked")
-        assert any("leaves out nothing of" in note for note in notes)
-    else:
-        assert (code, headline) == (0, "Verified")
+    assert verify(json.loads(report.to_json()), *flags)[:2] == (0, "Verified")
+
+
+def test_what_no_proof_shows_keeps_a_conclusion_from_being_called_verified(verify):
+    with blockcite.connect(chain="demo") as chain:  # the fake token "did not answer then"
+        report = json.loads(chain.profile(ALICE, since=5, prove=True).to_json())
+    code, headline, _, notes = verify(report, "--offline")
+    assert (code, headline) == (0, "Evidence verified; the wording is not checked")
+    assert "Not checked: that it leaves out nothing of get_erc20_balance." in notes
+
+
+def test_so_does_a_note_that_no_call_gives(report, verify):
+    report["unknown"].append(words := "It is audited.")
+    report["gaps"].append({"kind": "note", "about": None, "text": words})
+    code, headline, _, notes = verify(report)
+    assert (code, headline) == (0, "Evidence verified; the wording is not checked")
+    assert f"Not checked, in Unknown: {words}" in notes
 
 
 def test_a_shorter_trusted_list_is_named(verify):

@@ -35,7 +35,8 @@ def additions(report: Report, due: Sequence[Due]) -> Iterator[Fault]:
     for line in report.evidence:  # a balance is the same however its call is spelled
         is_open = line.tool in _BY_WHAT_WAS_FOUND
         read = line.measure if is_open else line.arguments
-        if (mark := (call_key(line.tool, read), line.block, line.name)) in seen:
+        mark = (call_key(line.tool, read), str(line.arguments.get("block")), line.name)
+        if mark in seen:
             yield _differs("it has a line twice", line.claim)
         seen.add(mark)
 

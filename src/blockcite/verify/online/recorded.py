@@ -42,7 +42,7 @@ class Recorded:
         self, report: Report, gate: Gate, task: ChainTask, made: Mapping[str, Result]
     ) -> None:
         """`made` has the calls that checking the evidence has made already, by `call_key`."""
-        self._gate, self._task, self._made = gate, task, made
+        self._gate, self.task, self._made = gate, task, made
         self._calls = {call_key(call.tool, call.arguments): call for call in report.calls}
         self.chain = task.chains.get(report.pins[0].chain_id) if report.pins else None
 
@@ -60,7 +60,7 @@ class Recorded:
         if key in self._made:
             return self._made[key]
         earlier = Earlier(ChainProvenance(covered=call.covered))
-        return await self._gate.replay(replace(self._task), tool, arguments, earlier)
+        return await self._gate.replay(replace(self.task), tool, arguments, earlier)
 
 
 Playbook = Callable[[Report, Recorded], Awaitable[Rebuilt | None]]

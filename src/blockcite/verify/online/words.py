@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.provenance import on_chain
 from blockcite.report.build import NO_ANSWER
 from blockcite.report.check.context import BUILT_IN
 from blockcite.report.cited import CITE
-from blockcite.report.schema import EDITION, CallMade, Report
+from blockcite.report.schema import EDITION, CallMade, Report, Unknown
 from blockcite.report.schema.verdict import Finding, Outcome
+from blockcite.report.unknown import gaps_of
 from blockcite.runtime import Result, Status
+from blockcite.runtime.gaps import GapKind
 from blockcite.verify.online import conclusion
 from blockcite.verify.online.omissions import Omissions, additions, fell_short
-from blockcite.verify.online.recorded import Due, Playbook, Recorded
+from blockcite.verify.online.recorded import Due, Playbook, Rebuilt, Recorded
 from blockcite.verify.online.rules import NO_FAULT, Fault
 
 _MOST_FAULTS = 5
@@ -42,56 +46,98 @@ async def check_words(
     rebuilt = None
     if is_exact and report.recipe:
         rebuilt = conclusion.own_words(report) or (playbook and await playbook(report, recorded))
-    is_a_playbooks = report.recipe not in (None, CITE, NO_ANSWER)  # which chooses among the notes
-    due = (rebuilt.due if rebuilt else ()) if is_a_playbooks else _notes_of(results, recorded)
-    is_a_models = bool(results) and not report.recipe and report.planner != "playbook"
-    misstated = conclusion.misstatements(report, chains) if is_a_models else []
-
-    faults = list(conclusion.wording_faults(report, rebuilt)) if rebuilt else []
-    faults = faults[:1] or list(conclusion.template_faults(report))
-    if is_exact and not faults:
-        faults += [Fault(Outcome.DIFFERS, f"it fails the answer check: {x}") for x in misstated]
-    if not faults and (results or report.edition is None):
-        faults += conclusion.findings_faults(report, is_exact)
-    faults += conclusion.unknown_faults(report, is_exact)
-    faults += Omissions(report, recorded).faults(due) if is_exact else ()
-    faults += islice(additions(report, due), _MOST_FAULTS) if rebuilt and is_a_playbooks else ()
-
-    # That there is no answer is no conclusion, and its question is anyone's.
-    unread = [
-        each.result for each in due if fell_short(each.result, recorded.record_of(each.result))
-    ]
-    is_rebuilt = bool(rebuilt) and report.recipe != NO_ANSWER
-    is_rebuilt &= not any(_is_said_to_be_absent(recorded.record_of(each)) for each in unread)
-    claim = "code words it the same" if rebuilt else "its numbers all come from the evidence"
-    findings = [fault.finding("conclusion", claim) for fault in faults[:_MOST_FAULTS] or [NO_FAULT]]
-    notes = list(_unchecked(report, is_rebuilt, due, unread)) if results and not faults else []
-    if misstated and not is_exact:
-        notes.append(f"Today's answer check would refuse its conclusion: {misstated[0]}.")
-    return Words(findings, is_rebuilt, notes)
+    return _Check(report, recorded, results, list(chains), rebuilt, is_exact).words()
 
 
-def _notes_of(results: Sequence[Result], recorded: Recorded) -> list[Due]:
-    """A model chooses which facts to cite. It has no say in the notes that come with them."""
-    known = (r for r in results if r.tool in BUILT_IN and recorded.record_of(r))
-    return [Due(result, (), result.gaps) for result in known]
+@dataclass
+class _Check:
+    report: Report
+    recorded: Recorded
+    results: Sequence[Result]
+    chains: Sequence[Chain]
+    rebuilt: Rebuilt | None
+    is_exact: bool
+    """Whether its words are today's, and its evidence holds."""
+
+    def words(self) -> Words:
+        faults = list(islice(self._faults(), _MOST_FAULTS))
+        claim = "its numbers all come from the evidence"
+        claim = "code words it the same" if self.rebuilt else claim
+        findings = [fault.finding("conclusion", claim) for fault in faults or [NO_FAULT]]
+        notes = list(self._unchecked()) if self.results and not faults else []
+        return Words(findings, self._is_all_rebuilt, notes)
+
+    def _faults(self) -> Iterator[Fault]:
+        yield from islice(self._faults_of_wording(), 1)  # the others would follow from the first
+        yield from conclusion.unknown_faults(self.report, self.is_exact)
+        if self.is_exact:
+            yield from Omissions(self.report, self.recorded).faults(self._due)
+        if self.rebuilt and self._is_a_playbooks:
+            yield from additions(self.report, self._due)
+
+    def _faults_of_wording(self) -> Iterator[Fault]:
+        report = self.report
+        if self.rebuilt:
+            yield from conclusion.wording_faults(report, self.rebuilt)
+        yield from conclusion.template_faults(report)
+        for misstatement in self._misstatements() if self.is_exact else ():
+            yield Fault(Outcome.DIFFERS, f"it fails the answer check: {misstatement}")
+        if self.results or report.edition is None:
+            yield from conclusion.findings_faults(report, self.is_exact)
+
+    def _misstatements(self) -> list[str]:
+        is_a_models = not self.report.recipe and self.report.planner != "playbook"
+        return conclusion.misstatements(self.report, self.chains) if is_a_models else []
+
+    @property
+    def _is_a_playbooks(self) -> bool:
+        return self.report.recipe not in (None, CITE, NO_ANSWER)
+
+    @cached_property
+    def _due(self) -> Sequence[Due]:
+        """A playbook chooses among facts and notes. Anyone else chooses among facts alone."""
+        if self._is_a_playbooks:
+            return self.rebuilt.due if self.rebuilt else ()
+        known = (r for r in self.results if r.tool in BUILT_IN and self.recorded.record_of(r))
+        return [Due(result, (), result.gaps) for result in known]
+
+    @cached_property
+    def _unread(self) -> list[Result]:
+        again = (each.result for each in self._due)
+        return [result for result in again if fell_short(result, self.recorded.record_of(result))]
+
+    @cached_property
+    def _other_unknowns(self) -> list[Unknown]:
+        """Those that no call gave again, such as the reason why a read failed then."""
+        failures = gaps_of(self.recorded.task, [each.result for each in self._due])
+        given = {gap.text for gap in chain(failures, *(each.gaps for each in self._due))}
+        return [gap for gap in self.report.gaps if gap.text not in given]
+
+    @cached_property
+    def _is_all_rebuilt(self) -> bool:
+        # That there is no answer is no conclusion, and its question is anyone's.
+        if not self.rebuilt or self.report.recipe == NO_ANSWER:
+            return False
+        if any(_is_said_to_be_absent(self.recorded.record_of(each)) for each in self._unread):
+            return False
+        has_every_log = all(on_chain(each.result.origin).has_every_log for each in self._due)
+        has_every_note = self._is_a_playbooks and has_every_log and not self._unread
+        return not (has_every_note and any(g.kind is GapKind.NOTE for g in self._other_unknowns))
+
+    def _unchecked(self) -> Iterator[str]:
+        if not self.is_exact:
+            yield "Not checked: its conclusion's words and its Unknown, from another release."
+            for misstatement in self._misstatements()[:1]:
+                yield f"Today's answer check would refuse its conclusion: {misstatement}."
+            return
+        if not self.rebuilt or self.report.recipe == NO_ANSWER:
+            yield "Not checked: the question, and the conclusion's words and reasoning."
+        for gap in self._other_unknowns[:_MOST_FAULTS]:
+            yield f"Not checked, in Unknown: {gap.text}"
+        if tools := dict.fromkeys(result.tool for result in self._unread):
+            yield f"Not checked: that it leaves out nothing of {', '.join(tools)}."
 
 
 def _is_said_to_be_absent(call: CallMade | None) -> bool:
     """Such a call has no line, yet a sentence may rest on it. None rests on a missing price."""
     return call is not None and call.status is Status.NOT_FOUND and call.tool != "get_price"
-
-
-def _unchecked(
-    report: Report, is_rebuilt: bool, due: Sequence[Due], unread: Sequence[Result]
-) -> Iterator[str]:
-    if report.edition != EDITION:
-        yield "Not checked: its conclusion's words and its Unknown, which another release wrote."
-        return
-    if not is_rebuilt:
-        yield "Not checked: the question, and the conclusion's words and reasoning."
-    given_again = {gap.text for each in due for gap in each.gaps}
-    for line in [line for line in report.unknown if line not in given_again][:_MOST_FAULTS]:
-        yield f"Not checked, in Unknown: {line}"
-    if tools := dict.fromkeys(result.tool for result in unread):
-        yield f"Not checked: that it leaves out nothing of {', '.join(tools)}."
