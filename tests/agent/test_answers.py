@@ -196,3 +196,16 @@ def test_a_write_is_never_called_on_the_strength_of_a_text():
     with model_server(openai_reply(content=text)) as server:
         agent = blockcite.Agent([note], model="openai:m", base_url=server.url)
         assert asyncio.run(agent.ask("What would you note?")).calls == written == []
+
+
+def test_the_model_is_told_the_questions_token_and_where_its_period_begins():
+    model = Scripted("I cannot tell.")
+    run_agent(model, f"How much deur did {ALICE} send in the last 15 days?")
+    assert f'days?\nDEUR is token {DEUR}.\nFor the last 15 days, from_block is "13".' in model.seen
+
+
+def test_a_true_answer_to_another_question_is_sent_back_with_the_facts_that_bear():
+    reads = [read("get_native_balance", address=ALICE), balance(ALICE)]
+    model = Scripted(reads, "It holds {f1}.", "f2: It holds 1250 DUSD.")
+    assert run_agent(model, QUESTION).report.conclusion == "It holds 1250 DUSD."
+    assert "asks for DUSD" in model.turns[1].note and "holds 1250 DUSD" in model.turns[1].note

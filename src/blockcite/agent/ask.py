@@ -2,7 +2,7 @@
 
 from blockcite.agent.conversation import Conversation, Model
 from blockcite.agent.loop import Caps, Loop, Run
-from blockcite.agent.prompt import Brief, period_in_blocks, user_prompt
+from blockcite.agent.prompt import Brief, hints, user_prompt
 from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
 from blockcite.language import language_of
@@ -48,7 +48,7 @@ async def ask(
     if not any("chain_id" in tool.parameters for tool in gate.tools_for(task.role)):
         chains = []
     brief = brief or Brief()
-    prompt = user_prompt(task, earlier) + await period_in_blocks(task)
+    prompt = user_prompt(task, earlier) + await hints(task)
     conversation = Conversation(task, brief.rules, chains, prompt)
     return await Loop(model, gate, task, caps, brief.routes).run(conversation, gaps)
 

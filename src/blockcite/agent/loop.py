@@ -6,21 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from blockcite.agent.conversation import Conversation, Model, ModelError, Turn
+from blockcite.agent.objections import objection
 from blockcite.agent.router import SHOW_TOOLS, route
-from blockcite.agent.submit_answer import MAX_CONCLUSION, MAX_PROBLEMS, SUBMIT_ANSWER
+from blockcite.agent.submit_answer import MAX_CONCLUSION, SUBMIT_ANSWER
 from blockcite.evm.named import NamedAddresses
 from blockcite.evm.task import ChainTask
 from blockcite.report.answer import (
     Answer,
     Standing,
-    answer_problems,
     as_meant,
-    context_of,
     reads_of,
     review,
 )
 from blockcite.report.build import build_report
-from blockcite.report.check.support import passed_over
 from blockcite.report.pins import read_times
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate, Result, Status, Tool
@@ -107,8 +105,8 @@ class Loop:
             results = await self._gate.call_all(
                 self._task, [(c.name, c.arguments) for c in reply.calls]
             )
-            objection = "" if reply.calls else self._take_text(reply.text)
-            is_done = self._take_submitted(results) if reply.calls else not objection
+            why_not = "" if reply.calls else self._take_text(reply.text)
+            is_done = self._take_submitted(results) if reply.calls else not why_not
             if is_done or self._tries >= self._caps.tries:
                 was_cut_short = tools is last and self._is_near_the_end(step)
                 return (
@@ -120,7 +118,7 @@ class Loop:
                 return self._task.say("The model ran out of tokens.")
             repeated = self._count_repeats(results)
             views = [(self.view(r), r.error is not None) for r in results]
-            conversation.turns.append(Turn(reply, views, self._note(objection, step + 1, repeated)))
+            conversation.turns.append(Turn(reply, views, self._note(why_not, step + 1, repeated)))
         return self._task.say("The model ran out of steps.")
 
     def offer(self) -> list[Tool]:
@@ -143,27 +141,7 @@ class Loop:
 
     def objection_to(self, text: str) -> str:
         """What the model is told of plain text that is no answer. Empty if it is one."""
-        task, answer = self._task, as_meant(self._task, Answer(text))
-        standing = review(task, answer, self._needs_facts).standing
-        has_read = bool(task.facts) or any(not result.error for result in reads_of(task))
-        if not has_read and standing is not Standing.DECLINED:
-            return "No call was made: describing one does not make it. Make the tool call now."
-        everything = context_of(task, Answer("", list(task.facts)))
-        if problems := answer_problems(task, answer)[:MAX_PROBLEMS]:
-            why = "; ".join(problem.removeprefix("conclusion: ") for problem in problems)
-        elif standing < Standing.DECLINED:
-            why = "it states no fact"
-        elif standing is Standing.SUPPORTED and (
-            asked := passed_over(answer.conclusion, everything)
-        ):
-            why = f"it does not state {asked}"
-        else:
-            return ""
-        # The question comes last. A small model otherwise says the same again.
-        return (
-            f"That answer was refused: {why}. Read what is missing, or else state only the facts "
-            f"that answer the question, with no arithmetic of your own.\nQuestion: {task.question}"
-        )
+        return objection(self._task, text, self._needs_facts)
 
     def _standing(self, answer: Answer) -> Standing:
         return review(self._task, as_meant(self._task, answer), self._needs_facts).standing
@@ -171,8 +149,8 @@ class Loop:
     def _take_text(self, text: str) -> str:
         self._tries += 1
         self._plain_text.append(Answer(text := text.strip()[:MAX_CONCLUSION]))
-        if objection := self.objection_to(text):
-            return objection
+        if why_not := self.objection_to(text):
+            return why_not
         self._attempts.append(self._plain_text.pop())
         return ""
 
@@ -194,10 +172,10 @@ class Loop:
         self._times_called.update(calls)
         return any(self._times_called[call] > 1 for call in calls)
 
-    def _note(self, objection: str, next_step: int, repeated: bool) -> str:
+    def _note(self, why_not: str, next_step: int, repeated: bool) -> str:
         if self._must_finish(next_step):
             return "No more reads are possible. Call submit_answer now, with the facts you have."
-        return objection or ("You have made that call before." if repeated else "")
+        return why_not or ("You have made that call before." if repeated else "")
 
 
 def _named_by_the_person(

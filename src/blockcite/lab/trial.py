@@ -7,7 +7,7 @@ from typing import Any
 
 from blockcite.agent.conversation import Conversation, Model, Reply
 from blockcite.agent.loop import Caps, Loop, Run
-from blockcite.agent.prompt import Brief, period_in_blocks, user_prompt
+from blockcite.agent.prompt import Brief, hints, user_prompt
 from blockcite.evm.task import ChainTask
 from blockcite.lab import loose
 from blockcite.lab.arms import Arm
@@ -97,7 +97,7 @@ class Bench:
         rules = brief.rules if self.arm.checked else f"{brief.instructions} {_UNCHECKED_RULES}"
         chains = [DEMO_CHAIN] if on_chain else []
         loop = _ArmLoop(self.arm, model, self.gate, task, self.caps)
-        hint = await period_in_blocks(task) if self.arm.checked else ""
+        hint = await hints(task) if self.arm.checked else ""
         return await loop.run(Conversation(task, rules, chains, user_prompt(task, earlier) + hint))
 
     def _delivered(self, run: Run) -> str:

@@ -22,7 +22,9 @@ from blockcite.report.check.sense.periods import names_a_range, wrong_range
 from blockcite.report.check.times import blocks_in
 from blockcite.runtime.facts import Kind
 
-_ID_ALONE = re.compile(r" ?[(\[](?:fact |id:? )?f[0-9]+(?:, ?f[0-9]+)*[)\]]", re.I)
+_ID_ALONE = re.compile(
+    r" ?[(\[](?:fact |id:? )?f[0-9]+(?:, ?f[0-9]+)*[)\]]|(?:^|(?<=^- ))f[0-9]+: ", re.I | re.M
+)
 _MOST_BOUND = 200
 _MOST_RIVALS = 20
 

@@ -1,7 +1,7 @@
 """Whether an answer rests on anything, and whether it is an answer."""
 
 from blockcite.report.check.context import Context
-from blockcite.report.check.readings import Topic
+from blockcite.report.check.readings import Reading, Topic
 from blockcite.report.check.sense import vocabulary as words
 from blockcite.report.check.sense.assertions import assertions_in, readings_behind
 from blockcite.report.check.sense.mentions import Sentence, sentences_in
@@ -58,10 +58,29 @@ def _is_open(sentence: Sentence) -> bool:
     return bool(asks_back or sentence.has(words.CANNOT) or sentence.has(words.REQUESTS))
 
 
-def passed_over(text: str, context: Context) -> Topic | None:
-    """What the question asks for, if that was read and the text states something else."""
-    asked = {Topic(each.key) for each in Sentence(context.question, context).topics}
-    behind = (reading for s in _sentences(text, context) for reading in readings_behind(s))
-    stated = {topic for reading in behind for topic in reading.roles}
-    read = {topic for reading in context.readings.values() for topic in reading.roles}
-    return min(asked & read) if asked & read and not asked & stated else None
+def passed_over(text: str, context: Context) -> str | None:
+    """What the question asks about, where the text states only something else."""
+    question = Sentence(context.question, context)
+    stated = [reading for s in _sentences(text, context) for reading in readings_behind(s)]
+    if not all(reading.is_typed for reading in stated):
+        return None
+    topics = {Topic(each.key) for each in question.topics}
+    read = topics.intersection(topic for each in context.readings.values() for topic in each.roles)
+    if read and not any(topics.intersection(reading.roles) for reading in stated):
+        return min(read)
+    assets = {asset for reading in stated if reading.number is not None for asset in reading.assets}
+    if assets and question.assets and assets.isdisjoint(each.key for each in question.assets):
+        return question.text[question.assets[0].start : question.assets[0].end]
+    return None
+
+
+def asked_for(context: Context) -> list[Reading]:
+    """The numbers that have the question's topic and asset."""
+    question = Sentence(context.question, context)
+    topics, assets = ({each.key for each in named} for named in (question.topics, question.assets))
+    return [
+        reading
+        for reading in context.readings.values()
+        if reading.number is not None and not reading.is_between_two
+        if topics.intersection(reading.roles) and (not assets or assets & reading.assets)
+    ]

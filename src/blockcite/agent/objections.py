@@ -1,0 +1,41 @@
+"""What a model is told when its plain text is no answer."""
+
+from blockcite.agent.submit_answer import MAX_PROBLEMS
+from blockcite.report.answer import (
+    Answer,
+    Standing,
+    answer_problems,
+    as_meant,
+    context_of,
+    reads_of,
+    review,
+)
+from blockcite.report.check.support import asked_for, passed_over
+from blockcite.runtime import Task
+
+_MOST_RECALLED = 4
+
+
+def objection(task: Task, text: str, needs_facts: bool) -> str:
+    """Empty if it is one. The question comes last, or a small model says the same again."""
+    answer, reads = as_meant(task, Answer(text)), reads_of(task)
+    standing = review(task, answer, needs_facts).standing
+    if not (task.facts or standing is Standing.DECLINED or any(not r.error for r in reads)):
+        last = reads[-1] if reads else None
+        if last and last.error and last.error.retry_after is not None:
+            return f"It may work now. Call {last.tool} again, with the same arguments."
+        return "No call was made: describing one does not make it. Make the tool call now."
+    everything = context_of(task, Answer("", list(task.facts)))
+    if problems := answer_problems(task, answer)[:MAX_PROBLEMS]:
+        why = "; ".join(problem.removeprefix("conclusion: ") for problem in problems)
+    elif standing < Standing.DECLINED:
+        why = "it states no fact"
+    elif standing is Standing.SUPPORTED and (asked := passed_over(answer.conclusion, everything)):
+        why = f"the question asks for {asked}"
+    else:
+        return ""
+    found = [reading.line.claim for reading in asked_for(everything)]
+    advice = "Call a tool for what is missing, or else state the facts that answer it."
+    if 0 < len(found) <= _MOST_RECALLED:
+        advice = f"Do no arithmetic of your own. These facts bear on it: {'; '.join(found)}."
+    return f"That answer was refused: {why}. {advice}\nQuestion: {task.question}"
