@@ -209,3 +209,10 @@ def test_a_true_answer_to_another_question_is_sent_back_with_the_facts_that_bear
     model = Scripted(reads, "It holds {f1}.", "f2: It holds 1250 DUSD.")
     assert run_agent(model, QUESTION).report.conclusion == "It holds 1250 DUSD."
     assert "asks for DUSD" in model.turns[1].note and "holds 1250 DUSD" in model.turns[1].note
+
+
+def test_an_answer_on_one_of_two_holders_is_sent_back():
+    model = Scripted(balance(ALICE), "It holds {f1}.", balance(BOB), f"{ALICE} holds more.")
+    report = run_agent(model, f"Who holds more DUSD, {ALICE} or {BOB}?").report
+    assert (report.conclusion, len(report.evidence)) == (f"{ALICE} holds more.", 2)
+    assert f"asks for {BOB} too. Call a tool" in model.turns[1].note

@@ -34,8 +34,9 @@ def objection(task: Task, text: str, needs_facts: bool) -> str:
         why = f"the question asks for {asked}"
     else:
         return ""
-    found = [reading.line.claim for reading in asked_for(everything)]
+    found, stated = asked_for(everything), context_of(task, answer).cited
     advice = "Call a tool for what is missing, or else state the facts that answer it."
-    if 0 < len(found) <= _MOST_RECALLED:
-        advice = f"Do no arithmetic of your own. These facts bear on it: {'; '.join(found)}."
+    if 0 < len(found) <= _MOST_RECALLED and (problems or any(r.id not in stated for r in found)):
+        claims = "; ".join(reading.line.claim for reading in found)
+        advice = f"Do no arithmetic of your own. These facts bear on it: {claims}."
     return f"That answer was refused: {why}. {advice}\nQuestion: {task.question}"

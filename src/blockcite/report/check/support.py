@@ -71,6 +71,11 @@ def passed_over(text: str, context: Context) -> str | None:
     assets = {asset for reading in stated if reading.number is not None for asset in reading.assets}
     if assets and question.assets and assets.isdisjoint(each.key for each in question.assets):
         return question.text[question.assets[0].start : question.assets[0].end]
+    covered = set[str]().union(*(reading.parties for reading in stated))
+    is_of_each = topics or question.assets
+    left_out = [party for party in question.parties if party.key not in covered]
+    if is_of_each and stated and 0 < len(left_out) < len(question.parties):
+        return f"{question.text[left_out[0].start : left_out[0].end]} too"
     return None
 
 
