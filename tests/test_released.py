@@ -8,6 +8,7 @@ import pytest
 
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import DUSD
+from blockcite.report.schema import EDITION
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state"))
 
@@ -28,7 +29,9 @@ def run(request, home, tmp_path, capsys, monkeypatch):
 
 @pytest.mark.parametrize("name", ["report-proven.json", "report-chinese.json"])
 def test_a_report_verifies_and_renders(run, name):
-    assert "verified" in run("verify", name).lower()
+    saved = json.loads(Path(name).read_text(encoding="utf-8"))
+    is_rebuilt = saved.get("edition") == EDITION and saved["planner"] == "playbook"
+    assert ("\nVerified (" if is_rebuilt else "\nEvidence verified; ") in run("verify", name)
     for form in ("html", "markdown"):
         assert "DUSD" in run("report", name, "--format", form)
 

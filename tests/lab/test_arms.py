@@ -19,7 +19,7 @@ from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED
 from blockcite.runtime.errors import UsageError
 from tests.support.models import balance, read, submit
 
-QUESTIONS = load_questions(["traps", "plain", "unseen", "injection"])
+QUESTIONS = load_questions(["traps", "plain", "unseen", "held-out", "injection"])
 
 
 class Player:
