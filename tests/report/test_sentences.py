@@ -344,6 +344,7 @@ def test_a_number_that_two_facts_have_is_bound_only_where_the_sentence_says_whic
             Standing.UNSUPPORTED,
         ),
         ("one", "Let me look at that. Is there anything else?", Standing.UNSUPPORTED),
+        ("one", f"The question asks for the DUSD balance of {A}.", Standing.UNSUPPORTED),
         ("unread", f"{A} belongs to an exchange.", Standing.UNSUPPORTED),
         ("unread", f"{A} belongs to an exchange. Which one do you think?", Standing.UNSUPPORTED),
         ("unread", "Which token do you mean?", Standing.DECLINED),

@@ -35,7 +35,7 @@ def _in_clause(clause: Clause) -> Iterator[Assertion]:
         yield found.negated() if is_negated else found
     elif (none := absence(clause)) and clause.has(words.ABSENT):
         yield none
-    elif none and none.is_true is not None and not is_negated:
+    elif none and none.is_true is not None and clause.has(words.PRESENT) and not is_negated:
         # That there is some. A sentence with a figure says how much, and has rules of its own.
         has_figures = sentence.values or typed_numbers(sentence.text, sentence.context)
         yield from [] if has_figures else [none.negated()]

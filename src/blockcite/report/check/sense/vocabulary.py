@@ -166,6 +166,8 @@ ABSENT = _words(
     "(?:h[oe]ld|ha(?:ve|d)|own|contain|sen[dt]|receiv|ma[dk]e|got|approv)",
     "没有|[是为]空|[不未]再?(?:持有|拥有|发送|转出|收到)|从未|无任何",
 )
+PRESENT = _words(f"{_HAS}|holds?|held|owns?|sent|received|there (?:is|are)", "有|转出|收到")
+"""A verb, without which a clause only names an amount."""
 HAVING = _words(f"{_HAS}|there (?:is|are|was|were)|empty|none|nothing|left|lacks?", "有|空")
 ANY_TOKEN = _words("tokens?|NFTs?", "代币")
 EVERYTHING = _words("nothing|anything|empty|assets|funds|money|holdings", "任何东西|资产|空|什么")
