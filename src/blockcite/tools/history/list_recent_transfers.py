@@ -94,7 +94,10 @@ async def list_recent_transfers(
     only = None if token == "any" else Address.parse(token)
     history = await scan(task, reader, address, only, from_block)
     totalled = [only] if only else busiest_tokens(reader, history)
-    emitters = await _emitters(reader, address, totalled, _after(history.recent, cursor)[:PAGE])
+    page = _after(history.recent, cursor)[:PAGE]
+    emitters, _ = await asyncio.gather(
+        _emitters(reader, address, totalled, page), _fetch_dates(reader, history, page)
+    )
     # Early NFT collections log an id where a token logs an amount.
     nfts = {t for t in totalled if emitters[t].kind == "nft"}
     if only and (
@@ -170,6 +173,15 @@ async def _emitters(
     tokens = dict.fromkeys(totalled + [event.log.address for event in page])
     emitters = await asyncio.gather(*(read_emitter(reader, t, holder) for t in tokens))
     return dict(zip(tokens, emitters, strict=True))
+
+
+async def _fetch_dates(reader: Reader, history: History, page: list[Event]) -> None:
+    """A report dates these blocks. Asked for now, their headers cost it no round of its own."""
+    first = history.covered.from_block
+    blocks = {first, first - 1 if first else 1, *(event.log.block for event in page)}
+    if reader.reach is None:  # else the call is being made again, for no report
+        with reader.as_hints():
+            await asyncio.gather(*map(reader.header, blocks), return_exceptions=True)
 
 
 def _flagged(reader: Reader, older: list[Event], flags: dict[Event, list[Flag]]) -> list[Event]:
