@@ -30,8 +30,9 @@ async def run(args: Namespace) -> int:
             progress.show("Profiling two holders, a proxy and a swap on the demo chain.")
             task, targets = session.task("demo"), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
             report = await jobs.profile(session, task, DEMO_CHAIN, targets)
-            report = await jobs.prove(session, task, report)
+            # Before it has proofs, or they would be replayed here as well as below.
             online = await jobs.verify(session, session.task("demo"), report)
+            report = await jobs.prove(session, task, report)
             offline = await jobs.verify(session, session.task("demo"), report, offline=True)
             caught = await jobs.verify(session, session.task("demo"), _forged(report), offline=True)
     if is_for_a_person(args):
