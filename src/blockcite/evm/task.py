@@ -56,6 +56,8 @@ class ChainTask(Task):
     """Set while our own agent plans. It may then read no other address."""
     times: dict[tuple[int, int], int] = field(default_factory=dict)
     """The timestamps of earlier blocks, by chain and number."""
+    dates_early: bool = False
+    """Set when a report is sure to date the blocks of each scan, which then fetches them ahead."""
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)
     """The (chain, block) pairs that tool results have named."""

@@ -95,8 +95,9 @@ async def list_recent_transfers(
     history = await scan(task, reader, address, only, from_block)
     totalled = [only] if only else busiest_tokens(reader, history)
     page = _after(history.recent, cursor)[:PAGE]
+    dated = _dated_blocks(history, page) if task.dates_early else set()
     emitters, _ = await asyncio.gather(
-        _emitters(reader, address, totalled, page), _fetch_dates(reader, history, page)
+        _emitters(reader, address, totalled, page), _fetch_ahead(reader, dated)
     )
     # Early NFT collections log an id where a token logs an amount.
     nfts = {t for t in totalled if emitters[t].kind == "nft"}
@@ -175,13 +176,15 @@ async def _emitters(
     return dict(zip(tokens, emitters, strict=True))
 
 
-async def _fetch_dates(reader: Reader, history: History, page: list[Event]) -> None:
-    """A report dates these blocks. Asked for now, their headers cost it no round of its own."""
+def _dated_blocks(history: History, page: list[Event]) -> set[int]:
     first = history.covered.from_block
-    blocks = {first, first - 1 if first else 1, *(event.log.block for event in page)}
-    if reader.reach is None:  # else the call is being made again, for no report
-        with reader.as_hints():
-            await asyncio.gather(*map(reader.header, blocks), return_exceptions=True)
+    return {first, first - 1 if first else 1, *(event.log.block for event in page)}
+
+
+async def _fetch_ahead(reader: Reader, blocks: set[int]) -> None:
+    """Asked for beside the tokens, these headers cost the report no round of its own."""
+    with reader.as_hints():
+        await asyncio.gather(*map(reader.header, blocks), return_exceptions=True)
 
 
 def _flagged(reader: Reader, older: list[Event], flags: dict[Event, list[Flag]]) -> list[Event]:

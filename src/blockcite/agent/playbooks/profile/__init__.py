@@ -45,6 +45,7 @@ async def profile(
     wanted = list(dict.fromkeys(map(_as_tools_spell_it, targets)))
     task.question = question_for(task.say, [target.value for target in wanted])
     task.max_calls = len(wanted) * _CALLS_PER_TARGET
+    task.dates_early = True
     reader = await task.reader(chain_id)
     _check_names(reader.chain, wanted)
     _check_start(reader, "--from-block", from_block)
