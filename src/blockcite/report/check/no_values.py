@@ -53,16 +53,22 @@ def _list_numbers(text: str) -> Iterator[Span]:
 
 def _thresholds(text: str, context: Context) -> Iterator[Span]:
     """As in "2-of-3", where the question or a fact has the same."""
-    known = {_pair(found) for found in _OUT_OF.finditer(f"{context.question}\n{context.vouched}")}
+    if said := {found.span(): pair for found in _OUT_OF.finditer(text) if (pair := _pair(found))}:
+        known = _known_thresholds(context)
+        yield from (span for span, pair in said.items() if pair in known)
+
+
+def _known_thresholds(context: Context) -> set[object]:
+    written = _OUT_OF.finditer(f"{context.question}\n{context.vouched}")
     readings = context.readings.values()
-    known |= {
+    of_safes = [
         (needed.number, owners.number)
         for needed in readings
         if isinstance(needed.measure, SafeThreshold)
         for owners in readings
         if isinstance(owners.measure, SafeOwnerCount) and owners.parties == needed.parties
-    }
-    yield from (found.span() for found in _OUT_OF.finditer(text) if _pair(found) in known - {None})
+    ]
+    return {*map(_pair, written), *of_safes}
 
 
 def _pair(found: re.Match[str]) -> tuple[object, object] | None:
