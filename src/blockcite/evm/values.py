@@ -142,6 +142,11 @@ class Coverage:
     only_tokens: tuple[str, ...] | None = None
     """Set where the endpoint would not scan every token, and the known ones were scanned."""
 
+    @property
+    def opening_blocks(self) -> tuple[int, int]:
+        """Their times show whether a period is all in the scan. Genesis may have none."""
+        return self.from_block, self.from_block - 1 if self.from_block else 1
+
 
 class Chunk(NamedTuple):
     """Every matching log of blocks `first` to `last`, each once, newest first."""

@@ -64,10 +64,7 @@ def _places(facts: Iterable[Fact]) -> list[tuple[int, int]]:
     for fact in facts:
         read = on_chain(fact.origin)
         if place := read.place:
-            blocks = [place.block_number]
-            if read.covered:  # the block before a scan shows whether a period is all in it
-                first = read.covered.from_block
-                blocks += [first, first - 1 if first else 1]
+            blocks = [place.block_number, *(read.covered.opening_blocks if read.covered else ())]
             bounds += [(place.chain_id, block) for block in blocks]
             if (block := block_of_event(fact.measure)) is not None:
                 events.append((place.chain_id, block))

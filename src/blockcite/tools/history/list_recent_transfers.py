@@ -95,7 +95,8 @@ async def list_recent_transfers(
     history = await scan(task, reader, address, only, from_block)
     totalled = [only] if only else busiest_tokens(reader, history)
     page = _after(history.recent, cursor)[:PAGE]
-    dated = _dated_blocks(history, page) if task.dates_early else set()
+    named = {*history.covered.opening_blocks, *(event.log.block for event in page)}
+    dated = named if task.dates_early else set()
     emitters, _ = await asyncio.gather(
         _emitters(reader, address, totalled, page), _fetch_ahead(reader, dated)
     )
@@ -174,11 +175,6 @@ async def _emitters(
     tokens = dict.fromkeys(totalled + [event.log.address for event in page])
     emitters = await asyncio.gather(*(read_emitter(reader, t, holder) for t in tokens))
     return dict(zip(tokens, emitters, strict=True))
-
-
-def _dated_blocks(history: History, page: list[Event]) -> set[int]:
-    first = history.covered.from_block
-    return {first, first - 1 if first else 1, *(event.log.block for event in page)}
 
 
 async def _fetch_ahead(reader: Reader, blocks: set[int]) -> None:
