@@ -37,7 +37,7 @@ def test_flags_beat_the_environment_which_beats_the_files(home, monkeypatch):
     ("text", "message"),
     [
         ("rpc = http://localhost/SECRET", "not valid TOML.*line 1"),
-        ("x = " + "[" * 100_000, "not valid TOML"),
+        ("x = " + "[" * 1000, "nested over 32 deep"),
         ('rcp = "http://localhost/SECRET"', "rcp: is not a known name"),
         ('rpc = "wss://localhost/SECRET"', "http:// or https://"),
         ('rpc = "http://localhost:99999/SECRET"', "http:// or https://"),

@@ -1,4 +1,5 @@
 import gc
+import re
 
 import pytest
 
@@ -7,11 +8,12 @@ from blockcite.cli.main import main
 
 @pytest.fixture
 def cli(capsys, monkeypatch):
-    """Run a command in this process. Gives its exit code and all that it printed."""
+    """Run a command in this process. Gives its exit code and all that it printed of its own."""
     monkeypatch.setattr(gc, "freeze", lambda: None)
 
     def run(*args):
         code = main(list(map(str, args)))
-        return code, "".join(capsys.readouterr())
+        out, err = capsys.readouterr()
+        return code, out + re.sub(r"\AUsing .*, from the working folder.*\n", "", err)
 
     return run

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from blockcite.cli._address_file import read_entries
 from blockcite.local.demo_addresses import ALICE, BOB, DUSD
 from blockcite.runtime.errors import UsageError
+from blockcite.session.lists import read_list
 from tests.support.product import blockcite
 
 
 def entries(content):
     Path("list.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [text for _, text in read_entries(Path("list.csv"))]
+    return [entry.text for entry in read_list(Path("list.csv")).entries]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_list_reads_the_same_however_it_was_saved(content):
         (f"from,to\n{ALICE},{BOB}\n", "columns 1 and 2"),
         (f"{ALICE}\n".encode("utf-16"), "UTF-8"),
         (f'{ALICE},"Alice\n{BOB},Bob\n', "quotation mark"),
-        ("x" * 1_000_001, "larger"),
+        ("x" * 10_000_001, "larger"),
     ],
     ids=lambda value: str(value)[:20],
 )

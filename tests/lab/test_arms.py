@@ -220,7 +220,7 @@ def test_each_arm_fits_todays_tools(path, tmp_path):
         ("[reword]\n'no such words' = ''", "no description has"),
         (f"[tools.calculate]\ndefaults = {{ chain_id = {CHAIN_ID} }}", "has no parameter chain_id"),
         ("raw_amounts = true", "needs checked = false"),
-        ("a = " + "[" * 5000, "is not TOML"),
+        ("a = " + "[" * 5000, "nested over 32 deep"),
     ],
 )
 def test_a_faulty_arm_is_refused_with_its_cause(tmp_path, text, cause):

@@ -112,7 +112,8 @@ def test_config_speaks_each_clients_format(client, key, capsys, home):
     assert main(["mcp", "config", client, "--role", "r"]) == 0
     parse = tomllib.loads if client == "codex" else json.loads
     entry = parse(capsys.readouterr().out)[key]["blockcite"]
-    assert entry["args"] == ["-m", "blockcite", "mcp", "serve", "--role", "r"]
+    serve = ["-P", "-m", "blockcite", "mcp", "serve"]
+    assert entry["args"] == [*serve, "--role", "r", "--refuse-untrusted"]
     assert entry["env"] == {"BLOCKCITE_HOME": str(home)}
 
 

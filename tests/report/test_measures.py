@@ -25,9 +25,10 @@ from blockcite.local.demo_addresses import (
     SWAP_TX,
 )
 from blockcite.measures.balances import Balance
+from blockcite.report.parts import InParts
 from blockcite.report.render.html import report_html
 from blockcite.report.render.markdown import report_markdown
-from blockcite.report.render.table import report_csv
+from blockcite.report.render.table import csv_pieces
 from blockcite.report.render.text import report_text
 from blockcite.report.schema import EDITION, Report, load_report
 from blockcite.verify.online import words
@@ -75,7 +76,7 @@ def test_a_saved_report_outlives_a_change_of_wording_and_is_shown_in_the_new_one
         report_text(report),
         report_markdown(report, {}),
         report_html(report, {}),
-        report_csv(report),
+        "".join(csv_pieces(InParts.of(report))),
     ):
         assert re.search(" owns 1,?250", re.sub("<.*?>", "", shown))
         assert " holds 1250" not in shown
@@ -220,6 +221,6 @@ def test_no_damaged_measure_or_value_crashes_a_view(rich, data, junk):
         report_text(report),
         report_markdown(report, {}),
         report_html(report, {}),
-        report_csv(report),
+        "".join(csv_pieces(InParts.of(report))),
     ):
         assert line.id in shown

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from blockcite.session.session import Session
     from blockcite.session.settings import Settings
 
-_SETTINGS = ("chain", "rpc", "model", "base_url", "tool_mode", "text", "role", "lock")
+_SETTINGS = (
+    *("chain", "rpc", "model", "base_url", "tool_mode", "text", "role", "lock"),
+    "refuse_untrusted",
+)
 
 
 def block_number(text: str) -> int:
@@ -28,7 +31,18 @@ def count(text: str) -> int:
     return int(text)
 
 
+def add_trust_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--refuse-untrusted",
+        action="store_true",
+        default=None,
+        help="stop, if the working folder's settings need trust and nobody can be asked",
+    )
+
+
 def add_role_flag(parser: ArgumentParser) -> None:
+    """With the flag that every command which reads the settings has."""
+    add_trust_flag(parser)
     parser.add_argument("--role", metavar="NAME", help="a role from blockcite.toml")
 
 
@@ -100,9 +114,15 @@ def add_server_flags(parser: ArgumentParser) -> None:
 
 
 def read_settings(args: Namespace) -> "Settings":
-    from blockcite.session.settings import load_settings
+    """Once for each command. They are among the inputs that no output may replace."""
+    from blockcite.cli._destinations import check_outputs
+    from blockcite.session.trust import trusted_settings
 
-    return load_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
+    if "settings" not in args:
+        args.settings = trusted_settings(**{name: getattr(args, name, None) for name in _SETTINGS})
+        check_outputs(args, args.settings)
+    settings: Settings = args.settings
+    return settings
 
 
 def open_session(
@@ -111,10 +131,10 @@ def open_session(
     """With `gateway`, roles keep only the tools of pinned servers."""
     from blockcite.session import opening
 
-    _check_out(args)
+    settings = read_settings(args)
     tools = [*own_tools(getattr(args, "tools", None)), *more_tools]
     servers = getattr(args, "servers", None) or ()
-    return opening.open_session(read_settings(args), tools, servers=servers, gateway=gateway)
+    return opening.open_session(settings, tools, servers=servers, gateway=gateway)
 
 
 def open_session_for_tools(args: Namespace) -> "Session":
@@ -124,18 +144,8 @@ def open_session_for_tools(args: Namespace) -> "Session":
 
     if not args.tools:
         return open_session(args)
-    _check_out(args)
-    tools, settings = own_tools(args.tools), read_settings(args)
+    settings, tools = read_settings(args), own_tools(args.tools)
     return Session(settings, tools, role=None if settings.role else Role())
-
-
-def _check_out(args: Namespace) -> None:
-    """Found out before the work, and not after."""
-    from blockcite.runtime.errors import UsageError
-
-    out: Path | None = getattr(args, "out", None)
-    if out and (out.is_dir() or not out.parent.is_dir()):
-        raise UsageError(f"--out: {out} is not a file in an existing folder")
 
 
 def own_tools(place: str | None) -> list["Tool"]:

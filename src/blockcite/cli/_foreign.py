@@ -2,12 +2,14 @@
 
 import sys
 from argparse import PARSER, ArgumentParser, Namespace, _SubParsersAction
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from blockcite.cli._flags import (
     add_lock_flag,
     add_role_flag,
     add_server_flags,
+    add_trust_flag,
     open_session,
     read_settings,
 )
@@ -37,6 +39,7 @@ def configure(actions: "_SubParsersAction[ArgumentParser]") -> None:
     )
     pin.add_argument("--yes", action="store_true", help="write the lock file without asking")
     add_lock_flag(pin)
+    add_trust_flag(pin)
     # PARSER takes all that follows as it stands, a later `--` included.
     about = "after --, what starts the server; leave it out to pin the same server again"
     pin.add_argument("command", metavar="COMMAND", nargs=PARSER, help=about).required = False
@@ -45,6 +48,7 @@ def configure(actions: "_SubParsersAction[ArgumentParser]") -> None:
     diff = actions.add_parser("diff", help="exit 1 if a pinned server has changed")
     diff.add_argument("names", metavar="NAME", nargs="*", help="by default, every server")
     add_lock_flag(diff)
+    add_trust_flag(diff)
     diff.set_defaults(action_run=_diff)
 
     gateway = actions.add_parser("gateway", help="serve the pinned tools, through the gate")
@@ -57,7 +61,7 @@ def configure(actions: "_SubParsersAction[ArgumentParser]") -> None:
 async def _pin(args: Namespace) -> int:
     from blockcite.cli._output import tell
     from blockcite.foreign.listing import public_name, readable
-    from blockcite.foreign.lock import Pinned, check_names, check_server_name, read_lock, write_lock
+    from blockcite.foreign.lock import Pinned, check_names, check_server_name, read_lock
     from blockcite.runtime.errors import UsageError
 
     settings, name = read_settings(args), args.name
@@ -83,11 +87,23 @@ async def _pin(args: Namespace) -> int:
     if not (args.yes or await _confirmed(f"Pin these {len(listing.tools)} tools as {name}?")):
         tell("Nothing was written. Answer yes in a terminal, or give --yes.")
         return 1
-    others = read_lock(path) if path.exists() else {}  # it may have grown while the person read
-    write_lock(path, others | {name: Pinned(target=target, listing=listing)})
+    _add_to_lock(settings, name, Pinned(target=target, listing=listing))
     tell(f"Pinned {len(listing.tools)} tools in {path}.")
     tell(f"Each counts as a write unless read_only, under [servers.{name}], lists it.")
     return 0
+
+
+def _add_to_lock(settings: "Settings", name: str, pinned: "Pinned") -> None:
+    """The person has just seen this server, so it is trusted, beside those that were."""
+    from blockcite.foreign.lock import read_lock, write_lock
+    from blockcite.session import effects, trust
+
+    path = settings.lock_file.absolute()
+    others = read_lock(path) if path.exists() else {}  # it may have grown while the person read
+    accepted = trust.accepted(path)
+    write_lock(path, others | {name: pinned})
+    with suppress(OSError):  # they are then asked
+        trust.remember(path, [*accepted, *effects.of_server(pinned.target, path)])
 
 
 def _target(args: Namespace, earlier: "Pinned | None") -> "Target":
@@ -144,7 +160,7 @@ def _check_fit_to_keep(name: str, target: "Target", listing: "Listing") -> None:
 
 
 async def _confirmed(question: str) -> bool:
-    from blockcite.runtime.approvals import confirm
+    from blockcite.runtime.terminal import confirm
 
     answer = await confirm(f"{question} [y/N] ")
     return answer is not None and answer[0]

@@ -3,15 +3,22 @@
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from blockcite.runtime import Result, ToolError
 from blockcite.runtime.untrusted import escape, to_safe_json
+from blockcite.runtime.writing import write_whole
 
 if TYPE_CHECKING:
-    from blockcite.report.schema import Report
+    from blockcite.report.parts import InParts
     from blockcite.session.session import Session
+
+_MOST_LINES_ON_A_SCREEN = 10_000
+"""Of evidence. Beyond that a terminal gets the conclusion and the unknowns, with no tables."""
 
 
 def tell(message: str) -> None:
@@ -42,28 +49,46 @@ def is_for_a_person(args: Namespace) -> bool:
     return sys.stdout.isatty() and not (args.evidence or args.json)
 
 
-def save(report: "Report", args: Namespace) -> None:
+def save(report: "InParts", args: Namespace) -> None:
+    from blockcite.report.render.table import csv_pieces
+
     if args.out:
-        args.out.write_text(report.to_json(), encoding="utf-8")
-        offline = " --offline" if report.proofs else ""
+        write_whole(args.out, report.to_json())
+        offline = " --offline" if report.head.proofs else ""
         tell(f"Saved. Check it with: blockcite verify {args.out}{offline}")
+    if (table := getattr(args, "csv", None)) and table != "-":
+        save_csv(Path(table), csv_pieces(report))
 
 
-def deliver(report: "Report", args: Namespace, session: "Session", brief: bool = False) -> None:
-    from blockcite.report.render.table import report_csv
-    from blockcite.report.render.text import report_text
+def save_csv(path: Path, pieces: Iterable[str]) -> None:
+    write_whole(path, chain(["\ufeff"], pieces))  # the byte-order mark that Excel wants
 
-    save(report, args)  # first, so that a closed pipe cannot lose the report
-    table = getattr(args, "csv", None)
-    if table and table != "-":
-        Path(table).write_text(report_csv(report), encoding="utf-8-sig")  # as Excel wants it
-    if table == "-":
-        print(report_csv(report), end="")
+
+def deliver(report: "InParts", args: Namespace, session: "Session", brief: bool = False) -> None:
+    """It is saved first, so that a closed pipe cannot lose it, and printed even if that fails."""
+    try:
+        save(report, args)
+    except OSError:
+        with suppress(OSError):
+            _print(report, args, session, brief)
+        raise
+    _print(report, args, session, brief)
+
+
+def _print(report: "InParts", args: Namespace, session: "Session", brief: bool) -> None:
+    from blockcite.report.render.table import csv_pieces
+    from blockcite.report.render.text import Listed, report_lines
+
+    if getattr(args, "csv", None) == "-":
+        sys.stdout.writelines(csv_pieces(report))
     elif args.json:
-        print(report.to_json(), end="")
-    elif is_for_a_person(args):
+        sys.stdout.writelines(report.to_json())
+    elif is_for_a_person(args) and report.lines <= _MOST_LINES_ON_A_SCREEN:
         from blockcite.report.render.terminal import report_screen
 
-        print(report_screen(report, session.known, session.labels))
+        print(report_screen(report.whole(), session.known, session.labels))
     else:
-        print(report_text(report, sys.stdout.isatty() and not os.environ.get("NO_COLOR"), brief))
+        bold = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        evidence: Listed = "none" if is_for_a_person(args) else "brief" if brief else "all"
+        lines = report_lines(report, bold=bold, evidence=evidence, labels=session.labels)
+        sys.stdout.writelines(f"{line}\n" for line in lines)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from blockcite.cli._flags import add_server_flags, read_settings
 
 if TYPE_CHECKING:
-    from blockcite.runtime import Gate, Tool
+    from blockcite.runtime import Tool
 
 
 def configure(actions: "_SubParsersAction[ArgumentParser]") -> list[ArgumentParser]:
@@ -58,13 +58,15 @@ async def _servers_definitions(args: Namespace) -> list[dict[str, Any]]:
     ]
 
 
-def stats(gate: "Gate", tools: Sequence["Tool"], args: Namespace) -> int:
+def stats(tools: Sequence["Tool"], args: Namespace) -> int:
     from blockcite.cli._output import print_json
+    from blockcite.cli._state import audit_log
     from blockcite.lab.tables import Grid, as_text
     from blockcite.lab.usage import ENOUGH, Usage
     from blockcite.runtime.untrusted import escape
 
-    usage, names = Usage().add(gate.audit.records()), [tool.name for tool in tools]
+    with audit_log() as log:
+        usage, names = Usage().add(log.records()), [tool.name for tool in tools]
     rows, suggestions = usage.rows(names), list(usage.suggestions(names))
     if args.json:
         print_json({"tools": rows, "suggestions": suggestions})

@@ -1,10 +1,7 @@
 """Decide the writes that are waiting for a person, and settle those whose outcome is unknown."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from blockcite.runtime.actions import Actions
+from pathlib import Path
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,14 +24,15 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from contextlib import closing
 
+    from blockcite.cli._state import folder_to_read
     from blockcite.runtime import Decision, Gate
     from blockcite.runtime.approvals import current_user
-    from blockcite.session.settings import state_folder
 
-    with closing(Gate([], state_folder())) as gate:
-        if args.action == "list":
-            _list(gate.actions, args.json)
-        elif args.action == "settle":
+    if args.action == "list":
+        _list(folder_to_read(), args.json)
+        return 0
+    with closing(Gate([], folder_to_read())) as gate:
+        if args.action == "settle":
             await gate.actions.settle(args.id, args.happened, current_user(), args.reason)
             print("Settled.")
         else:
@@ -48,12 +46,13 @@ async def run(args: Namespace) -> int:
     return 0
 
 
-def _list(actions: "Actions", as_json: bool) -> None:
+def _list(home: Path, as_json: bool) -> None:
     from blockcite.cli._output import print_json
     from blockcite.evm.values import iso_time
+    from blockcite.runtime.actions import waiting
     from blockcite.runtime.untrusted import to_safe_json
 
-    requests, writes = actions.approvals.pending(), actions.write_log.unsettled()
+    requests, writes = waiting(home / "actions.db")
     if as_json:
         print_json(
             [*map(vars, requests), *(vars(w) | {"state": "unknown_outcome"} for w in writes)]

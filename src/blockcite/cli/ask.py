@@ -41,6 +41,7 @@ async def run(args: Namespace) -> int:
     from blockcite.agent.loop import AGENT_TOOLS
     from blockcite.cli._output import deliver, tell
     from blockcite.cli._progress import Progress
+    from blockcite.report.parts import InParts
     from blockcite.report.render.text import verdict_text
     from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
@@ -61,7 +62,7 @@ async def run(args: Namespace) -> int:
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code
-    deliver(report, args, session)
+    deliver(InParts.of(report), args, session)
     if error := outcome.model_error:
         tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
         return 3

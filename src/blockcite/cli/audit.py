@@ -2,13 +2,14 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from collections import deque
-from collections.abc import Iterable
-from contextlib import closing
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from blockcite.cli._flags import count
+
+if TYPE_CHECKING:
+    from blockcite.runtime.audit import AuditLog
 
 _FILTERS = ("tool", "status", "event", "agent", "role", "task")
 
@@ -30,30 +31,46 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.runtime.audit import AuditLog
-    from blockcite.runtime.audit_check import check_chain, exported_rows
+    from blockcite.cli._state import audit_log
     from blockcite.runtime.untrusted import to_safe_json
     from blockcite.session.settings import state_folder
 
-    with closing(AuditLog(state_folder() / "audit.db")) as log:
-        if args.action != "verify":
-            records = log.records() if args.action == "export" else _chosen(log.records(), args)
-            for record in records:
-                print(to_safe_json(record) if getattr(args, "json", True) else _line(record))
-            return 0
-        verdict = check_chain(
-            exported_rows(args.file) if args.file else log.rows(), _head(args.head)
-        )
+    if args.action == "verify":
+        return _verify(args)
+    with audit_log() as log:
+        for record in log.records() if args.action == "export" else _chosen(log, args):
+            print(to_safe_json(record) if getattr(args, "json", True) else _line(record))
+    return 0 if args.action == "show" or state_folder().is_dir() else 3  # an empty backup is none
+
+
+def _verify(args: Namespace) -> int:
+    from blockcite.cli._state import audit_log
+    from blockcite.runtime.audit_check import check_chain, exported_rows
+    from blockcite.runtime.untrusted import escape
+    from blockcite.session.settings import state_folder
+
+    if args.file:
+        verdict = check_chain(exported_rows(args.file), _head(args.head))
+    else:
+        with audit_log() as log:
+            verdict = check_chain(log.rows(), _head(args.head))
     if verdict.problem:
         print(f"FAILED: {verdict.problem}.")
         return 1
+    if not verdict.records:
+        print(
+            escape(
+                f"Nothing to verify: {args.file or state_folder() / 'audit.db'} holds no record."
+            )
+        )
+        return 3
     print(f"Verified: {verdict.records} records. The head is {verdict.head}")
     if not args.head:
         print("A cut tail would not show. Give --head, with a report or a head kept elsewhere.")
     return 0
 
 
-def _chosen(records: Iterable[dict[str, Any]], args: Namespace) -> Iterable[dict[str, Any]]:
+def _chosen(log: "AuditLog", args: Namespace) -> list[dict[str, Any]]:
     from datetime import UTC, datetime
 
     from blockcite.runtime.errors import UsageError
@@ -63,8 +80,7 @@ def _chosen(records: Iterable[dict[str, Any]], args: Namespace) -> Iterable[dict
     except ValueError:
         raise UsageError("--since takes a date such as 2026-03-01") from None
     since = since if since.tzinfo else since.replace(tzinfo=UTC)
-    wanted = {name: value for name in _FILTERS if (value := getattr(args, name))}.items()
-    matching = (r for r in records if all(r.get(name) == value for name, value in wanted))
+    wanted = {name: value for name in _FILTERS if (value := getattr(args, name))}
 
     def is_recent(record: dict[str, Any]) -> bool:
         try:
@@ -72,7 +88,7 @@ def _chosen(records: Iterable[dict[str, Any]], args: Namespace) -> Iterable[dict
         except (KeyError, TypeError, ValueError):  # a damaged record must not drop out of sight
             return True
 
-    return deque(filter(is_recent, matching), args.last)
+    return list(islice(filter(is_recent, log.newest(wanted)), args.last))[::-1]
 
 
 def _line(record: dict[str, Any]) -> str:
@@ -84,11 +100,11 @@ def _line(record: dict[str, Any]) -> str:
 
 
 def _head(given: str | None) -> str | None:
-    from blockcite.report.schema import load_report
+    from blockcite.report.parts.saved import open_report
     from blockcite.runtime.errors import UsageError
 
     if given is None or re.fullmatch(r"[0-9a-f]{64}", given := given.strip()):
         return given
-    if head := load_report(given).audit_head:
+    if head := open_report(given).head.audit_head:
         return head
     raise UsageError(f"{given} carries no audit head")

@@ -4,15 +4,17 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from blockcite.cli._flags import add_report_flags, open_session
+from blockcite.cli._flags import add_report_flags, add_trust_flag, open_session
 
 if TYPE_CHECKING:
     from blockcite.report.schema import Report
     from blockcite.report.schema.verdict import Verdict
+    from blockcite.runtime import Task
 
 
 def configure(parser: ArgumentParser) -> None:
     add_report_flags(parser)
+    add_trust_flag(parser)
     parser.set_defaults(
         chain="demo", rpc=(), role=""
     )  # whatever ETH_RPC_URL holds for other programs
@@ -23,6 +25,7 @@ async def run(args: Namespace) -> int:
     from blockcite.cli._progress import Progress
     from blockcite.evm.pasted import Target
     from blockcite.local.demo_addresses import ALICE, BOB, DEMO_CHAIN, DEUR, SWAP_TX
+    from blockcite.report.parts import InParts
     from blockcite.session import jobs
 
     async with open_session(args) as session:
@@ -30,6 +33,7 @@ async def run(args: Namespace) -> int:
             progress.show("Profiling two holders, a proxy and a swap on the demo chain.")
             task, targets = session.task("demo"), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
             report = await jobs.profile(session, task, DEMO_CHAIN, targets)
+            _check_all_was_recorded(task)
             # Before it has proofs, or they would be replayed here as well as below.
             online = await jobs.verify(session, session.task("demo"), report)
             report = await jobs.prove(session, task, report)
@@ -38,12 +42,21 @@ async def run(args: Namespace) -> int:
     if is_for_a_person(args):
         from blockcite.cli._story import story
 
-        save(report, args)
+        save(InParts.of(report), args)
         print(story(report, online, offline, caught))
     else:
-        deliver(report, args, session, brief=not args.evidence)
+        deliver(InParts.of(report), args, session, brief=not args.evidence)
         _print_verdicts(args, online, offline, caught)
     return online.exit_code or offline.exit_code or int(caught.exit_code != 1)
+
+
+def _check_all_was_recorded(task: "Task") -> None:
+    """The embedded chain cannot fail, but the audit log can, and the story needs every result."""
+    from blockcite.runtime.result import Code
+
+    for result in task.results:
+        if result.error and result.error.code == Code.AUDIT:
+            raise result.error
 
 
 def _print_verdicts(

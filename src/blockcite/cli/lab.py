@@ -7,7 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from blockcite.cli._flags import add_model_flags, add_server_flags, open_session_for_tools
+from blockcite.cli._flags import (
+    add_model_flags,
+    add_server_flags,
+    add_trust_flag,
+    open_session_for_tools,
+)
 
 if TYPE_CHECKING:
     from blockcite.lab.log import Trial
@@ -43,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     trial.add_argument("--tools", metavar="FILE.py:NAME", help="a list of tools of your own")
     add_server_flags(trial)
+    add_trust_flag(trial)
     trial.add_argument(
         "--out", metavar="FILE", type=Path, help="the run's log; an unfinished one is resumed"
     )
@@ -59,12 +65,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
+    from blockcite.cli._destinations import check_outputs
     from blockcite.lab.store import read_run
 
     if args.action == "run":
         return await _run(args)
     if args.action == "compare":
         return _compare(read_run(args.before), read_run(args.after), args)
+    check_outputs(args, None)
     _show(read_run(args.file), args.html, args)
     return 0
 
@@ -113,7 +121,7 @@ def _experiment(session: "Session", args: Namespace) -> "Experiment":
     if is_own := bool(args.tools or args.servers):
         if not questions:
             raise UsageError("tools of your own need questions of your own: give --questions FILE")
-        granted = session.gate.tools_for(session.role)
+        granted = session.tools_for(session.role)
         tools = {tool.name: tool for tool in granted if args.tools or tool.third_party}
         usual = list(tools)
     return Experiment(
@@ -143,11 +151,12 @@ def _show(file: "RunFile", page: Path | None, args: Namespace) -> None:
     from blockcite.lab.summary import scores, summarise
     from blockcite.lab.tables import as_text, finding_grid, heading, run_grids
     from blockcite.runtime.untrusted import escape
+    from blockcite.runtime.writing import write_whole
 
     by_arm = scores(file)
     figures = summarise(file, by_arm)
     if page and page.resolve() != file.path.resolve():
-        page.write_text(run_page(file.path), encoding="utf-8")
+        write_whole(page, run_page(file.path))
         tell(f"The page, with charts and each finding: {page}")
     if args.json:
         print_json(figures)

@@ -23,6 +23,7 @@ from blockcite.cli import (
     sync,
     todo,
     tools,
+    trust,
     verify,
     web,
 )
@@ -41,6 +42,7 @@ _COMMANDS = (
     mcp,
     lab,
     doctor,
+    trust,
     approvals,
     todo,
     audit,

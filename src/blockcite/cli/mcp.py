@@ -67,10 +67,11 @@ async def _config(args: Namespace) -> int:
     flags = [(f"--{name}", getattr(args, name)) for name in ("chain", "role", "groups")]
     flags += [("--rpc", url) for url in args.rpc or ()]
     words = [word for flag in flags if flag[1] is not None for word in flag]
-    # A client has its own PATH and working folder, so neither is relied on.
+    # A client has its own PATH, and may start in a stranger's folder. Without -P, Python would
+    # import from there.
     entry: dict[str, object] = {
         "command": sys.executable,
-        "args": ["-m", "blockcite", "mcp", "serve", *words],
+        "args": ["-P", "-m", "blockcite", "mcp", "serve", *words, "--refuse-untrusted"],
     }
     home = str(state_folder().absolute()) if os.environ.get("BLOCKCITE_HOME") else None
     file, key = _CLIENTS[args.client]

@@ -1,6 +1,7 @@
 """Answer "what is this address?" by a fixed playbook, with no model."""
 
 import re
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
         help="as pasted: bare, eth:0x…, an explorer's link, an ENS name, or a transaction's hash",
     )
     parser.add_argument(
-        "--from", dest="file", metavar="FILE", type=Path, help="read them from a text or CSV file"
+        "--from", dest="file", metavar="FILE", type=Path, help="read them from text, CSV or JSON"
     )
     parser.add_argument(
         "--from-block", metavar="N", type=block_number, help="scan from here, not 30 days back"
@@ -38,37 +39,51 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.cli._output import deliver
+    from blockcite.agent.playbooks.profile.in_parts import PART_SIZE
+    from blockcite.cli._output import deliver, tell
     from blockcite.cli._progress import Progress
-    from blockcite.session import jobs
+    from blockcite.report.parts import join
+    from blockcite.report.parts.spool import Spool
+    from blockcite.session import jobs, lists
 
-    entries = _entries(args)
+    pasted = _pasted(args)
     async with open_session(args) as session:
-        with Progress() as progress:
-            task = session.task("profile", args.block, **progress.hooks)
-            chain = await jobs.main_chain(session, task)
-            targets = [jobs.target_of(text, chain, place) for place, text in entries]
-            report = await jobs.profile(
-                session, task, chain, targets, from_block=args.from_block, since=args.since
-            )
-            report = await jobs.prove(session, task, report) if args.prove else report
-    deliver(report, args, session)
-    return 0 if report.evidence and (report.complete or not args.strict) else 3
+        listed = args.file and lists.read_list(args.file)
+        with Spool() as spool:
+            with Progress() as progress:
+                is_long = len(pasted) + len(listed.entries if listed else ()) > PART_SIZE
+                hooks = {"on_progress": progress.show} if is_long else progress.hooks
+                task = session.task("profile", args.block, **hooks)
+                chain = await jobs.main_chain(session, task)
+                targets = [jobs.target_of(text, chain) for text in pasted]
+                if listed:
+                    chosen = lists.on_chain(listed, chain)
+                    targets, session.labels = (
+                        targets + chosen.targets,
+                        chosen.labels | session.labels,
+                    )
+                options = {"from_block": args.from_block, "since": args.since}
+                async for part in jobs.profile_parts(
+                    session, task, chain, targets, with_proofs=args.prove, **options
+                ):
+                    spool.add(part)
+            report = join(spool.parts)
+            deliver(report, args, session)
+    sys.stdout.flush()
+    for note in listed.notes() if listed else ():  # last, where they are seen
+        tell(note)
+    return 0 if report.lines and (report.head.complete or not args.strict) else 3
 
 
-def _entries(args: Namespace) -> list[tuple[str, str]]:
-    from blockcite.cli._address_file import read_entries
+def _pasted(args: Namespace) -> list[str]:
+    """One argument may hold a list too."""
     from blockcite.runtime.errors import UsageError
+    from blockcite.session.lists.cells import as_a_list
 
     if args.csv and re.search(r"0x[0-9a-fA-F]{40}\W*$", args.csv):  # as in `--csv ADDRESS`
         args.addresses, args.csv = [args.csv, *args.addresses], "-"
     if args.csv == "-" and args.json:
         raise UsageError("--csv and --json cannot both print; save one, with --csv FILE or --out")
-    if args.csv and args.file and Path(args.csv).resolve() == args.file.resolve():
-        raise UsageError("--csv would overwrite the list given with --from")
-    entries = [("", text) for text in args.addresses] + (
-        read_entries(args.file) if args.file else []
-    )
-    if not entries:
+    if not (args.addresses or args.file):
         raise UsageError("give an address, or a file of them with --from FILE")
-    return entries
+    return [each for text in args.addresses for each in as_a_list(text) or [text]]

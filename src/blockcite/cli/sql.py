@@ -48,12 +48,13 @@ async def run(args: Namespace) -> int:
 
 
 def _print_rows(result: "Result", file: str | None) -> None:
+    from blockcite.cli._output import save_csv
     from blockcite.report.render.sql import rows_csv, rows_table, whole_rows
 
     headings, rows = whole_rows(result.data)
     if file == "-":
         print(rows_csv(headings, rows), end="")
     elif file:
-        Path(file).write_text(rows_csv(headings, rows), encoding="utf-8-sig")  # as Excel wants it
+        save_csv(Path(file), [rows_csv(headings, rows)])
     else:
         print(rows_table(headings, rows))

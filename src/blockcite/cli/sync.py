@@ -45,7 +45,7 @@ async def run(args: Namespace) -> int:
             try:
                 with Progress() as progress:
                     store = Store(session.home, pin.chain.id)
-                    added = await sync(store, pin, wanted, progress.show)
+                    added = await sync(store, pin, wanted, progress.show, tell)
                 break
             except ReadError as error:
                 if error.code != ChainCode.REORG or not tries_left:

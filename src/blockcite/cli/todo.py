@@ -9,11 +9,11 @@ def configure(parser: ArgumentParser) -> None:
 
 async def run(args: Namespace) -> int:
     from blockcite.cli._output import print_json
+    from blockcite.cli._state import folder_to_read
     from blockcite.runtime.untrusted import escape
-    from blockcite.session.settings import state_folder
     from blockcite.tools.todo.create_todo import todos
 
-    items = todos(state_folder())
+    items = todos(folder_to_read())
     if args.json:
         print_json([vars(item) for item in items])
     else:

@@ -1,6 +1,5 @@
 """Show the tools, and what they add up to."""
 
-import json
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from blockcite.cli._flags import add_role_flag, open_session_for_tools
 if TYPE_CHECKING:
     from blockcite.runtime import Role, Tool
 
+_MAX_BYTES = 10_000_000
 _QUESTIONS = {
     "writes": "Can write",
     "unattended": "Can write with nobody asked",
@@ -40,9 +40,9 @@ async def run(args: Namespace) -> int:
         role, settings = session.role, session.settings
         if "default" in settings.roles:  # which holds for one's own tools too, as in `Agent`
             role = session.role_named(settings.role)
-        tools = session.gate.tools_for(role)
+        tools = session.tools_for(role)
         if args.action == "stats":
-            return _tool_aids.stats(session.gate, tools, args)
+            return _tool_aids.stats(tools, args)
     if args.action == "lint":
         return await _tool_aids.lint(tools, args)
     return _list(tools, args) if args.action == "list" else _surface(tools, role, args)
@@ -63,6 +63,7 @@ def _list(tools: Sequence["Tool"], args: Namespace) -> int:
 def _surface(tools: Sequence["Tool"], role: "Role", args: Namespace) -> int:
     from blockcite.cli._output import print_json, tell
     from blockcite.runtime.errors import UsageError
+    from blockcite.runtime.reading import parse_json, read_limited
     from blockcite.runtime.surface import growth, surface
 
     now = surface(tools, role)
@@ -76,9 +77,10 @@ def _surface(tools: Sequence["Tool"], role: "Role", args: Namespace) -> int:
         print("With its prompt deleted, the worst it could do:", *now["worst_case"], sep="\n  - ")
     if not args.check:
         return 0
+    saved = parse_json(read_limited(args.check, _MAX_BYTES, "a saved surface"), args.check)
     try:
-        grown = growth(now, json.loads(args.check.read_bytes()))
-    except (ValueError, RecursionError) as error:
+        grown = growth(now, saved)
+    except ValueError as error:
         raise UsageError(f"{args.check}: {error}") from None
     for line in grown:
         tell(f"GROWN, {line}")

@@ -37,8 +37,8 @@ async def run(args: Namespace) -> int:
 
     from blockcite.cli._output import is_for_a_person, print_json
     from blockcite.cli._progress import Progress
+    from blockcite.report.parts.saved import open_report
     from blockcite.report.render.text import verdict_text
-    from blockcite.report.schema import load_report
     from blockcite.runtime.errors import UsageError
     from blockcite.session import jobs
 
@@ -46,7 +46,7 @@ async def run(args: Namespace) -> int:
         raise UsageError("--trust-hash and --strict go with --offline")
     if args.offline:
         args.rpc = args.rpc or ()  # not one from the environment or a file
-    report = load_report(args.report)
+    report = open_report(args.report)
     async with open_session(args) as session:
         with Progress() as progress:
             verdict = await jobs.verify(

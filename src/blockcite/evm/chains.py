@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 from blockcite.evm.values import Address
+from blockcite.runtime.reading import FailsFast
 
 NATIVE_DECIMALS = 18
 NATIVE = "native"
@@ -39,7 +40,7 @@ def parse_asset(value: object) -> str:
     return NATIVE if value == NATIVE else _parse_address(value)
 
 
-class Chain(BaseModel):
+class Chain(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote
 
-from blockcite.evm.chains import Chain, known_chains
+from blockcite.evm.chain_names import is_known, named_by_link, other_chain
+from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 from blockcite.runtime.untrusted import strip_hidden
 
@@ -15,12 +16,18 @@ _HEX = r"0[xX][0-9a-fA-F]+"
 # Where a form names its chain: CAIP-10 and CAIP-19, ERC-3770, ERC-7828.
 _PREFIXED = re.compile(rf"(?:eip155:(\d+)(?::|/erc\d+:)|([a-z][\w-]*):)(?={_HEX})", re.I | re.A)
 _SUFFIXED = re.compile(r"@(?:eip155:)?([\w-]+)(?:#[0-9a-fA-F]{8})?$")
+# ERC-681, as in a wallet's QR code. Its scheme is `ethereum` on every chain.
+_PAYMENT = re.compile(rf"ethereum:(?:pay-)?({_HEX})(@[0-9]+)(?:[/?](?!.*0x).*)?", re.I)
 _NAME = re.compile(r"(?:[^\s./:@]+\.)+(?:eth|com|org|xyz|box|id)", re.I)
 
 
 class Target(NamedTuple):
     kind: Literal["address", "transaction", "name"]
     value: str
+
+
+def is_name(text: str) -> bool:
+    return len(text) <= MAX_LENGTH and bool(_NAME.fullmatch(_SUFFIXED.sub("", text)))
 
 
 def parse_pasted(pasted: str, chain: Chain) -> Target:
@@ -31,11 +38,14 @@ def parse_pasted(pasted: str, chain: Chain) -> Target:
         _check_chain(_SUFFIXED.findall(pasted.strip()), chain)
         return Target("name", name)
     text = "".join(strip_hidden(unicodedata.normalize("NFKC", pasted)).split())
-    text = text.strip("\"'`“”‘’<>()[]=,;.")
+    text = unquote(text.strip("\"'`“”‘’<>()[]=,;."))
+    if payment := _PAYMENT.fullmatch(text):
+        text = payment[1] + payment[2]
     named = [a or b for a, b in _PREFIXED.findall(text)] + _SUFFIXED.findall(text)
     if "/" in _PREFIXED.sub("", text):
-        named += _explorers_of(text, chain)
+        named += named_by_link(text[max(text.find("http"), 0) :], chain)
         found = set(re.findall(_HEX, text))
+        found = {each for each in found if len(each) > 18} or found  # a chain's id may be in hex
         if len(found) != 1:
             raise ValueError(f"is a link with {len(found)} addresses in it; paste just the one")
         text = found.pop()
@@ -58,29 +68,18 @@ def _bare(text: str) -> Target:
     return Target("address", Address.parse(f"0x{digits}"))
 
 
-def _explorers_of(link: str, chain: Chain) -> list[str]:
-    def host(url: str) -> str:
-        return (urlsplit(url if "//" in url else f"//{url}").hostname or "").removeprefix("www.")
-
-    chains = [c for c in (chain, *known_chains()) if c.explorer and host(c.explorer) == host(link)]
-    return [other.name for other in chains[:1]]
-
-
 def _check_chain(names: Iterable[str], chain: Chain) -> None:
     for name in names:
-        if chain.is_called(name):
-            continue
-        other = next((known for known in known_chains() if known.is_called(name)), None)
-        if other is None:
-            raise ValueError(f"names chain {name}, which is not known, and this is {chain.name}")
-        raise ValueError(f"is on {other.name}, not on {chain.name}; give --chain {other.name}")
+        if why := other_chain(name, chain):
+            raise ValueError(why)
 
 
 def check_prefixes(question: str, chain: Chain) -> None:
     """In free text any word may precede a colon, so only a known chain's name counts."""
+    question = re.sub(rf"(?i)ethereum:(?={_HEX}@[0-9])", "", unquote(question))
     names = [a or b for a, b in _PREFIXED.findall(question)]
-    for link in re.findall(rf"https?://[\w./-]{{1,200}}/{_HEX}", question):
-        names += _explorers_of(link, chain)
-    _check_chain(
-        (n for n in names if n.isdigit() or any(c.is_called(n) for c in known_chains())), chain
-    )
+    names += re.findall(r"[0-9a-fA-F]{40}@(?:eip155:)?([\w-]+)", question)
+    names = [name for name in names if name.isdigit() or is_known(name)]
+    for link in re.findall(rf"https?://[\w./#?&=:-]{{1,200}}{_HEX}[\w/?&=-]{{0,200}}", question):
+        names += named_by_link(link, chain)
+    _check_chain(names, chain)

@@ -8,9 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from blockcite.evm.values import Address
 from blockcite.runtime import Status, ToolError
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import check_json_size
 from blockcite.runtime.tool import describe_errors
 
 MAX_BYTES = 10_000_000
+MAX_VALUES = 1_000_000
 
 
 class _Token(BaseModel):
@@ -69,7 +72,10 @@ def _load(path: Path) -> _TokenList:
             raise _unusable(path, "is missing, or is not a file")
         if path.stat().st_size > MAX_BYTES:
             raise _unusable(path, f"is larger than {MAX_BYTES // 10**6} MB")
-        return _TokenList.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        check_json_size(content := path.read_bytes(), path, MAX_VALUES)
+        return _TokenList.model_validate_json(content.decode("utf-8-sig"))
+    except UsageError:
+        raise _unusable(path, f"holds more than {MAX_VALUES:,} values") from None
     except OSError as error:
         raise _unusable(path, f"cannot be read: {error.strerror}") from None
     except UnicodeError:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from blockcite.runtime.reading import FailsFast
 from blockcite.runtime.untrusted import to_safe_json
 
 MAX_TOOLS = 500
@@ -16,7 +17,7 @@ MAX_LISTING_BYTES = 2_000_000
 MAX_NAME = 64
 
 
-class Listing(BaseModel):
+class Listing(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     instructions: str | None = None

@@ -1,7 +1,6 @@
 """The lock file: for each server, how to reach it and what a person saw it list."""
 
 import json
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,19 +11,22 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from blockcite.foreign.listing import Listing, public_name, readable
 from blockcite.foreign.target import Target
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import FailsFast, check_json_size, read_limited
 from blockcite.runtime.tool import describe_errors
+from blockcite.runtime.writing import write_whole
 
 MAX_LOCK_BYTES = 32_000_000
+MAX_LOCK_VALUES = 400_000
 
 
-class Pinned(BaseModel):
+class Pinned(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     target: Target
     listing: Listing
 
 
-class _Lock(BaseModel):
+class _Lock(FailsFast, BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: Literal[1]
@@ -44,10 +46,10 @@ def check_names(name: str, listing: Listing) -> None:
 
 
 def read_lock(path: Path) -> dict[str, Pinned]:
-    if path.stat().st_size > MAX_LOCK_BYTES:
-        raise UsageError(f"{path} is longer than {MAX_LOCK_BYTES} bytes, so it is no lock file")
+    content = read_limited(path, MAX_LOCK_BYTES, "a lock file")
+    check_json_size(content, path, MAX_LOCK_VALUES)
     try:
-        servers = _Lock.model_validate_json(path.read_bytes()).servers
+        servers = _Lock.model_validate_json(content).servers
     except ValidationError as error:
         raise UsageError(
             f"{path} is not a lock file of format 1 ({describe_errors(error)}). "
@@ -59,14 +61,5 @@ def read_lock(path: Path) -> dict[str, Pinned]:
 
 
 def write_lock(path: Path, servers: Mapping[str, Pinned]) -> None:
-    """A reader finds the old file or the new one, never a part of either."""
     lock = _Lock(format=1, servers=dict(servers))
-    text = readable(json.loads(lock.model_dump_json(exclude_defaults=True)))
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            print(text, file=file, flush=True)
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, readable(json.loads(lock.model_dump_json(exclude_defaults=True))) + "\n")

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import FailsFast
 from blockcite.runtime.urls import is_http_url
 
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,127}$")]
@@ -31,7 +32,7 @@ _SECRET_SHAPES = re.compile(
 )
 
 
-class Target(BaseModel):
+class Target(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     command: tuple[Word, ...] = ()
@@ -67,10 +68,13 @@ class Target(BaseModel):
                     "environment variable, and write '${NAME}' in its place, in single quotes"
                 )
 
+    def variables(self) -> list[str]:
+        referred = _REFERENCE.findall(" ".join([*self.command, self.url or ""]))
+        return list(dict.fromkeys([*self.env, *self.headers.values(), *referred]))
+
     def values(self) -> dict[str, str]:
         """Every variable that this names, from the environment."""
-        referred = _REFERENCE.findall(" ".join([*self.command, self.url or ""]))
-        names = [*self.env, *self.headers.values(), *referred]
+        names = self.variables()
         if unset := [name for name in names if not os.environ.get(name)]:
             raise UsageError(f"the server needs these variables to be set: {', '.join(unset)}")
         return {name: os.environ[name] for name in names}

@@ -1,19 +1,18 @@
 """The lab's data files: those that come with it, and users' copies."""
 
-import tomllib
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import FailsFast, read_toml
 from blockcite.runtime.tool import describe_errors
 
 DATA = Path(__file__).parent / "data"
-MAX_BYTES = 1_000_000
 
 
-class Table(BaseModel):
+class Table(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
@@ -31,15 +30,7 @@ def locate(kind: str, name: str) -> Path:
 
 
 def load(shape: type[Loaded], path: Path) -> Loaded:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than {MAX_BYTES} bytes")
     try:
-        return shape.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        return shape.model_validate(read_toml(path))
     except ValidationError as error:
         raise UsageError(f"{path}: {describe_errors(error)}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as that") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not TOML: {error}") from None

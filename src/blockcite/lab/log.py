@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from blockcite.runtime.reading import FailsFast
+
 
 def _check_pattern(pattern: str) -> str:
     try:
@@ -17,7 +19,7 @@ def _check_pattern(pattern: str) -> str:
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
 
 
-class Value(BaseModel, frozen=True):
+class Value(FailsFast, BaseModel, frozen=True):
     """A number with its meaning: what a call read, or what a right answer states."""
 
     measure: str
@@ -27,7 +29,7 @@ class Value(BaseModel, frozen=True):
     block: int | None = None
 
 
-class Removed(BaseModel, frozen=True):
+class Removed(FailsFast, BaseModel, frozen=True):
     """The sentence that an ablated arm lacks."""
 
     base: str
@@ -36,7 +38,7 @@ class Removed(BaseModel, frozen=True):
     topics: list[str]
 
 
-class Call(BaseModel):
+class Call(FailsFast, BaseModel):
     step: int = 0
     tool: str
     runs: str
@@ -53,7 +55,7 @@ class Call(BaseModel):
     """The result, as the model saw it."""
 
 
-class Right(BaseModel):
+class Right(FailsFast, BaseModel):
     """One right answer, as of one block."""
 
     values: list[Value] = []
@@ -68,7 +70,7 @@ class Right(BaseModel):
     no_numbers: bool = False
 
 
-class Step(BaseModel):
+class Step(FailsFast, BaseModel):
     tools: str
     """The id of the definitions offered, which the run's file holds once."""
     sent: str | None = None
@@ -76,7 +78,7 @@ class Step(BaseModel):
     text: str = ""
 
 
-class Trial(BaseModel):
+class Trial(FailsFast, BaseModel):
     arm: str = ""
     question: str = ""
     set: str = ""

@@ -10,13 +10,16 @@ from pydantic import BaseModel, ValidationError
 
 from blockcite.lab.log import Removed, Trial
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import FailsFast, check_json_size
 from blockcite.runtime.tool import describe_errors
+from blockcite.runtime.writing import write_whole
 
 MAX_BYTES = 1_000_000_000
 MAX_LINE = 100_000_000
+MAX_LINE_VALUES = 500_000
 
 
-class PlannedArm(BaseModel, extra="allow"):
+class PlannedArm(FailsFast, BaseModel, extra="allow"):
     """With the rest of the arm's settings."""
 
     definitions: list[dict[str, Any]]
@@ -24,7 +27,7 @@ class PlannedArm(BaseModel, extra="allow"):
     questions: list[str]
 
 
-class Plan(BaseModel):
+class Plan(FailsFast, BaseModel):
     format: Literal[1] = 1
     model: str
     tool_mode: str
@@ -57,9 +60,8 @@ class RunFile:
             with path.open("r+b") as file:
                 file.truncate(run.whole_bytes)
             return run
-        run = cls(path, plan)
-        run._append({"plan": plan.model_dump(mode="json")})
-        return run
+        write_whole(path, json.dumps({"plan": plan.model_dump(mode="json")}) + "\n")
+        return cls(path, plan)
 
     def keep(self, schema: Any) -> str:
         """Store a schema once, and return its id."""
@@ -87,6 +89,7 @@ def read_run(path: Path) -> RunFile:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
             if run and not line.endswith(b"\n") and len(line) < MAX_LINE:
                 break
+            check_json_size(line, f"{path}, line {number}", MAX_LINE_VALUES)
             try:
                 run = _take(run, path, json.loads(line) if line.strip() else {})
             except ValidationError as error:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from blockcite.evm.chains import AddressField
+from blockcite.runtime.reading import FailsFast
 
 MAX_SPANS = 200
 
@@ -14,7 +15,7 @@ Subject = tuple[AddressField | None, AddressField | None]
 BlockNumber = Annotated[int, Field(ge=0, lt=2**62)]
 
 
-class Stored(BaseModel):
+class Stored(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 

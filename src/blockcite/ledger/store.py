@@ -9,8 +9,8 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,6 +18,7 @@ from pydantic import Field, ValidationError
 
 from blockcite.ledger.spans import Span, Stored
 from blockcite.runtime import Status, ToolError
+from blockcite.runtime.writing import write_whole
 
 Row = tuple[int, int, str, int, str, str, str, int]
 """In the order of `_COLUMNS`, with hex in lower case."""
@@ -33,6 +34,7 @@ _COLUMNS = {
     "digits": "VARCHAR",  # Parquet has no number that holds a uint256
 }
 NO_ROWS = f"SELECT {', '.join(f'NULL::{t} AS {c}' for c, t in _COLUMNS.items())} WHERE false"
+_MAGIC = b"PAR1"
 _GRACE_SECONDS = 600
 """How long a file outlives its place in the manifest, for the queries that are reading it."""
 
@@ -90,12 +92,12 @@ class Store:
         if not rows:
             return None
         staged = self.folder / "rows.tmp"
-        staged.write_text("".join(",".join(map(str, row)) + "\n" for row in rows), "ascii")
         options = f"columns = {json.dumps(_COLUMNS)}, header = false, auto_detect = false"
         try:
+            staged.write_text("".join(",".join(map(str, row)) + "\n" for row in rows), "ascii")
             return self.copy(f"FROM read_csv({_literal(staged)}, {options}, hive_partitioning = 0)")
         finally:
-            staged.unlink()
+            staged.unlink(missing_ok=True)
 
     def copy(self, query: str) -> str:
         import duckdb
@@ -105,21 +107,42 @@ class Store:
             with duckdb.connect() as db:
                 db.execute("SET enable_progress_bar = false")
                 db.execute(f"COPY ({query}) TO {_literal(path)} (FORMAT parquet)")
-        except duckdb.IOException as error:
+            _flush(path)
+        except (duckdb.Error, OSError) as error:
+            path.unlink(missing_ok=True)
             raise OSError(f"the transfers could not be stored: {error}") from None
-        _flush(path)
         return path.name
 
     def commit(self, segments: list[Segment]) -> None:
         for name in {s.file for s in self.segments()} - {s.file for s in segments}:
             if name:
-                (self.folder / name).touch()  # its grace starts now
-        draft = self._manifest.with_suffix(".tmp")
-        draft.write_text(_Manifest(segments=segments).model_dump_json(), "ascii")
-        _flush(draft)
-        draft.replace(self._manifest)
+                with suppress(FileNotFoundError):
+                    os.utime(self.folder / name)  # its grace starts now
+        write_whole(self._manifest, _Manifest(segments=segments).model_dump_json())
+
+    def add(self, segment: Segment, in_place_of: Collection[Segment] = ()) -> None:
+        """If it cannot be listed, its new file goes too, since the disk may be full."""
+        listed = self.segments()
+        try:
+            self.commit([*(each for each in listed if each not in in_place_of), segment])
+        except OSError:
+            if segment.file and segment.file not in {each.file for each in listed}:
+                (self.folder / segment.file).unlink(missing_ok=True)
+            raise
+
+    def is_intact(self, segment: Segment) -> bool:
+        """False if its file was deleted or cut short."""
+        if segment.file is None:
+            return True
+        with suppress(FileNotFoundError), (self.folder / segment.file).open("rb") as file:
+            if file.seek(0, os.SEEK_END) > 2 * len(_MAGIC):
+                file.seek(-len(_MAGIC), os.SEEK_END)
+                return file.read() == _MAGIC
+        return False
 
     def _sweep(self) -> None:
+        for path in self.folder.glob("*.tmp"):  # of a writer that was killed
+            path.unlink()
         listed = {segment.file for segment in self.segments()}
         for path in self.folder.glob("*.parquet"):
             if path.name not in listed and path.stat().st_mtime < time.time() - _GRACE_SECONDS:

@@ -22,8 +22,14 @@ _HEADERS_AT_ONCE = 100
 Progress = Callable[[str], None]
 
 
-async def sync(store: Store, pin: Pin, wanted: Span, progress: Progress) -> int:
-    """Returns how many transfers it stored. If it fails, what it had stored stays."""
+async def sync(
+    store: Store, pin: Pin, wanted: Span, progress: Progress, warn: Progress | None = None
+) -> int:
+    """Returns how many transfers it stored. If it fails, what it had stored stays.
+
+    It also fetches again, whoever it is about, any segment whose file is lost, and `warn`s of that.
+    """
+    warn = warn or progress
     async with store.writing(progress):
         listed = store.segments()
         if len(merged([*listed, wanted])) > MAX_SPANS:
@@ -31,20 +37,34 @@ async def sync(store: Store, pin: Pin, wanted: Span, progress: Progress) -> int:
         kept = await canonical(listed, pin.source)
         if len(kept) < len(listed):
             progress("dropping stored blocks that are no longer on the chain")
+        lost = [segment for segment in kept if not store.is_intact(segment)]
+        if (kept := [segment for segment in kept if segment not in lost]) != listed:
             store.commit(kept)
+        for segment in lost:
+            warn(f"The file of {_described(segment)} is missing or damaged. It is fetched again.")
         before, settled = sum(segment.rows for segment in kept), pin.block.number - _TIP
-        while missing := gaps(wanted, store.segments()):
-            gap = missing[-1]
-            if gap.from_block <= settled < gap.to_block:
-                gap = gap.over(settled + 1, gap.to_block)
-            try:
-                await fill(store, pin, gap, progress)
-            except ReadError as error:
-                # The budget bounds one question. A sync goes on for as long as it gains ground.
-                if error.code != ChainCode.SCAN_BUDGET or gaps(wanted, store.segments()) == missing:
-                    raise
+        for span in merged([*lost, wanted], pin.block.number):
+            await _complete(store, pin, span, settled, progress)
         await asyncio.to_thread(_compact, store, wanted, settled)
         return sum(segment.rows for segment in store.segments()) - before
+
+
+def _described(span: Span) -> str:
+    whose = " and ".join(filter(None, span.subject))
+    return f"blocks {span.from_block} to {span.to_block} of {whose}"
+
+
+async def _complete(store: Store, pin: Pin, wanted: Span, settled: int, progress: Progress) -> None:
+    while missing := gaps(wanted, store.segments()):
+        gap = missing[-1]
+        if gap.from_block <= settled < gap.to_block:
+            gap = gap.over(settled + 1, gap.to_block)
+        try:
+            await fill(store, pin, gap, progress)
+        except ReadError as error:
+            # The budget bounds one question. A sync goes on for as long as it gains ground.
+            if error.code != ChainCode.SCAN_BUDGET or gaps(wanted, store.segments()) == missing:
+                raise
 
 
 async def canonical(segments: list[Segment], source: Source) -> list[Segment]:
@@ -81,7 +101,7 @@ async def fill(store: Store, pin: Pin, span: Span, progress: Progress) -> None:
         segment = Segment(
             **dict(span.over(low, top)), block_hash=end.hash, rows=len(rows), file=file
         )
-        store.commit([*store.segments(), segment])
+        store.add(segment)
         done = (span.to_block - low + 1) / (span.to_block - span.from_block + 1)
         progress(f"stored {len(rows)} transfers of blocks {low} to {top}, {done:.0%} of this range")
         rows, top, saved_at = [], low - 1, time.monotonic()
@@ -133,9 +153,8 @@ async def _rows(pin: Pin, logs: list[Log]) -> list[Row]:
 
 def _compact(store: Store, subject: Span, settled: int) -> None:
     """Join small neighbours, or a sync each minute would leave a file for each minute."""
-    segments = store.segments()
     runs: list[list[Segment]] = []
-    old = (s for s in segments if s.subject == subject.subject and s.to_block <= settled)
+    old = (s for s in store.segments() if s.subject == subject.subject and s.to_block <= settled)
     for segment in sorted(old, key=lambda segment: segment.from_block):
         run = runs[-1] if runs else []
         adjoins = run and run[-1].to_block + 1 == segment.from_block
@@ -147,5 +166,4 @@ def _compact(store: Store, subject: Span, settled: int) -> None:
         files = [each.file for each in run if each.file]
         file = store.copy(store.rows_of(run)) if len(files) > 1 else next(iter(files), None)
         whole = {"from_block": run[0].from_block, "rows": sum(s.rows for s in run), "file": file}
-        segments = [*(s for s in segments if s not in run), run[-1].model_copy(update=whole)]
-        store.commit(segments)
+        store.add(run[-1].model_copy(update=whole), in_place_of=run)

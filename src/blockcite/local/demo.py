@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import json
-import tempfile
 import zlib
 from contextlib import suppress
 from importlib.resources import files
@@ -15,6 +14,7 @@ from blockcite.local.chain import LocalChain
 from blockcite.local.demo_addresses import CHAIN_ID
 from blockcite.local.miner import Miner
 from blockcite.local.story import tell, tell_sequel
+from blockcite.runtime.writing import write_whole
 
 _RECIPE = ("contracts.json", "story.py", "miner.py", "demo.py", "demo_addresses.py")
 
@@ -53,8 +53,4 @@ def _load(path: Path) -> dict[bytes, bytes] | None:
 def _save(path: Path, records: dict[bytes, bytes]) -> None:
     pairs = [(key.hex(), value.hex()) for key, value in records.items()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Renamed into place, so that a second process sees the whole file or none.
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        draft.write_bytes(gzip.compress(json.dumps(pairs).encode(), compresslevel=1))
-        draft.replace(path)
+    write_whole(path, gzip.compress(json.dumps(pairs).encode(), compresslevel=1))

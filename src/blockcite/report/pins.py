@@ -46,7 +46,8 @@ async def read_times(task: ChainTask, facts: Iterable[Fact]) -> None:
                 # Mainnet's genesis is dated zero, which is no time at which the chain ran.
                 task.times |= {(chain_id, block): header.timestamp} if header.timestamp else {}
 
-    await asyncio.gather(*(read(*place) for place in _places(facts) if place not in task.times))
+    if len(task.times) < MAX_TIMES:  # which the earlier parts of a long profile may have reached
+        await asyncio.gather(*(read(*place) for place in _places(facts) if place not in task.times))
 
 
 def block_of_event(measure: Measure | None) -> int | None:

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from blockcite.report.schema import Report
+from blockcite.runtime.writing import write_whole
 
 MAX_REPORTS = 1000
 """For one owner. Past that, the oldest go."""
@@ -19,9 +20,7 @@ class ReportStore:
         """The file's stem is the report's id."""
         folder = self._folder(owner)
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        draft = folder / f"{os.urandom(8).hex()}.part"
-        draft.write_text(report.to_json(), encoding="utf-8")
-        path = draft.replace(draft.with_suffix(".json"))
+        write_whole(path := folder / f"{os.urandom(8).hex()}.json", report.to_json())
         for old in self.ids(owner)[MAX_REPORTS:]:
             (folder / f"{old}.json").unlink(missing_ok=True)
         return path

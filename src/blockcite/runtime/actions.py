@@ -7,7 +7,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from pydantic_core import to_jsonable_python
 from blockcite.runtime import approvals, write_log
 from blockcite.runtime.approvals import Approvals, Decision, Request
 from blockcite.runtime.audit import AuditLog
-from blockcite.runtime.database import open_database, transaction
+from blockcite.runtime.database import open_database, open_to_read, transaction
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gaps import note
 from blockcite.runtime.result import Code, Earlier, Result, Status, ToolError
@@ -43,8 +43,14 @@ class Call:
         return self.task.record(event, self.tool.name, self.spelled) | {"status": event} | more
 
 
+def waiting(path: Path) -> tuple[list[Request], list[OpenWrite]]:
+    """The pending requests and the unsettled writes, read without writing anything."""
+    with closing(open_to_read(path, _MIGRATIONS)) as db:
+        return Approvals(db).pending(), WriteLog(db).unsettled()
+
+
 class Actions:
-    def __init__(self, path: Path, audit: AuditLog) -> None:
+    def __init__(self, path: Path | None, audit: AuditLog) -> None:
         self._db, self._audit = open_database(path, _MIGRATIONS), audit
         self._db.execute("PRAGMA synchronous = FULL")
         self.approvals, self.write_log = Approvals(self._db), WriteLog(self._db)

@@ -1,18 +1,16 @@
 """Requests for a person's approval. Each is bound to its arguments, used once, and expires."""
 
-import asyncio
 import getpass
 import json
 import sqlite3
-import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from threading import Lock
 from typing import Any
 
 from blockcite.runtime.database import transaction
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.terminal import confirm
 from blockcite.runtime.untrusted import escape, to_safe_json
 
 SCHEMA = """CREATE TABLE approvals (
@@ -21,8 +19,6 @@ SCHEMA = """CREATE TABLE approvals (
     expires REAL NOT NULL, state TEXT NOT NULL, decided_by TEXT, reason TEXT)"""
 MAX_PENDING = 200
 """For one agent, so that a looping model cannot bury a real request."""
-_POLL_SECONDS = 0.05
-_terminal = Lock()
 
 
 @dataclass(frozen=True)
@@ -68,47 +64,6 @@ def current_user() -> str:
 async def ask_in_terminal(request: Request) -> Decision | None:
     answer = await confirm(f"\n{request}\nApprove? [y/N, then a reason if you like] ")
     return answer and Decision(answer[0], current_user(), answer[1] or "at the prompt")
-
-
-async def confirm(question: str) -> tuple[bool, str] | None:
-    """Whether the person said yes, and what else they typed. None without a terminal."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return None
-    # One question at a time, or a yes could go to the wrong one. Tasks may be in any thread.
-    while not _terminal.acquire(blocking=False):  # noqa: ASYNC110
-        await asyncio.sleep(_POLL_SECONDS)
-    try:
-        _drop_typed_ahead()
-        print(question, end="", file=sys.stderr, flush=True)
-        # Polled: a thread that reads would outlive an expired request, and take the next line.
-        while not _has_typed():  # noqa: ASYNC110
-            await asyncio.sleep(_POLL_SECONDS)
-        line = sys.stdin.buffer.readline().decode(errors="replace")
-    finally:
-        _terminal.release()
-    answer, _, reason = line.strip().partition(" ")
-    return answer.lower().rstrip(",") in ("y", "yes"), reason
-
-
-if sys.platform == "win32":
-    import msvcrt
-
-    _has_typed = msvcrt.kbhit
-
-    def _drop_typed_ahead() -> None:
-        while msvcrt.kbhit():
-            msvcrt.getwch()
-
-else:
-    import select
-    import termios
-
-    def _has_typed() -> bool:
-        return bool(select.select([sys.stdin], [], [], 0)[0])
-
-    def _drop_typed_ahead() -> None:
-        """What was typed before the question was shown is no answer to it."""
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 class Approvals:

@@ -4,12 +4,13 @@ import asyncio
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from blockcite.runtime.database import open_database, transaction
+from blockcite.runtime.database import check_takes_writes, open_database, open_to_read, transaction
 from blockcite.runtime.redact import Redactor
 
 GENESIS = "0" * 64
@@ -28,8 +29,16 @@ def chain_hash(previous: str, seq: int, body: str) -> str:
 
 
 class AuditLog:
-    def __init__(self, path: Path, secrets: Iterable[str] = ()) -> None:
-        self._db, self._redact = open_database(path, _MIGRATIONS), Redactor(secrets)
+    def __init__(
+        self, path: Path | None, secrets: Iterable[str] = (), *, only_reads: bool = False
+    ) -> None:
+        """With no `path`, its records are kept in memory."""
+        self._db = (
+            open_to_read(path, _MIGRATIONS)
+            if path and only_reads
+            else open_database(path, _MIGRATIONS)
+        )
+        self._redact = Redactor(secrets)
         self._waiting: list[tuple[str, asyncio.Future[str]]] = []
         self._time = ""
 
@@ -70,27 +79,41 @@ class AuditLog:
             else:
                 committed.set_result(rows[index][2])
 
+    def check_takes_records(self) -> None:
+        check_takes_writes(self._db)
+
     def head(self) -> tuple[int, str]:
         """The newest record's number and hash."""
         row = self._db.execute("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1").fetchone()
         return row or (0, GENESIS)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self, before: int | None = None) -> Iterator[Row]:
+        """All of them in order, or else those `before` a number, newest first."""
+        which = "ORDER BY seq" if before is None else f"WHERE seq < {before:d} ORDER BY seq DESC"
         # As bytes, so that a damaged record is one that fails the check, and not an error.
-        query = "SELECT seq, CAST(body AS BLOB), CAST(hash AS BLOB) FROM records ORDER BY seq"
+        query = f"SELECT seq, CAST(body AS BLOB), CAST(hash AS BLOB) FROM records {which}"
         for seq, body, digest in self._db.execute(query):
             yield seq, body.decode(errors="replace"), digest.decode(errors="replace")
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """A body that is no JSON object comes out as text, with the status `corrupt`."""
-        for seq, body, digest in self.rows():
-            try:
-                record = {"seq": seq, **json.loads(body), "hash": digest}
-            except (RecursionError, TypeError, ValueError):
-                record = {"seq": seq, "status": "corrupt", "body": body, "hash": digest}
-            yield record
+        return starmap(_record, self.rows())
+
+    def newest(
+        self, wanted: Mapping[str, str], before: int | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """The records that have these values, newest first. It reads only as far as is taken."""
+        records = starmap(_record, self.rows(before or self.head()[0] + 1))
+        return (r for r in records if all(r.get(name) == wanted[name] for name in wanted))
 
     def close(self) -> None:
         if self._waiting:
             self._commit()
         self._db.close()
+
+
+def _record(seq: int, body: str, digest: str) -> dict[str, Any]:
+    """A body that is no JSON object comes out as text, with the status `corrupt`."""
+    try:
+        return {"seq": seq, **json.loads(body), "hash": digest}
+    except (RecursionError, TypeError, ValueError):
+        return {"seq": seq, "status": "corrupt", "body": body, "hash": digest}

@@ -27,6 +27,8 @@ from blockcite.runtime.tool import MAX_ARGUMENT_BYTES, Tool
 from blockcite.runtime.untrusted import mark
 
 MAX_RESULT_BYTES = 1_000_000
+LONGEST_WAIT = 60
+"""Seconds. A rate that frees a call less often than this is a ration, and nobody waits for it."""
 
 _log = logging.getLogger(__name__)
 
@@ -42,13 +44,16 @@ class Gate:
         self.tools: Mapping[str, Tool] = MappingProxyType({tool.name: tool for tool in tools})
         if len(self.tools) < len(tools):
             raise ValueError("two tools share a name")
-        self.audit = AuditLog(self._home / "audit.db", secrets)
-        self._rates = RateLimiter(self._home / "rates.db")
+        self.audit = AuditLog(self._file("audit.db"), secrets)
+        self._rates = RateLimiter(self._file("rates.db"))
+
+    def _file(self, name: str) -> Path | None:
+        return self._home / name
 
     @cached_property
     def actions(self) -> Actions:
         """Kept requests, and writes whose outcome is unknown."""
-        return Actions(self._home / "actions.db", self.audit)
+        return Actions(self._file("actions.db"), self.audit)
 
     def tools_for(self, role: Role) -> list[Tool]:
         """All that a model in this role may be shown."""
@@ -142,7 +147,7 @@ class Gate:
             await call.tool.scope(call.task, call.arguments)
         if charge:
             self._check_budget(call.task, call.tool)
-            self._check_rates(call.task.role, call.tool)
+            await self._check_rates(call.task, call.tool)
 
     def _check_budget(self, task: Task, tool: Tool) -> None:
         if not tool.budgeted:
@@ -152,16 +157,21 @@ class Gate:
             raise ToolError(Status.DENIED, Code.BUDGET, message, "Answer with what you have.")
         task.calls_spent += 1
 
-    def _check_rates(self, role: Role, tool: Tool) -> None:
-        if rate := role.rates.get(tool.name):
-            self._spend(f"{role.name}/{tool.name}", rate, tool)
+    async def _check_rates(self, task: Task, tool: Tool) -> None:
+        if rate := task.role.rates.get(tool.name):
+            await self._spend(task, f"{task.role.name}/{tool.name}", rate, tool)
         if tool.rate:
-            self._spend(tool.name, tool.rate, tool)
+            await self._spend(task, tool.name, tool.rate, tool)
 
-    def _spend(self, bucket: str, rate: Rate, tool: Tool) -> None:
-        if wait := self._rates.spend(bucket, rate):
-            message = f"{tool.name} allows {rate.calls} calls in {rate.seconds:g} s"
-            raise ToolError(Status.DENIED, "rate", message, "Wait, then retry.", retry_after=wait)
+    async def _spend(self, task: Task, bucket: str, rate: Rate, tool: Tool) -> None:
+        if task.over_rate == "allow":
+            return
+        limit = f"{tool.name} allows {rate.calls} calls in {rate.seconds:g} s"
+        if task.over_rate == "wait" and rate.seconds / rate.calls <= LONGEST_WAIT:
+            tell = partial(task.on_progress, f"waiting, as {limit}")
+            await self._rates.wait_to_spend(bucket, rate, tell)
+        elif wait := self._rates.spend(bucket, rate):
+            raise ToolError(Status.DENIED, "rate", limit, "Wait, then retry.", retry_after=wait)
 
     async def _record(self, task: Task, result: Result) -> Result:
         record = task.record("result", result.tool, result.arguments)
@@ -182,6 +192,13 @@ class Gate:
             self.actions.close()
         self.audit.close()
         self._rates.close()
+
+
+class UnrecordedGate(Gate):
+    """It keeps its records in memory, and so is only for calls that touch nothing outside."""
+
+    def _file(self, name: str) -> None:
+        return None
 
 
 def _check_task(task: Task, tool: Tool) -> None:

@@ -1,10 +1,13 @@
 """Rate limits that hold across processes."""
 
+import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 from typing import ClassVar
+from weakref import WeakValueDictionary
 
 from blockcite.runtime.database import open_database
 
@@ -40,10 +43,21 @@ class _Run:
 
 
 class RateLimiter:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
         self._db = open_database(path, _MIGRATIONS)
         self._db.execute("PRAGMA synchronous = OFF")  # a power cut outlasts any bucket
         self._runs: dict[str, _Run] = {}
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def wait_to_spend(self, key: str, rate: Rate, on_wait: Callable[[], None]) -> None:
+        """Calls take turns, so that only one asks the database. The first to wait says so."""
+        if key not in self._queues:
+            if not self.spend(key, rate):
+                return
+            on_wait()
+        async with self._queues.setdefault(key, asyncio.Lock()):
+            while wait := self.spend(key, rate):  # noqa: ASYNC110
+                await asyncio.sleep(wait)
 
     def spend(self, key: str, rate: Rate) -> float:
         """Spend one call and return 0, or return the seconds until one is free."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
+from blockcite.runtime.reading import FailsFast
 from blockcite.runtime.result import Code, Status, ToolError
 
 
@@ -28,7 +29,7 @@ class Grantable(Protocol):
     def budgeted(self) -> bool: ...
 
 
-class Role(BaseModel):
+class Role(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     name: str = "default"

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from blockcite.language import Language, Say, say
 from blockcite.runtime.approvals import Approver
@@ -28,6 +28,8 @@ class Task:
     """Words its sentences, if not in today's wording of `language`."""
     text_mode: TextMode = "withhold"
     max_calls: int = 50
+    over_rate: Literal["deny", "wait", "allow"] = "deny"
+    """Our own playbooks and verifier wait. A replay of proofs loads nobody, and is allowed."""
     has_read_strangers: bool = False
     """Once untrusted text has entered, the role's pre-approvals no longer count."""
     on_result: Callable[[Result], None] = lambda result: None

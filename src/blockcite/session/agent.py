@@ -9,7 +9,7 @@ from blockcite.report.render.notebook import NotebookReport
 from blockcite.runtime import Approver, Role, Tool, ask_in_terminal
 from blockcite.session import jobs
 from blockcite.session.session import Session
-from blockcite.session.settings import load_settings
+from blockcite.session.trust import trusted_settings
 
 
 class Agent:
@@ -30,7 +30,7 @@ class Agent:
     ) -> None:
         """`routes` maps a group of tools to a regular expression for the questions that need it."""
         named = role if isinstance(role, str) else None
-        self._settings = load_settings(model=model, base_url=base_url, role=named)
+        self._settings = trusted_settings(model=model, base_url=base_url, role=named)
         # With no role from anywhere, it has all of its tools. Their writes still need approval.
         from_settings = self._settings.role or "default" in self._settings.roles
         self._role = role if isinstance(role, Role) else None if from_settings else Role()

@@ -12,9 +12,10 @@ from blockcite.evm.task import ChainTask
 from blockcite.report.answer import Answer, context_of
 from blockcite.report.build import assemble, no_answer
 from blockcite.report.cited import CITE, statements
+from blockcite.report.parts.saved import open_report
 from blockcite.report.pins import read_times
 from blockcite.report.render.notebook import NotebookReport
-from blockcite.report.schema import Report, load_report
+from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Verdict
 from blockcite.report.unknown import gaps_of
 from blockcite.runtime import Result, Tool, ask_in_terminal
@@ -22,7 +23,8 @@ from blockcite.runtime.errors import UsageError
 from blockcite.session import jobs
 from blockcite.session.background import Background, twins
 from blockcite.session.opening import open_session
-from blockcite.session.settings import Settings, load_settings
+from blockcite.session.settings import Settings
+from blockcite.session.trust import trusted_settings
 
 _AGENT = "python"
 
@@ -45,7 +47,7 @@ def connect(
     _check_blocks(block=block)
     if isinstance(tools, Tool) or not all(isinstance(each, Tool) for each in tools):
         raise UsageError("tools is a list of functions declared with @chain_tool or @tool")
-    settings = load_settings(
+    settings = trusted_settings(
         chain=chain, rpc=rpc, model=model, base_url=base_url, tool_mode=tool_mode, role=role
     )
     return Connection(settings, block, tools)
@@ -109,9 +111,15 @@ class Connection:
         chain = await self._pin(self._calls)
         task, targets = self._task_at_the_pin(), [jobs.target_of(a, chain) for a in addresses]
         report = await jobs.profile(
-            self._session, task, chain, targets, from_block=from_block, since=since
+            self._session,
+            task,
+            chain,
+            targets,
+            from_block=from_block,
+            since=since,
+            with_proofs=prove,
         )
-        return await self._finished(task, report, prove)
+        return NotebookReport.of(report)
 
     async def _ask(self, question: str, *, prove: bool = False) -> NotebookReport:
         """Ask the model. If it fails, the report says so, and lists what was read."""
@@ -137,7 +145,7 @@ class Connection:
         return await jobs.verify(
             self._session,
             self._session.task(_AGENT, role=self._session.person()),
-            report if isinstance(report, Report) else load_report(report),
+            report if isinstance(report, Report) else open_report(report),
             offline=offline,
             strict=strict,
             trusted_hashes=[each.strip().lower() for each in trust_hashes],

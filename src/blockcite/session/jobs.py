@@ -1,22 +1,26 @@
 """The jobs that every front end offers: to profile, to ask, to prove and to verify."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from blockcite.agent import ask as asking
 from blockcite.agent.loop import Run
-from blockcite.agent.playbooks import profile as playbook
 from blockcite.agent.playbooks.profile.again import profile_again
+from blockcite.agent.playbooks.profile.in_parts import profile_in_parts
 from blockcite.agent.prompt import Brief
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
+from blockcite.report.parts import InParts, join
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Verdict
 from blockcite.runtime.errors import UsageError
 from blockcite.session.session import Session
+from blockcite.session.used import used_for
 from blockcite.verify import online
+from blockcite.verify.parts import verify_parts
 
 
 async def main_chain(session: Session, task: ChainTask) -> Chain:
@@ -26,12 +30,11 @@ async def main_chain(session: Session, task: ChainTask) -> Chain:
     raise UsageError("say where to look, with --chain NAME or --rpc URL; try --chain demo")
 
 
-def target_of(pasted: str, chain: Chain, place: str = "") -> Target:
-    """`place` says where it was pasted, for the message if it is no target."""
+def target_of(pasted: str, chain: Chain) -> Target:
     try:
         return parse_pasted(pasted, chain)
     except ValueError as error:
-        raise UsageError(f"{place}: {pasted[:100]} {error}".removeprefix(": ")) from None
+        raise UsageError(f"{pasted[:100]} {error}") from None
 
 
 async def profile(
@@ -42,8 +45,29 @@ async def profile(
     *,
     from_block: int | None = None,
     since: int | None = None,
+    with_proofs: bool = False,
 ) -> Report:
-    return await playbook.profile(session.gate, task, chain.id, targets, from_block, since)
+    """The whole report, in memory."""
+    made = profile_parts(
+        session, task, chain, targets, from_block=from_block, since=since, with_proofs=with_proofs
+    )
+    parts = [part async for part in made]
+    return join(lambda: parts).whole()
+
+
+async def profile_parts(
+    session: Session,
+    task: ChainTask,
+    chain: Chain,
+    targets: Sequence[Address | Target],
+    *,
+    from_block: int | None = None,
+    since: int | None = None,
+    with_proofs: bool = False,
+) -> AsyncIterator[Report]:
+    made = profile_in_parts(session.gate, task, chain.id, targets, from_block, since)
+    async for part, its_task in made:
+        yield await prove(session, its_task, part) if with_proofs else part
 
 
 async def ask(
@@ -75,7 +99,7 @@ async def prove(session: Session, task: ChainTask, report: Report) -> Report:
 async def verify(
     session: Session,
     task: ChainTask,
-    report: Report,
+    report: Report | InParts,
     *,
     offline: bool = False,
     strict: bool = False,
@@ -83,16 +107,42 @@ async def verify(
     asks_endpoint: bool = False,
 ) -> Verdict:
     """Offline, block hashes are held to `trusted_hashes`, and to the endpoint if it is asked."""
-    if not offline:
-        verdict = await online.verify(report, session.gate, task, playbook=profile_again)
-        if not any(line.proof == "proven" for line in report.evidence):
-            return verdict
-    from blockcite.verify.proofs.anchors import Anchors
-    from blockcite.verify.proofs.offline import check_marks, verify_offline
+    report = InParts.of(report) if isinstance(report, Report) else report
+    if offline:
+        check = _offline_check(session, task, report.head, strict, trusted_hashes, asks_endpoint)
+    else:
+        check = partial(_read_again, session, task)
+    verdict = await verify_parts(report, check, task.on_progress)
+    chains = [
+        session.known[pin.chain_id] for pin in report.head.pins if pin.chain_id in session.known
+    ]
+    used = (used_for(session, chain, asks_endpoint or not offline) for chain in chains)
+    return replace(verdict, used=tuple(filter(None, used)))
 
-    if not offline:
-        return await check_marks(verdict, report, session.gate, replace(task), session.known)
-    anchors = Anchors(trusted_hashes, asks_endpoint) if trusted_hashes or asks_endpoint else None
-    return await verify_offline(
-        report, session.gate, task, session.known, anchors, strict, playbook=profile_again
+
+async def _read_again(session: Session, task: ChainTask, report: Report) -> Verdict:
+    """Each task is a fresh one, so that no part's reads outlive it."""
+    gate = session.gate
+    verdict = await online.verify(report, gate, replace(task, pins={}), playbook=profile_again)
+    if not any(line.proof == "proven" for line in report.evidence):
+        return verdict
+    from blockcite.verify.proofs.offline import check_marks
+
+    return await check_marks(verdict, report, gate, replace(task), session.known)
+
+
+def _offline_check(
+    session: Session,
+    task: ChainTask,
+    whole: Report,
+    strict: bool,
+    trusted_hashes: Sequence[str],
+    asks_endpoint: bool,
+) -> Callable[[Report], Awaitable[Verdict]]:
+    from blockcite.verify.proofs.anchors import Anchors
+    from blockcite.verify.proofs.offline import verify_offline
+
+    gate, anchors = session.gate_for_proofs(), Anchors.of(trusted_hashes, asks_endpoint, whole)
+    return lambda part: verify_offline(
+        part, gate, replace(task), session.known, anchors, strict, playbook=profile_again
     )

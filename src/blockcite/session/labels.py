@@ -1,50 +1,67 @@
 """The person's own names for addresses, from a table with an address and a name in each row."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from blockcite.evm.chain_names import is_meant
+from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.untrusted import strip_hidden
-from blockcite.session.rows import MEANT, Row, read_rows
+from blockcite.session.lists import MAX_LABEL
+from blockcite.session.lists.cells import CHAIN_HEADING, LABEL_HEADING, MEANT, WHOLE, chain_in
+from blockcite.session.lists.rows import Row, is_comment, read_text, rows_of
 
-MAX_LENGTH = 60
 _ADDRESS = re.compile(r"(?:[\w:]+:)?(0x[0-9a-z]{3,}|\b[0-9a-f]{38,})", re.I | re.A)
-_HEADING = re.compile(r"label|(name ?)?tag|name|alias|nickname|标签|名称|名字|备注", re.I)
 
 
-def read_labels(paths: Iterable[Path]) -> dict[Address, str]:
-    """A later file's name for an address wins. Within one file, two names are a mistake."""
+def read_labels(paths: Iterable[Path], chains: Collection[Chain] = ()) -> dict[Address, str]:
+    """A later file's name for an address wins. Within one file, two names are a mistake.
+
+    With `chains`, a row that names a chain counts only if that is one of them.
+    """
     labels: dict[Address, str] = {}
     for path in paths:
-        own: dict[Address, str] = {}
-        for line, address, label in _entries(path):
-            if own.setdefault(address, label) != label:
+        own: dict[tuple[Address, str | None], str] = {}
+        for line, named, address, label in _entries(path):
+            if named and chains and not any(is_meant(named, chain) for chain in chains):
+                continue
+            if own.setdefault((address, named), label) != label:
                 raise UsageError(f"{path}, line {line}: {address} has another label above")
-        labels |= own
+        labels |= {address: label for (address, _), label in own.items()}
     return labels
 
 
-def _entries(path: Path) -> list[tuple[int, Address, str]]:
-    rows = read_rows(path)
+def _entries(path: Path) -> list[tuple[int, str | None, Address, str]]:
+    rows = [row for row in rows_of(read_text(path), path) if not is_comment(row[1])]
     if any("\ufffd" in cell or "\0" in cell for _, cells in rows for cell in cells):
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
     start, column = _heading(rows)
+    heading = rows[start - 1][1] if start else []
+    at = next((n for n, cell in enumerate(heading) if CHAIN_HEADING.fullmatch(cell)), None)
     entries = [
-        (line, *_entry(cells, column, f"{path}, line {line}"))
+        (line, _take_chain(cells, at), *_entry(cells, column, f"{path}, line {line}"))
         for line, cells in rows[start:]
         if any(map(MEANT.search, cells))
     ]
     if rows[start:] and not any(label for *_, label in entries):
         raise UsageError(f"{path} has no row with both an address and its label")
-    return [entry for entry in entries if entry[2]]
+    return [entry for entry in entries if entry[3]]
+
+
+def _take_chain(cells: list[str], column: int | None) -> str | None:
+    """Its cell is emptied, as an id in hex would pass for a broken address."""
+    if column is None or not cells[column:] or WHOLE.search(cells[column]):
+        return None
+    named, cells[column] = cells[column], ""
+    return chain_in(named)
 
 
 def _heading(rows: list[Row]) -> tuple[int, int | None]:
     """Where the entries start, and which column has their labels, if a heading says so."""
     for index, (_, cells) in enumerate(rows[:10]):
-        titled = [n for n, cell in enumerate(cells) if _HEADING.fullmatch(cell)]
+        titled = [n for n, cell in enumerate(cells) if LABEL_HEADING.fullmatch(cell)]
         if titled and cells[1:] and not any(map(MEANT.search, cells)):
             return index + 1, titled[0]
     return 0, None
@@ -63,6 +80,6 @@ def _entry(cells: list[str], column: int | None, place: str) -> tuple[Address, s
     others = [text for text in (each.strip(" :=-'") for each in texts) if text]
     if others[1:]:
         raise UsageError(f'{place} has several columns of text; head the right one "label"')
-    if others and len(others[0]) > MAX_LENGTH:
-        raise UsageError(f"{place}: a label has at most {MAX_LENGTH} characters")
+    if others and len(others[0]) > MAX_LABEL:
+        raise UsageError(f"{place}: a label has at most {MAX_LABEL} characters")
     return address, "".join(others)

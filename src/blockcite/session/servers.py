@@ -45,8 +45,7 @@ class ServerSession(Session):
         self._foreign = frozenset(tool.name for tool in foreign)
         self._granted = frozenset(tool.name for tool in foreign if tool.third_party in granted)
         super().__init__(settings, [*own, *foreign])
-        if granted and not any(t.name in self._granted for t in self.gate.tools_for(self.role)):
-            self.gate.close()
+        if granted and not any(t.name in self._granted for t in self.tools_for(self.role)):
             raise UsageError(
                 f"role {self.role.name} has no tool of {', '.join(granted)}. A role in "
                 f"{FILE_NAME} must list them under `tools`, as NAME__tool"

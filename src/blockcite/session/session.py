@@ -1,5 +1,6 @@
 """A session: the allow-list, endpoints and gate that the settings describe, and tasks on them."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,7 +19,9 @@ from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.runtime import Gate, Result, Role, Tool, ToolError
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.gate import UnrecordedGate
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES
+from blockcite.session.notices import warn
 from blockcite.session.roles import RoleSettings
 from blockcite.session.settings import FILE_NAME, Settings, find_chain, state_folder
 from blockcite.tools.parameters import Part
@@ -65,13 +68,30 @@ class Session:
             scan_requests=limits.scan_requests,
             scan_seconds=limits.scan_seconds,
         )
-        self.labels = settings.read_labels()
+        self.labels = settings.read_labels([self.chain] if self.chain else self.chains.values())
         self._tools = tools
         self.role = role or self.role_named(settings.role)
         self.role.check_names(tools)
-        urls = (*settings.rpc, *(url for c in self.chains.values() for url in c.rpc))
-        self.gate = Gate(tools, self.home, [secret for url in urls for secret in secrets_in(url)])
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
+
+    @cached_property
+    def gate(self) -> Gate:
+        """Opened on first use, so that what calls no tool works with a read-only state folder."""
+        urls = (*self.settings.rpc, *(url for c in self.chains.values() for url in c.rpc))
+        return Gate(self._tools, self.home, [secret for url in urls for secret in secrets_in(url)])
+
+    def gate_for_proofs(self) -> Gate:
+        """Checking proofs touches nothing outside, so it goes on where it cannot be recorded."""
+        try:
+            self.gate.audit.check_takes_records()
+            return self.gate
+        except (OSError, sqlite3.Error) as error:
+            why = getattr(error, "strerror", None) or error
+            warn(f"This check is not in the audit log, which cannot be written: {why}.")
+            return UnrecordedGate(self._tools, self.home)
+
+    def tools_for(self, role: Role) -> list[Tool]:
+        return [tool for tool in self._tools if role.grants(tool)]
 
     def role_named(self, name: str | None) -> Role:
         """With no name, the default role, which has only the tools that read."""
@@ -149,12 +169,13 @@ class Session:
     def connect(self, chain: Chain) -> Source:
         if chain.id == DEMO_CHAIN.id:
             return self._demo
-        # Once the operator gives an endpoint, no default one is contacted for any chain.
+        urls = chain.rpc if self.keeps_own_rpc(chain) else self.settings.rpc
+        return RpcSource(chain.id, self._endpoints_at(urls))
+
+    def keeps_own_rpc(self, chain: Chain) -> bool:
+        """Once the operator gives an endpoint, no default one is contacted for any chain."""
         is_other = self.chain is not None and self.chain.id != chain.id
-        keeps_own = not self.settings.rpc or (is_other and chain.id in self._own_rpc)
-        return RpcSource(
-            chain.id, self._endpoints_at(chain.rpc if keeps_own else self.settings.rpc)
-        )
+        return not self.settings.rpc or (is_other and chain.id in self._own_rpc)
 
     def _endpoints_at(self, urls: Sequence[str]) -> list[Endpoint]:
         keys = [(f"backup-{rank}" if rank else "primary", url) for rank, url in enumerate(urls)]
@@ -178,7 +199,8 @@ class Session:
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
-        self.gate.close()
+        if "gate" in vars(self):
+            self.gate.close()
 
 
 def _as_mapping(arguments: object) -> Mapping[str, Any] | None:

@@ -1,8 +1,7 @@
 """Settings: flags first, then the environment, then `blockcite.toml`."""
 
 import os
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PrivateAttr,
+    StrictBool,
     StrictInt,
     ValidationError,
     ValidationInfo,
@@ -24,8 +24,10 @@ from blockcite.evm.chains import Chain, Urls, known_chains
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
+from blockcite.runtime.reading import FailsFast, read_toml
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import TextMode
+from blockcite.runtime.writing import real_path
 from blockcite.session.labels import read_labels
 from blockcite.session.roles import RoleSettings
 
@@ -45,7 +47,7 @@ Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
-class _Table(BaseModel):
+class _Table(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
@@ -117,7 +119,28 @@ class Settings(_Table):
     mcp: McpSettings = McpSettings()
     lock: Path = Path("blockcite.lock.json")
     servers: dict[str, ServerSettings] = {}
-    _folder: Path = PrivateAttr(default_factory=Path)
+    refuse_untrusted: StrictBool = False
+    _file: Path | None = PrivateAttr(default=None)
+    _in_file: dict[str, Any] = PrivateAttr(default_factory=dict)
+    """What the file sets, and nothing overrides."""
+    _variables: dict[str, str] = PrivateAttr(default_factory=dict)
+    """By key, the variable that sets it."""
+
+    @model_validator(mode="after")
+    def _paths_are_usable(self) -> Self:
+        folders = [
+            f for role in self.roles.values() for f in (*role.folders, *role.trusted_folders)
+        ]
+        if any(
+            "\0" in str(path) for path in (self.lock, *self.labels, *self.token_lists, *folders)
+        ):
+            raise ValueError("a path cannot hold a NUL")
+        for folder in folders:
+            try:
+                folder.expanduser()
+            except RuntimeError:
+                raise ValueError(f"the home folder in {str(folder)[:60]} is not known") from None
+        return self
 
     @field_validator("limits")
     @classmethod
@@ -130,14 +153,38 @@ class Settings(_Table):
     @property
     def folder(self) -> Path:
         """Where relative paths start: beside the settings file."""
-        return self._folder
+        return self._file.parent if self._file else Path()
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    @property
+    def is_from_working_folder(self) -> bool:
+        return self._file is not None and real_path(self.folder) != real_path(state_folder())
+
+    @property
+    def file_keys(self) -> list[str]:
+        """Those of `chains` one by one, since they say whom to believe."""
+        chains = self._in_file.get("chains", {}).items()
+        inner = [f"chains.{name}.{key}" for name, fields in chains for key in fields]
+        return [key for key in self._in_file if key != "chains" or not inner] + inner
+
+    def is_in_file(self, key: str) -> bool:
+        return key in self._in_file
+
+    def origin(self, key: str) -> str:
+        """Where a key was set, for a person."""
+        if not self.is_in_file(key):
+            return self._variables.get(key, f"your --{key}")
+        return f"the {'working' if self.is_from_working_folder else 'state'} folder's {FILE_NAME}"
 
     @property
     def lock_file(self) -> Path:
-        return self._folder / self.lock
+        return self.folder / self.lock
 
-    def read_labels(self) -> dict[Address, str]:
-        return read_labels(self._folder / file for file in self.labels)
+    def read_labels(self, chains: Collection[Chain]) -> dict[Address, str]:
+        return read_labels((self.folder / file for file in self.labels), chains)
 
     def chain_table(self) -> dict[str, Chain]:
         """The known chains, with the settings' own laid over them."""
@@ -171,16 +218,12 @@ def state_folder() -> Path:
 
 
 def load_settings(**flags: Any) -> Settings:
-    """A flag that is None was not given."""
+    """A flag that is None was not given. Front ends come here through `trusted_settings`."""
     path = next((p for p in (Path(FILE_NAME), state_folder() / FILE_NAME) if p.is_file()), None)
-    try:
-        from_file = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
-    except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
-    from_environment = {key: os.environ[v] for v, key in _ENVIRONMENT.items() if os.environ.get(v)}
+    from_file = read_toml(path) if path else {}
     given = {key: value for key, value in flags.items() if value is not None}
+    variables = {k: v for v, k in _ENVIRONMENT.items() if os.environ.get(v) and k not in given}
+    from_environment = {key: os.environ[variable] for key, variable in variables.items()}
     try:
         settings = Settings.model_validate(from_file | from_environment | given)
     except ValidationError as error:
@@ -190,9 +233,9 @@ def load_settings(**flags: Any) -> Settings:
         *(url for chain in settings.chain_table().values() for url in chain.rpc),
     ):
         _check_url(url)
-    folder = path.parent.absolute() if path else Path()
-    lists = tuple(folder / file for file in settings.token_lists)
-    settings._folder = folder
+    settings._file, settings._variables = path and path.absolute(), variables
+    settings._in_file = {k: v for k, v in from_file.items() if k not in variables | given}
+    lists = tuple(settings.folder / file for file in settings.token_lists)
     return settings.model_copy(update={"token_lists": lists})
 
 

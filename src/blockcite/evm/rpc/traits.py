@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-import os
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from blockcite.runtime.writing import write_whole
 
 _LIFETIME = 24 * 3600
 
@@ -45,6 +46,4 @@ def load_traits(path: Path) -> Traits:
 def save_traits(path: Path, traits: Traits) -> None:
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(asdict(traits)))
-        draft.replace(path)
+        write_whole(path, json.dumps(asdict(traits)))

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from blockcite.report.parts import InParts
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.shown import as_shown
 from blockcite.runtime.untrusted import escape
@@ -26,14 +28,18 @@ def _row(line: Evidence) -> dict[str, Any]:
     return {column: getattr(line, column) for column in _COLUMNS} | typed
 
 
-def report_csv(report: Report) -> str:
+def csv_pieces(report: InParts) -> Iterator[str]:
     """A row for each line of evidence, then one for each unknown."""
+    yield _as_csv([dict(zip(_COLUMNS, _COLUMNS, strict=True))])
+    yield from (_as_csv(report_rows(part)) for part in report.parts())
+    yield _as_csv({"name": "unknown", "claim": note} for note in report.head.unknown)
+
+
+def _as_csv(rows: Iterable[dict[str, Any]]) -> str:
     out = io.StringIO()
     writer = csv.DictWriter(
         out, _COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_ALL, lineterminator="\n"
     )
-    writer.writeheader()
-    rows = report_rows(report) + [{"name": "unknown", "claim": note} for note in report.unknown]
     writer.writerows(
         {column: cell_for_spreadsheets(value) for column, value in row.items()} for row in rows
     )

@@ -1,11 +1,15 @@
 """Reports and verdicts for a terminal. Every string is escaped here, wherever it came from."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
+from blockcite.evm.values import Address
 from blockcite.language import say
-from blockcite.report.check.layout import PLACEHOLDER
+from blockcite.report.check.layout import PLACEHOLDER, hex_in
 from blockcite.report.conclusion import conclusion_lines
 from blockcite.report.findings import is_worded_by_code
+from blockcite.report.parts import InParts
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Outcome, Verdict
 from blockcite.report.shown import as_shown
@@ -22,62 +26,85 @@ _OUTCOMES = {
 }
 
 
-def report_text(report: Report, bold: bool = False, brief: bool = False) -> str:
-    """`brief` lists only the evidence that the conclusion points at, and strangers' text."""
+Listed = Literal["all", "brief", "none"]
+"""`brief` lists only the evidence that the conclusion points at, and strangers' text."""
 
+
+def report_text(report: Report) -> str:
+    return "\n".join(report_lines(InParts.of(report)))
+
+
+def report_lines(
+    report: InParts,
+    *,
+    bold: bool = False,
+    evidence: Listed = "all",
+    labels: Mapping[Address, str] | None = None,
+) -> Iterator[str]:
     def heading(text: str) -> str:
         return f"\x1b[1m{text}\x1b[0m" if bold else text
 
-    report, language = as_shown(report), report.language
-    lines = []
-    if report.findings and not is_worded_by_code(report):
-        lines.append(heading(say(language, "Findings")))
-        lines += [*(f"  {escape(finding.text)}" for finding in report.findings), ""]
-    lines.append(heading(say(language, "Conclusion")))
+    head, language = report.head, report.head.language
+    if not is_worded_by_code(head) and (findings := as_shown(head).findings):
+        yield heading(say(language, "Findings"))
+        yield from (*(f"  {escape(finding.text)}" for finding in findings), "")
+    yield heading(say(language, "Conclusion"))
+    yield from (line for part in report.parts() for line in _conclusion(part))
+    if head.unsupported:
+        yield from ("", heading(say(language, "Unsupported words of the model")))
+        yield from (f"  {escape(line)}" for line in head.unsupported.splitlines())
+    if report.lines:
+        yield from ("", heading(say(language, "Evidence")))
+        yield from _evidence(report, evidence)
+    yield from ("", heading(say(language, "Unknown")))
+    if head.complete is False:
+        yield f"  {say(language, 'This report is incomplete.')}"
+    yield from [f"  - {escape(note)}" for note in head.unknown] or [
+        f"  {say(language, 'Nothing.')}"
+    ]
+    named = set(hex_in(head.conclusion)) if labels else set()
+    if known := [(a, label) for a, label in (labels or {}).items() if a.lower() in named]:
+        yield from ("", heading(say(language, "Your labels")))
+        yield from (f"  {address}  {escape(label)}" for address, label in known)
+    yield from ("", *map(escape, _footer(head)))
+
+
+def _conclusion(report: Report) -> Iterator[str]:
     sentences = conclusion_lines(report)
     if not is_worded_by_code(report) and "\n" in report.template:  # it has lines of its own
         sentences = "".join(sentences).split("\n")
-    lines += [f"  {escape(line.rstrip())}".rstrip() for line in sentences]
-    if report.unsupported:
-        lines += ["", heading(say(language, "Unsupported words of the model"))]
-        lines += [f"  {escape(line)}" for line in report.unsupported.splitlines()]
-    if report.evidence:
-        lines += ["", heading(say(language, "Evidence"))]
-    width = max((len(line.id) for line in report.evidence), default=0)
-    pointed_at = set(PLACEHOLDER.findall(report.template))
-    listed = [x for x in report.evidence if not brief or x.id in pointed_at or x.kind == Kind.TEXT]
-    for line in listed:
-        lines.append(f"  {line.id:{width}}  {escape(line.claim)}")
-        lines.append(f"  {'':{width}}    {escape(_source(report, line) + _proof(report, line))}")
-    if more := len(report.evidence) - len(listed):
-        lines.append(f"  {say(language, '--json shows {more} more lines.', more=more)}")
-    lines += ["", heading(say(language, "Unknown"))]
-    if report.complete is False:
-        lines.append(f"  {say(language, 'This report is incomplete.')}")
-    lines += [f"  - {escape(note)}" for note in report.unknown] or [
-        f"  {say(language, 'Nothing.')}"
-    ]
-    lines.append("")
+    return (f"  {escape(line.rstrip())}".rstrip() for line in sentences)
+
+
+def _evidence(report: InParts, which: Listed) -> Iterator[str]:
+    more = report.lines
+    for part in map(as_shown, report.parts() if which != "none" else ()):
+        width = max((len(line.id) for line in part.evidence), default=0)
+        pointed_at = set(PLACEHOLDER.findall(part.template))
+        for line in part.evidence:
+            if which == "all" or line.id in pointed_at or line.kind == Kind.TEXT:
+                more -= 1
+                yield f"  {line.id:{width}}  {escape(line.claim)}"
+                yield f"  {'':{width}}    {escape(_source(part, line) + _proof(part, line))}"
+    if more:
+        yield f"  {say(report.head.language, '--json shows {more} more lines.', more=more)}"
+
+
+def _footer(report: Report) -> Iterator[str]:
     for pin in report.pins:
-        lines.append(
-            escape(
-                say(
-                    language,
-                    "Pinned: {chain} ({chain_id}), block {block} of {time}, {block_hash}",
-                    **dict(pin),
-                )
-            )
+        yield say(
+            report.language,
+            "Pinned: {chain} ({chain_id}), block {block} of {time}, {block_hash}",
+            **dict(pin),
         )
     if report.planner == "playbook":
-        lines.append(say(language, "No model was used."))
+        yield say(report.language, "No model was used.")
     elif not report.recipe:
-        note = say(
-            language,
+        yield say(
+            report.language,
             "Worded by {model}. Numbers, addresses and sources are checked; its reasoning is not.",
             model=report.planner,
         )
-        lines.append(escape(note))
-    return "\n".join(lines)
 
 
 def _source(report: Report, line: Evidence) -> str:
@@ -110,4 +137,5 @@ def verdict_text(verdict: Verdict, every_line: bool = True) -> str:
             lines += [f"{'':{width}}    {key}: {text}" for key, text in details.items() if text]
     counts = Counter(finding.outcome for finding in verdict.findings)
     tally = ", ".join(f"{_OUTCOMES[outcome].lower()}: {count}" for outcome, count in counts.items())
+    lines += map(str, verdict.used)
     return "\n".join(map(escape, [*lines, f"{verdict.headline} ({tally}).", *verdict.notes]))

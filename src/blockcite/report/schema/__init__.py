@@ -1,6 +1,5 @@
 """The report, in format 1 or 2. A saved one is a stranger's file, and is loaded as such."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,17 +15,17 @@ from blockcite import measures  # noqa: F401  (it makes the shared measures load
 from blockcite.evm.provenance import on_chain
 from blockcite.evm.values import Address, Coverage
 from blockcite.language import Language, Say, format1_speaker, speaker
+from blockcite.report.schema.limits import MAX_BYTES, MAX_ENTRIES, MAX_PARTS, check_size
 from blockcite.report.schema.proofs import BlockNumber, Hash, Part, Proofs
 from blockcite.runtime import Fact, Result, Status
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.facts import FreeText, Measure
 from blockcite.runtime.gaps import GapKind
+from blockcite.runtime.reading import parse_json, read_limited
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import Untrusted, to_safe_json
 from blockcite.tools import READ_TOOLS  # noqa: F401  (and this, those in a tool's own file)
 
-MAX_BYTES = 50_000_000
-MAX_EVIDENCE = 20_000
 MAX_TIMES = 500
 FORMAT = 2
 EDITION = 1
@@ -36,13 +35,14 @@ EDITION = 1
 verifying, with their wording named as not checked.
 """
 
-_NEW_IN_FORMAT_2 = {"findings", "complete", "gaps", "edition", "recipe", "unsupported"}
+_NEW_IN_FORMAT_2 = {"findings", "complete", "gaps", "edition", "recipe", "unsupported", "parts"}
 _NEW_IN_PARTS = {
     "evidence": {"measure", "text"},
     "calls": {"complete", "covered"},
     "pins": {"times"},
 }
 
+Count = Annotated[int, Field(ge=0, le=MAX_ENTRIES)]
 FactId = Annotated[str, Field(pattern=r"^f[1-9][0-9]{0,8}$")]
 
 
@@ -165,7 +165,7 @@ class Statement(Part):
     """One finding: what code says of some cited facts."""
 
     text: str
-    facts: list[FactId] = Field(max_length=500)
+    facts: list[FactId] = Field(max_length=2000)
 
 
 class Unknown(Part):
@@ -181,10 +181,24 @@ class Recipe(Part):
 
     name: str
     """`profile`; `cite`, for chosen facts; or `findings`, where a model gave no sound answer."""
-    targets: list[str] = Field(default=[], max_length=MAX_EVIDENCE)
+    targets: list[str] = Field(default=[], max_length=MAX_ENTRIES)
     """What a profile was asked about."""
     from_block: BlockNumber | None = None
     since: BlockNumber | None = None
+
+
+class PartSize(Part):
+    """How many entries of each list, in order, belong to one part of a long profile."""
+
+    targets: Count
+    lines: Count
+    """Of the conclusion, and of its template."""
+    evidence: Count
+    calls: Count
+    findings: Count
+    gaps: Count
+    preimages: list[Hash] = Field(default=[])
+    """Those of `proofs` that it uses. It also has one entry of `proofs.chains`."""
 
 
 class Report(Part):
@@ -195,14 +209,14 @@ class Report(Part):
     conclusion: str
     template: str
     """The conclusion before its placeholders were filled."""
-    evidence: list[Evidence] = Field(max_length=MAX_EVIDENCE)
+    evidence: list[Evidence]
     unknown: list[str]
     calls: list[CallMade]
     pins: list[PinnedBlock] = Field(max_length=32)
     audit_head: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
     """The hash of the task's last audit record. Kept elsewhere, it shows a log that was cut."""
     proofs: Proofs | None = None
-    findings: list[Statement] = Field(default=[], max_length=MAX_EVIDENCE)
+    findings: list[Statement] = Field(default=[])
     complete: bool | None = None
     """False if a read failed, a scan stopped early or a list was cut. Format 1 does not say."""
     gaps: list[Unknown] = Field(default=[])
@@ -212,6 +226,10 @@ class Report(Part):
     """Set where code worded the whole conclusion."""
     unsupported: str | None = None
     """A model's answer that rests on nothing that was read. It is no part of the conclusion."""
+    parts: list[PartSize] = Field(
+        default=[], max_length=MAX_PARTS, exclude_if=lambda parts: not parts
+    )
+    """Set where a profile was made in parts, so that it can be checked one part at a time."""
 
     @model_validator(mode="before")
     @classmethod
@@ -259,16 +277,14 @@ def _without(fields: Any, names: set[str]) -> Any:
 
 
 def load_report(path: Path | str) -> Report:
-    with Path(path).open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than a report may be, {MAX_BYTES // 10**6} MB")
-    try:
-        fields = json.loads(content)
-    except RecursionError:
-        raise UsageError(f"{path} is nested too deeply to be a report") from None
-    except ValueError as error:
-        raise UsageError(f"{path} is not JSON: {error}") from None
+    """All of it at once. `open_report` also takes a long profile that is too large for that."""
+    fields = parse_json(read_limited(Path(path), MAX_BYTES, "a report that is loaded whole"), path)
+    if isinstance(fields, dict):
+        check_size(fields, path)
+    return validated_report(fields, path)
+
+
+def validated_report(fields: Any, path: Path | str) -> Report:
     version = fields.get("format") if isinstance(fields, dict) else None
     if type(version) is not int:
         raise UsageError(f"{path} is not a blockcite report: it states no format")

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from blockcite.evm.chains import AddressField
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Log
+from blockcite.report.schema.limits import MAX_PARTS
+from blockcite.runtime.reading import FailsFast
 
 MAX_LOGS = 20_000
 
@@ -25,7 +27,7 @@ def from_hex(text: str) -> bytes:
     return bytes.fromhex(text[2:])
 
 
-class Part(BaseModel):
+class Part(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
 
 
@@ -101,6 +103,7 @@ class ChainProofs(Part):
 
 
 class Proofs(Part):
-    chains: list[ChainProofs] = Field(max_length=32)
+    chains: list[ChainProofs] = Field(max_length=MAX_PARTS)
+    """One for each chain, or for each part of a long profile."""
     preimages: dict[Hash, Hex]
     """Headers, trie nodes and code, each stored once under its Keccak hash."""

@@ -22,7 +22,7 @@ class Headline(StrEnum):
     FAILED = "FAILED"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Finding:
     id: str
     """A fact's id, `pin`, `block`, `proofs` or `conclusion`."""
@@ -43,6 +43,21 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Used:
+    """Whose word a verifier took on one chain."""
+
+    chain: str
+    endpoint: str | None
+    """Where it was set. None if none was asked."""
+    tokens: str
+    """Where the list of trusted tokens is from."""
+
+    def __str__(self) -> str:
+        endpoint = f"the endpoint from {self.endpoint}" if self.endpoint else "no endpoint"
+        return f"For {self.chain} it used {endpoint}, and the token list from {self.tokens}."
+
+
+@dataclass(frozen=True)
 class Verdict:
     findings: list[Finding]
     notes: Sequence[str] = ()
@@ -51,6 +66,7 @@ class Verdict:
     complete: bool | None = None
     """The report's own field."""
     has_evidence: bool = True
+    used: Sequence[Used] = ()
 
     @property
     def exit_code(self) -> int:

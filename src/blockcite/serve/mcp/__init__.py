@@ -23,6 +23,7 @@ class Options:
 
 async def serve(session: Session, options: Options) -> None:
     """Serve what each caller's role grants, until stdin closes or the process is stopped."""
+    session.gate.audit.check_takes_records()  # now, and not at a client's first call
 
     def caller(name: str, role: Role, is_local: bool) -> Caller:
         return Caller(session, f"mcp:{name}", _narrowed(session, role, options), is_local)
@@ -51,13 +52,13 @@ def _narrowed(session: Session, role: Role, options: Options) -> Role:
     """What is not listed cannot be called either."""
     if options.groups is None:
         return role
-    granted = session.gate.tools_for(role)
+    granted = session.tools_for(role)
     names = frozenset(tool.name for tool in granted if tool.group in {"core", *options.groups})
     return role.model_copy(update={"tools": names})
 
 
 def check_groups(session: Session, roles: list[Role], groups: frozenset[str] | None) -> None:
-    granted = {tool.group for role in roles for tool in session.gate.tools_for(role)}
+    granted = {tool.group for role in roles for tool in session.tools_for(role)}
     if missing := (groups or frozenset()) - granted:
         raise UsageError(
             f"--groups: the role has no tool in {', '.join(sorted(missing))}. It has: "

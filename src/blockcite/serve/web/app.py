@@ -22,7 +22,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blockcite.report.render.html import STYLE
-from blockcite.report.schema import MAX_BYTES
+from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.guards import check_host, limit_size, refusal
 from blockcite.serve.web import record_pages, report_pages
@@ -47,6 +47,7 @@ _HEADERS = {
 async def serve_web(session: Session, port: int) -> None:
     if session.settings.model:
         session.model()  # a wrong setting shows now, and not at the first question
+    session.gate.audit.check_takes_records()
     main_chain = session.chain or await session.pin_main_chain(session.task("web"))
     site = Site(Research(session), f"/{secrets.token_urlsafe(18)}/", main_chain)
     config = uvicorn.Config(

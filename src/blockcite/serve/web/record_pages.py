@@ -1,6 +1,6 @@
 """The pages of approvals, the audit log and lab runs."""
 
-from collections import deque
+from itertools import islice
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
@@ -46,14 +46,8 @@ async def audit(request: Request) -> Response:
     site, query = site_of(request), request.query_params
     log, before = site.research.session.gate.audit, number_in(request, "before")
     filters = {name: query.get(name, "").strip() for name in _FILTERS}
-    wanted = [(name, value) for name, value in filters.items() if value]
-    matching = (
-        record
-        for record in log.records()
-        if all(record.get(name) == value for name, value in wanted)
-        and not (before and record["seq"] >= before)
-    )
-    newest = list(deque(matching, PAGE + 1))[::-1]
+    wanted = {name: value for name, value in filters.items() if value}
+    newest = list(islice(log.newest(wanted, before), PAGE + 1))
     return site.page(
         request,
         "audit.html",

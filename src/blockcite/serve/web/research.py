@@ -22,6 +22,7 @@ from blockcite.session.session import Session
 
 # The store's owners. A report from a file is kept apart, so that it is always shown as one.
 MADE, OPENED = "web page", "web page, from a file"
+MAX_TARGETS = 200
 _NO_MODEL = (
     "a question needs a model: start `blockcite web` with --model. "
     "An address, a transaction's hash or an ENS name needs none"
@@ -76,7 +77,9 @@ class Research:
         if targets:
             if before:
                 await _pin_as(before, task, chain_id)
-            report = await jobs.profile(session, task, order.chain, targets)
+            report = await jobs.profile(
+                session, task, order.chain, targets, with_proofs=order.with_proofs
+            )
         else:
             if not before:
                 await task.pin(chain_id)
@@ -86,8 +89,8 @@ class Research:
                 assert earlier
                 self._keep(earlier[0], Check(stale.verdict, False))
                 raise UsageError("the report cannot be continued, as it does not verify") from None
-        if order.with_proofs:
-            report = await jobs.prove(session, task, report)
+            if order.with_proofs:
+                report = await jobs.prove(session, task, report)
         return f"reports/{self.store.save(MADE, report).stem}"
 
     def _task(self, job: Job, **fields: Any) -> ChainTask:
@@ -119,6 +122,8 @@ def _targets(text: str, chain: Chain, has_model: bool) -> list[Target]:
             targets.append(parse_pasted(word, chain))
         except ValueError as error:
             faults.append((word, f"{word[:100]} {error}"))
+    if not faults and len(targets) > MAX_TARGETS:
+        raise UsageError(f"the page takes {MAX_TARGETS} addresses; `blockcite profile` takes more")
     if not faults:
         return targets
     # A mistyped address is not a question, and must not reach a model as one.

@@ -59,11 +59,17 @@ async def run_stored(
     chain, store = reader.chain, Store(home, reader.chain.id)
     segments = await canonical(store.segments(), reader.pin.source)
     await reader.pin.source.confirm(reader.block)  # so the two are on one fork
+    is_replay = spans is not None
     spans = merged(segments if spans is None else spans, reader.block.number)
     if not spans:
         raise _not_synced()
     enough = await sufficient(query, spans, reader)
     spans = enough or spans
+    segments = [segment for segment in segments if store.is_intact(segment)]
+    if not is_replay and any(gaps(span, segments) for span in spans):
+        message = "a file of the stored transfers is missing or damaged"
+        advice = "A person can run any `blockcite sync` of this chain, which fetches it again."
+        raise ToolError(Status.UNAVAILABLE, "database", message, advice)
     async with _holding(task, reader, store, segments, spans) as (store, segments):
         db = database(store, chain, segments, spans, {})
         listing = f"SELECT DISTINCT token FROM transfers LIMIT {MAX_TOKENS + 1}"

@@ -9,7 +9,7 @@ from pydantic import StringConstraints
 
 from blockcite.runtime import Rate, Task, Tool, tool
 from blockcite.runtime.approvals import current_user
-from blockcite.runtime.database import open_database
+from blockcite.runtime.database import open_database, open_to_read
 from blockcite.tools.todo import TODO
 
 _MIGRATIONS = [
@@ -49,6 +49,6 @@ def todo_tool(home: Path) -> Tool:
 
 
 def todos(home: Path) -> list[Todo]:
-    with closing(open_database(home / "todos.db", _MIGRATIONS)) as db:
+    with closing(open_to_read(home / "todos.db", _MIGRATIONS)) as db:
         rows = db.execute("SELECT body FROM todos WHERE user = ? ORDER BY id", [current_user()])
         return [Todo(**json.loads(body)) for (body,) in rows]

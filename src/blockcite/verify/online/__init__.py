@@ -81,6 +81,7 @@ class _Rereading:
             language=report.language,
             speaker=report.say if self._is_format1 else None,
             speaks_for_person=True,
+            over_rate="allow" if task.over_rate == "allow" else "wait",
         )
         self._pins: dict[int, Finding] = {}
         self._found: dict[str, Finding] = {}

@@ -20,7 +20,7 @@ from blockcite.verify.online.omissions import Omissions, additions, fell_short
 from blockcite.verify.online.recorded import Due, Playbook, Rebuilt, Recorded
 from blockcite.verify.online.rules import NO_FAULT, Fault
 
-_MOST_FAULTS = 5
+MOST_FAULTS = 5
 
 
 @dataclass
@@ -60,7 +60,7 @@ class _Check:
     """Whether its words are today's, and its evidence holds."""
 
     def words(self) -> Words:
-        faults = list(islice(self._faults(), _MOST_FAULTS))
+        faults = list(islice(self._faults(), MOST_FAULTS))
         claim = "its numbers all come from the evidence"
         claim = "code words it the same" if self.rebuilt else claim
         findings = [fault.finding("conclusion", claim) for fault in faults or [NO_FAULT]]
@@ -132,7 +132,7 @@ class _Check:
             return
         if not self.rebuilt or self.report.recipe == NO_ANSWER:
             yield "Not checked: the question, and the conclusion's words and reasoning."
-        for gap in self._other_unknowns[:_MOST_FAULTS]:
+        for gap in self._other_unknowns[:MOST_FAULTS]:
             yield f"Not checked, in Unknown: {gap.text}"
         if tools := dict.fromkeys(result.tool for result in self._unread):
             yield f"Not checked: that it leaves out nothing of {', '.join(tools)}."

@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import Block
+from blockcite.evm.values import Block, keccak
+from blockcite.report.schema import Report
+from blockcite.report.schema.proofs import from_hex, to_hex
 from blockcite.report.schema.verdict import Finding, Outcome
 from blockcite.runtime import ToolError
 from blockcite.verify.proofs.witness import Witness
@@ -17,6 +20,14 @@ class Anchors:
 
     hashes: Collection[str] = ()
     online: bool = False
+    in_other_parts: Collection[str] = ()
+    """Those of `hashes` that are of blocks elsewhere in a long profile, and so are not stray."""
+
+    @classmethod
+    def of(cls, hashes: Collection[str], online: bool, whole: Report) -> Self | None:
+        stored = whole.proofs.preimages if whole.proofs and whole.parts else {}
+        held = [each for each in hashes if to_hex(keccak(from_hex(stored.get(each, "")))) == each]
+        return cls(hashes, online, held) if hashes or online else None
 
 
 @dataclass
@@ -35,7 +46,7 @@ async def check_anchors(
 ) -> Checked:
     checked = Checked()
     held = {block.hash for witness in witnesses.values() for block in witness.headers.values()}
-    has_stray = bool(anchors and set(anchors.hashes) - held)
+    has_stray = bool(anchors and set(anchors.hashes).difference(held, anchors.in_other_parts))
     for chain_id, witness in witnesses.items():
         numbers = {number for chain, number in needed if chain == chain_id}
         roots = _roots(witness.headers, numbers & witness.headers.keys())

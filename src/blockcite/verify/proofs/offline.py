@@ -110,7 +110,9 @@ async def replay_report(
     playbook: Playbook | None = None,
 ) -> Replayed:
     chains = {chain_id: witness.chain for chain_id, witness in witnesses.items()}
-    offline = task.fork(chains=chains, connect=lambda chain: witnesses[chain.id], pins={})
+    offline = task.fork(
+        chains=chains, connect=lambda chain: witnesses[chain.id], pins={}, over_rate="allow"
+    )
     verdict = await verify(
         report, gate, offline, leeway=_as_far_as_history_allows, playbook=playbook
     )

@@ -1,6 +1,7 @@
 """The answer to "what is this address?" by a fixed plan: the same gate as a model's, and no model.
 
 `reading` makes the calls, `citing` chooses from their results, and `wording` words what was chosen.
+`in_parts` runs it over a long list.
 """
 
 import asyncio
@@ -9,7 +10,7 @@ from functools import partial
 
 from blockcite.agent.playbooks.profile import citing
 from blockcite.agent.playbooks.profile.reading import Plan, Subject
-from blockcite.agent.playbooks.profile.wording import Wording, question_for
+from blockcite.agent.playbooks.profile.wording import Wording
 from blockcite.evm.chains import Chain
 from blockcite.evm.clock import block_at
 from blockcite.evm.pasted import Target
@@ -20,6 +21,7 @@ from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
 from blockcite.report.answer import Answer, context_of
 from blockcite.report.build import assemble
+from blockcite.report.parts import question_for
 from blockcite.report.pins import read_times
 from blockcite.report.schema import Recipe, Report
 from blockcite.report.unknown import gaps_of
@@ -27,7 +29,7 @@ from blockcite.runtime import Gate
 from blockcite.runtime.errors import UsageError
 
 LOOK_BACK = 30 * 86_400
-MAX_TARGETS = 200
+MAX_TARGETS = 10_000
 _CALLS_PER_TARGET = 1000
 
 
@@ -40,14 +42,11 @@ async def profile(
     since: int | None = None,
 ) -> Report:
     """With `since`, it also says what changed after that block, and scans from there."""
-    if len(targets) > MAX_TARGETS:
-        raise UsageError(f"one profile takes {MAX_TARGETS} addresses; split these {len(targets)}")
-    wanted = list(dict.fromkeys(map(_as_tools_spell_it, targets)))
+    wanted = checked_targets(task.allowed(chain_id), targets)
     task.question = question_for(task.say, [target.value for target in wanted])
     task.max_calls = len(wanted) * _CALLS_PER_TARGET
-    task.dates_early = True
+    task.dates_early, task.over_rate = True, "wait"
     reader = await task.reader(chain_id)
-    _check_names(reader.chain, wanted)
     _check_start(reader, "--from-block", from_block)
     _check_start(reader, "--since", since)
     if from_block is None and since is not None:
@@ -72,6 +71,15 @@ async def profile(
     context = context_of(task, Answer("", evidence), task.results)
     template = Wording(task.language, recipe, context.cited.values(), context.calls).conclusion()
     return assemble(task, "playbook", Answer(template, evidence), task.results, gaps, recipe=recipe)
+
+
+def checked_targets(chain: Chain, targets: Sequence[Address | Target]) -> list[Target]:
+    """Each of them once."""
+    wanted = list(dict.fromkeys(map(_as_tools_spell_it, targets)))
+    if len(wanted) > MAX_TARGETS:
+        raise UsageError(f"one profile takes {MAX_TARGETS:,} targets; split these {len(wanted):,}")
+    _check_names(chain, wanted)
+    return wanted
 
 
 def _as_tools_spell_it(target: Address | Target) -> Target:

@@ -2,8 +2,9 @@
 
 from blockcite.agent.playbooks.profile import MAX_TARGETS, citing
 from blockcite.agent.playbooks.profile.reading import Plan
-from blockcite.agent.playbooks.profile.wording import Wording, kind_of, question_for
+from blockcite.agent.playbooks.profile.wording import Wording, kind_of
 from blockcite.evm.pasted import Target
+from blockcite.report.parts import question_for
 from blockcite.report.schema import Report
 from blockcite.verify.online.recorded import Due, Rebuilt, Recorded
 

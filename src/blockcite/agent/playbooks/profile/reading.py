@@ -56,13 +56,10 @@ class Plan:
     async def identify(self, targets: Sequence[Target]) -> list[Subject]:
         """A subject for each target. Names and addresses that are the same share one."""
         by_key: dict[str, Subject] = {}
+        looked_up = iter(await self.call_all([*filter(None, map(self._look_up, targets))]))
         for kind, value in targets:
-            address, results = value if kind == "address" else None, []
-            if kind == "transaction":
-                call = "explain_transaction", {"chain_id": self.chain.id, "tx_hash": value}
-                results = await self.call_all([call])
-            elif kind == "name":
-                results = await self.call_all([self._at_pin("resolve_name", name=value)])
+            address, results = (value, []) if kind == "address" else (None, [next(looked_up)])
+            if kind == "name":
                 address = next((fact.value for fact in results[0].facts), None)
             by_key.setdefault(address or value, Subject(address)).results += results
         found = list(by_key.values())
@@ -84,6 +81,11 @@ class Plan:
         for subject in found:
             calls = [(r.tool, r.arguments | {"block": str(block)}) for r in subject.state]
             subject.earlier = await self.call_all(calls)
+
+    def _look_up(self, target: Target) -> Planned | None:
+        if target.kind == "transaction":
+            return "explain_transaction", {"chain_id": self.chain.id, "tx_hash": target.value}
+        return self._at_pin("resolve_name", name=target.value) if target.kind == "name" else None
 
     def _scans(self, subject: Subject, first: int) -> list[Planned]:
         address = subject.address

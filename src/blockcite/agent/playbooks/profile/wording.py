@@ -3,14 +3,14 @@
 Each is true when read alone: what was not read, or not looked for, is said where it matters.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from blockcite.agent.playbooks.profile.changes import changes
 from blockcite.agent.playbooks.profile.dossier import Dossier, Dossiers, point
 from blockcite.agent.playbooks.profile.holdings import approvals, holdings
 from blockcite.evm.flags import Flag
-from blockcite.language import Language, Say, listed, speaker
+from blockcite.language import Language, listed, speaker
 from blockcite.measures.identity import Nature
 from blockcite.measures.names import NamedAddress, PrimaryName
 from blockcite.measures.pools import Reserve
@@ -21,10 +21,6 @@ from blockcite.report.schema import CallMade, Evidence, Recipe
 from blockcite.runtime import Status
 
 _HASH_LENGTH = 66
-
-
-def question_for(say: Say, targets: Sequence[str]) -> str:
-    return say("What is {addresses}?", addresses=", ".join(targets))
 
 
 def kind_of(target: str) -> Literal["address", "transaction", "name"]:

@@ -1,0 +1,74 @@
+"""A long list of targets, profiled a few at a time at one pin, so that memory stays bounded."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+
+from blockcite.agent.playbooks.profile import checked_targets, profile
+from blockcite.evm.pasted import Target
+from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Address
+from blockcite.report.schema import Report
+from blockcite.runtime import Gate
+
+PART_SIZE = 20
+
+
+async def profile_in_parts(
+    gate: Gate,
+    task: ChainTask,
+    chain_id: int,
+    targets: Sequence[Address | Target],
+    from_block: int | None,
+    since: int | None = None,
+) -> AsyncIterator[tuple[Report, ChainTask]]:
+    """Each part, with the task that made it, from which its proofs can be collected."""
+    wanted = checked_targets(task.allowed(chain_id), targets)
+    if len(wanted) <= PART_SIZE:
+        yield await profile(gate, task, chain_id, wanted, from_block, since), task
+        return
+    await task.pin(chain_id)
+    done = last_id = 0
+    for batch in await _batches(gate, task, chain_id, wanted):
+        own = _fresh(task, f"{done:,} of {len(wanted):,} read")
+        own.facts.reserve(f"f{last_id}")
+        report = await profile(gate, own, chain_id, batch, from_block, since)
+        yield report, own
+        assert report.recipe
+        done, last_id = done + len(batch), last_id + len(own.facts)
+        from_block = report.recipe.from_block
+        task.on_progress(f"{done:,} of {len(wanted):,} read")
+
+
+def _fresh(task: ChainTask, standing: str) -> ChainTask:
+    """It remembers no read, fact or result of the parts before it."""
+    return replace(
+        task,
+        pins={chain_id: pin.bare() for chain_id, pin in task.pins.items()},
+        over_rate="wait",
+        on_progress=lambda message: task.on_progress(f"{standing}; {message}"),
+    )
+
+
+async def _batches(
+    gate: Gate, task: ChainTask, chain_id: int, targets: Sequence[Target]
+) -> list[list[Target]]:
+    """A name goes in the part of its address, which would otherwise be counted twice."""
+    names = [value for kind, value in targets if kind == "name"]
+    addresses: dict[str, str] = {}
+    for start in range(0, len(names), PART_SIZE):
+        some, own = names[start : start + PART_SIZE], _fresh(task, "resolving names")
+        own.max_calls = len(some)
+        task.on_progress(f"{start:,} of {len(names):,} names resolved")
+        at_pin = {"chain_id": chain_id, "block": "latest"}
+        results = await gate.call_all(own, [("resolve_name", at_pin | {"name": n}) for n in some])
+        addresses |= {
+            name: r.facts[0].value for name, r in zip(some, results, strict=True) if r.facts
+        }
+    same: dict[str, list[Target]] = {}
+    for target in targets:
+        same.setdefault(addresses.get(target.value, target.value), []).append(target)
+    groups = list(same.values())
+    return [
+        [target for group in groups[start : start + PART_SIZE] for target in group]
+        for start in range(0, len(groups), PART_SIZE)
+    ]

@@ -1,0 +1,98 @@
+"""Reading files that anyone may have written, within limits that are checked before parsing."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema
+
+from blockcite.runtime.errors import UsageError
+
+MAX_JSON_VALUES = 2_500_000
+MAX_TOML_BYTES = 2_000_000
+MAX_TOML_VALUES = 100_000
+MAX_TOML_DEPTH = 32
+MAX_TOML_WORD = 200
+
+_TOML_TEXT = re.compile(  # each alternative also takes a text that is never closed
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5} | "(?:[^"\\\n]++|\\.)*+"? | \#[^\n]*'''
+    r"""| '''(?:[^']++|'(?!''))*+'{0,5} | '[^'\n]*'?""",
+    re.S | re.X,
+)
+_COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
+
+
+class FailsFast:
+    """In such a model, each list and table stops at its first fault. Each costs a kilobyte."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        _fail_fast(schema := handler(source))
+        return schema
+
+
+def _fail_fast(schema: Any) -> None:
+    if isinstance(schema, dict):
+        if schema.get("type") in _COLLECTIONS:
+            schema["fail_fast"] = True
+        schema = [inner for key, inner in schema.items() if key not in ("default", "metadata")]
+    for inner in schema if isinstance(schema, list) else ():
+        _fail_fast(inner)
+
+
+def read_limited(path: Path, most: int, kind: str) -> bytes:
+    """`kind` is what the file should be, as in "a report". A pipe's size is not known ahead."""
+    with path.open("rb") as file:
+        content = file.read(most + 1)
+    if len(content) > most:
+        raise UsageError(f"{path} is larger than {kind} may be, {most // 10**6} MB")
+    return content
+
+
+def check_json_size(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> None:
+    """Three bytes can spell a value that takes a hundred once it is parsed."""
+    if sum(map(content.count, b"{[,")) > most:
+        raise UsageError(f"{name} holds more than {most:,} values, which is too many")
+
+
+def parse_json(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> Any:
+    check_json_size(content, name, most)
+    try:
+        return json.loads(content)
+    except RecursionError:
+        raise UsageError(f"{name} is nested too deeply") from None
+    except (json.JSONDecodeError, UnicodeError) as error:
+        raise UsageError(f"{name} is not JSON: {error}") from None
+    except ValueError:
+        raise UsageError(f"{name} is not JSON that can be read: a number is too long") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = read_limited(path, MAX_TOML_BYTES, "a TOML file").decode("utf-8-sig")
+    except UnicodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    _check_toml_size(text, path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {str(error)[:300]}") from None
+
+
+def _check_toml_size(text: str, path: Path) -> None:
+    """`tomllib` takes a kilobyte for each table, and for a dotted key the square of its length."""
+    bare = _TOML_TEXT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    if sum(map(bare.count, "[{.=,")) > MAX_TOML_VALUES:
+        raise UsageError(f"{path} holds more than {MAX_TOML_VALUES:,} keys and values")
+    depth = 0
+    for line, content in enumerate(bare.split("\n"), 1):
+        for piece in re.finditer(r"[^=,\[\]{}]+|.", content):
+            depth += (piece[0] in "[{") - (piece[0] in "]}")
+            if depth + piece[0].count(".") > MAX_TOML_DEPTH:
+                raise UsageError(f"{path}, line {line}: it is nested over {MAX_TOML_DEPTH} deep")
+            if len(piece[0].strip()) > MAX_TOML_WORD:
+                why = f"a number or a key is longer than {MAX_TOML_WORD} characters"
+                raise UsageError(f"{path}, line {line}: {why}")

@@ -1,0 +1,80 @@
+"""What the working folder's files would do: send a secret, read elsewhere, or start a command."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.writing import real_path
+from blockcite.session.settings import Settings
+
+if TYPE_CHECKING:
+    from blockcite.foreign.target import Target
+
+_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+
+
+def files_in_use(settings: Settings, *, with_every_key: bool = False) -> dict[Path, list[str]]:
+    """The working folder's files, and their effects. A key that is not set is not sent."""
+    found = {}
+    if settings.file and settings.is_from_working_folder:
+        keys = [key for key in _KEYS if with_every_key or os.environ.get(key)]
+        found[settings.file] = list(dict.fromkeys(_of_settings(settings, keys)))
+    if is_working_folders_lock(settings) and os.path.isfile(settings.lock_file):  # noqa: PTH113
+        found[settings.lock_file.absolute()] = _of_lock(settings.lock_file)
+    return found
+
+
+def is_working_folders_lock(settings: Settings) -> bool:
+    """One that `--lock` names is the person's choice. With no settings, it is looked for here."""
+    is_chosen = "lock" in settings.model_fields_set and not settings.is_in_file("lock")
+    return not is_chosen and (settings.file is None or settings.is_from_working_folder)
+
+
+def _of_settings(settings: Settings, keys: list[str]) -> Iterator[str]:
+    if settings.base_url and settings.is_in_file("base_url"):
+        yield from (f"send {key} to {_server(settings.base_url)}" for key in keys)
+    if settings.database:
+        variable, views = settings.database.dsn_env, ", ".join(settings.database.views)
+        yield f"connect to a database with your {variable}, and read {views}"
+    named = [*settings.labels, *settings.token_lists]
+    named += [settings.lock] if settings.is_in_file("lock") else []
+    for role in settings.roles.values():
+        named += [folder.expanduser() for folder in (*role.folders, *role.trusted_folders)]
+    for path in named:
+        if not (real := real_path(settings.folder / path)).is_relative_to(
+            real_path(settings.folder)
+        ):
+            yield f"read {real}, which is outside its folder"
+
+
+def _of_lock(path: Path) -> list[str]:
+    from blockcite.foreign.lock import read_lock
+
+    with suppress(UsageError, OSError):  # it then starts nothing, and whatever needs it says why
+        servers = read_lock(path).values()
+        return [effect for pinned in servers for effect in of_server(pinned.target, path)]
+    return []
+
+
+def of_server(target: "Target", lock: Path) -> Iterator[str]:
+    variables = ", ".join(target.variables())
+    if target.command:
+        given = f", and give it your {variables}" if variables else ""
+        yield f"start {json.dumps(shlex.join(target.command))} in {real_path(lock.parent)}{given}"
+    elif variables:
+        yield f"send your {variables} to {_server(target.url or '')}"
+
+
+def _server(url: str) -> str:
+    """Without the path, which may hold a key, and a user's name, which may pose as the host."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.hostname:
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    return url

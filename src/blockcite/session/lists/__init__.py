@@ -1,0 +1,62 @@
+"""A list of addresses, as people and wallets save it. Each entry is read, or its line is named."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from blockcite.evm.chain_names import other_chain
+from blockcite.evm.chains import Chain
+from blockcite.evm.pasted import Target, parse_pasted
+from blockcite.evm.values import Address
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import parse_json
+from blockcite.runtime.untrusted import strip_hidden
+from blockcite.session.lists.entries import AddressList
+from blockcite.session.lists.from_json import read_json
+from blockcite.session.lists.from_rows import read_tables
+from blockcite.session.lists.rows import MAX_CELLS, read_text, rows_of
+
+MAX_LABEL = 60
+_JSON = re.compile(r"[\s\[]*+\{")
+"""An array of plain strings reads as text does, even as Python prints it."""
+
+
+class Chosen(NamedTuple):
+    targets: list[Target]
+    labels: dict[Address, str]
+
+
+def read_list(path: Path) -> AddressList:
+    text, found = read_text(path), AddressList(path)
+    if text.count("\0") > len(text) // 4:
+        raise UsageError(f"{path} is not UTF-8 text; save it as text or CSV in UTF-8")
+    if _JSON.match(text):
+        try:
+            read_json(parse_json(text.encode(), path, MAX_CELLS), text, found)
+        except RecursionError:
+            raise UsageError(f"{path} is nested too deeply") from None
+    else:
+        read_tables(rows_of(text, path), found)
+    if not found.entries:
+        lines = "".join(f" {note}" for note in found.notes())[:500]
+        raise UsageError(f"{path} holds no address; it must be text, CSV or JSON in UTF-8.{lines}")
+    return found
+
+
+def on_chain(found: AddressList, chain: Chain) -> Chosen:
+    """The entries for `chain`. Those that the file gives for another join what was skipped."""
+    chosen = Chosen([], {})
+    for line, text, label, named in found.entries:
+        if named and (why := other_chain(named, chain)):
+            found.skipped[f"not read: it {why}"].append(line)
+            continue
+        try:
+            chosen.targets.append(target := parse_pasted(text, chain))
+        except ValueError as error:
+            raise UsageError(f"{found.place([line])}: {text[:100]} {error}") from None
+        label = " ".join(strip_hidden(" ".join((label or "").split())).split())
+        if label and target.kind == "address":
+            chosen.labels.setdefault(Address.parse(target.value), label[:MAX_LABEL])
+    if not chosen.targets:
+        raise UsageError(f"{found.path} has nothing for {chain.name}. {' '.join(found.notes())}")
+    return chosen

@@ -1,0 +1,53 @@
+"""The rows of a file of addresses, as people keep it: plain text, or a spreadsheet's table."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+from blockcite.runtime.errors import UsageError
+from blockcite.runtime.reading import read_limited
+from blockcite.session.lists.cells import CHAIN_HEADING, MEANT
+
+MAX_BYTES = 10_000_000
+MAX_CELLS = 400_000
+_SEPARATORS = "\t;|,，；、"
+
+Row = tuple[int, list[str]]
+"""Its line, and its cells."""
+
+
+def read_text(path: Path) -> str:
+    content = read_limited(path, MAX_BYTES, "a list")
+    text = content.decode("utf-8-sig", errors="replace")  # an address is ASCII in any encoding
+    text = io.StringIO(text, newline=None).read()
+    if text.count("\n") + max(map(text.count, _SEPARATORS + " ")) > MAX_CELLS:
+        raise UsageError(f"{path} has more than {MAX_CELLS:,} cells or words; split it")
+    return text
+
+
+def rows_of(text: str, path: Path) -> list[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # a whole list may be one cell
+    reader = csv.reader(io.StringIO(text), delimiter=_separator(text), skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise UsageError(f"{path}, line {reader.line_num}: {error}") from None
+    for line, cells in rows:
+        if any("\n" in cell and MEANT.search(cell.partition("\n")[2]) for cell in cells):
+            raise UsageError(f"{path}, before line {line}: a quotation mark is not closed")
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("# ")
+
+
+def _separator(text: str) -> str:
+    """The mark on the most lines, since one label may hold any. A tie goes to the rarer in text."""
+    lines = [re.sub(r'"[^"]*"', "", line) for line in text.split("\n") if MEANT.search(line)]
+    counts = {mark: sum(mark in line for line in lines) for mark in _SEPARATORS}
+    if any(counts.values()):
+        return max(counts, key=counts.__getitem__)
+    words = text.lstrip().partition("\n")[0].split()
+    return " " if words[1:] and CHAIN_HEADING.fullmatch(words[-1]) else ","
