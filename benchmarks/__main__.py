@@ -5,7 +5,14 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup")
+NAMES = (
+    "profile",
+    "balances",
+    "logs",
+    "proofs",
+    "sql",
+    "startup",
+)  # `lists` only by name: it is slow
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

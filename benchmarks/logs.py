@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from dataclasses import astuple
 from pathlib import Path
 from statistics import median
@@ -15,17 +13,11 @@ from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
 from blockcite.evm.values import Address, Coverage
 from blockcite.ledger.history import History
+from tests.support.measured import measured
 from tests.support.product import LOCAL, call
 
 SCAN = {"token": "any", "from_block": "0", "to_block": "latest", "cursor": "start"}
 ARGUMENTS = {"chain_id": LOCAL, "address": ME, **SCAN}
-# A child's peak counts what it inherited until it ran a program, so the program reports its own.
-MEASURED = """
-import sys
-from blockcite.cli.main import main
-main(sys.argv[1:])
-print(next(line for line in open("/proc/self/status") if "VmHWM" in line), file=sys.stderr)
-"""
 
 
 def totals(data):
@@ -70,10 +62,9 @@ def whole_process(transfers):
     settings.write_text("[limits]\nscan_requests = 1000\n")
     with serve(busy_node(transfers)) as url:
         words = ["call", "list_recent_transfers", json.dumps(ARGUMENTS), "--rpc", url]
-        command = [sys.executable, "-c", MEASURED, *words]
-        took, done = timed(lambda: subprocess.run(command, capture_output=True, check=True))
+        took, done = timed(lambda: measured(*words))
     assert totals(json.loads(done.stdout)["data"])[0] == transfers
-    return took, int(done.stderr.split()[-2]) / 1024
+    return took, done.peak
 
 
 def run():

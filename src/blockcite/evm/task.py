@@ -4,9 +4,9 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.named import NamedAddresses
@@ -62,6 +62,14 @@ class ChainTask(Task):
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)
     """The (chain, block) pairs that tool results have named."""
     _pinning: dict[int, "asyncio.Task[None]"] = field(default_factory=dict, init=False)
+
+    def afresh(self, standing: str) -> Self:
+        """For one part of a long job: the same pins, and no read, fact or result so far."""
+        return replace(
+            self,
+            pins={chain_id: pin.bare() for chain_id, pin in self.pins.items()},
+            on_progress=lambda message: self.on_progress(f"{standing}; {message}"),
+        )
 
     async def pin(self, chain_id: int) -> Pin:
         if chain_id not in self.pins:

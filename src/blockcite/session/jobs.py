@@ -1,6 +1,6 @@
 """The jobs that every front end offers: to profile, to ask, to prove and to verify."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,7 +20,7 @@ from blockcite.runtime.errors import UsageError
 from blockcite.session.session import Session
 from blockcite.session.used import used_for
 from blockcite.verify import online
-from blockcite.verify.parts import verify_parts
+from blockcite.verify.parts import Check, verify_parts
 
 
 async def main_chain(session: Session, task: ChainTask) -> Chain:
@@ -109,10 +109,10 @@ async def verify(
     """Offline, block hashes are held to `trusted_hashes`, and to the endpoint if it is asked."""
     report = InParts.of(report) if isinstance(report, Report) else report
     if offline:
-        check = _offline_check(session, task, report.head, strict, trusted_hashes, asks_endpoint)
+        check = _offline_check(session, report.head, strict, trusted_hashes, asks_endpoint)
     else:
-        check = partial(_read_again, session, task)
-    verdict = await verify_parts(report, check, task.on_progress)
+        check = partial(_read_again, session)
+    verdict = await verify_parts(report, task, check)
     chains = [
         session.known[pin.chain_id] for pin in report.head.pins if pin.chain_id in session.known
     ]
@@ -121,9 +121,8 @@ async def verify(
 
 
 async def _read_again(session: Session, task: ChainTask, report: Report) -> Verdict:
-    """Each task is a fresh one, so that no part's reads outlive it."""
     gate = session.gate
-    verdict = await online.verify(report, gate, replace(task, pins={}), playbook=profile_again)
+    verdict = await online.verify(report, gate, task, playbook=profile_again)
     if not any(line.proof == "proven" for line in report.evidence):
         return verdict
     from blockcite.verify.proofs.offline import check_marks
@@ -133,16 +132,15 @@ async def _read_again(session: Session, task: ChainTask, report: Report) -> Verd
 
 def _offline_check(
     session: Session,
-    task: ChainTask,
     whole: Report,
     strict: bool,
     trusted_hashes: Sequence[str],
     asks_endpoint: bool,
-) -> Callable[[Report], Awaitable[Verdict]]:
+) -> Check:
     from blockcite.verify.proofs.anchors import Anchors
     from blockcite.verify.proofs.offline import verify_offline
 
     gate, anchors = session.gate_for_proofs(), Anchors.of(trusted_hashes, asks_endpoint, whole)
-    return lambda part: verify_offline(
-        part, gate, replace(task), session.known, anchors, strict, playbook=profile_again
+    return lambda task, part: verify_offline(
+        part, gate, task, session.known, anchors, strict, playbook=profile_again
     )

@@ -3,26 +3,25 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
+from blockcite.evm.task import ChainTask
 from blockcite.report.parts import InParts, has_parts, question_for
 from blockcite.report.schema import EDITION, Report
 from blockcite.report.schema.verdict import Finding, Outcome, Verdict
 from blockcite.verify.online.rules import Fault
 from blockcite.verify.online.words import MOST_FAULTS
 
-Progress = Callable[[str], None]
+Check = Callable[[ChainTask, Report], Awaitable[Verdict]]
 
 
-async def verify_parts(
-    report: InParts, verify: Callable[[Report], Awaitable[Verdict]], progress: Progress
-) -> Verdict:
+async def verify_parts(report: InParts, task: ChainTask, check: Check) -> Verdict:
     head = report.head
     if not has_parts(head):
-        return await verify(head)
+        return await check(task, head)
     verdicts: list[Verdict] = []
     unknown: dict[str, None] = {}
     for part in report.parts():
-        progress(f"Checking part {len(verdicts) + 1} of {len(head.parts)}")
-        verdicts.append(await verify(part))
+        task.on_progress(standing := f"checking part {len(verdicts) + 1} of {len(head.parts)}")
+        verdicts.append(await check(task.afresh(standing), part))
         unknown |= dict.fromkeys(part.unknown)
         if any(found.id == "pin" and found.exit_code for found in verdicts[-1].findings):
             note = f"Not checked: all after part {len(verdicts)} of {len(head.parts)}, for its pin."

@@ -88,8 +88,9 @@ class LogReader:
         if count < max(_SMALLEST_CAP, whole) or (count == whole and not suspect):
             return logs
         low, high = min(logs).block, max(logs).block
-        if low == high and suspect:
-            raise Fault(Kind.TOO_BIG)  # one block cannot be asked for in parts
+        # One block cannot be asked for in parts, but a longer list from it shows there is no cap.
+        if low == high and suspect and len(await self._fetch(_ANY_TRANSFER, low, low, {})) <= count:
+            raise Fault(Kind.TOO_BIG)
         ends = await asyncio.gather(
             self._fetch(wanted, first, low, hashes), self._fetch(wanted, high, last, hashes)
         )

@@ -16,6 +16,7 @@ from blockcite.report.shown import as_shown
 from blockcite.runtime.facts import Kind
 from blockcite.runtime.untrusted import escape
 
+_MOST_NOTES = 40
 _OUTCOMES = {
     Outcome.HOLDS: "holds",
     Outcome.PROVEN: "proven",
@@ -138,4 +139,7 @@ def verdict_text(verdict: Verdict, every_line: bool = True) -> str:
     counts = Counter(finding.outcome for finding in verdict.findings)
     tally = ", ".join(f"{_OUTCOMES[outcome].lower()}: {count}" for outcome, count in counts.items())
     lines += map(str, verdict.used)
-    return "\n".join(map(escape, [*lines, f"{verdict.headline} ({tally}).", *verdict.notes]))
+    notes = list(verdict.notes if every_line else verdict.notes[:_MOST_NOTES])
+    if more := len(verdict.notes) - len(notes):
+        notes.append(f"--evidence prints {more} more notes.")
+    return "\n".join(map(escape, [*lines, f"{verdict.headline} ({tally}).", *notes]))

@@ -1,7 +1,6 @@
 """A long list of targets, profiled a few at a time at one pin, so that memory stays bounded."""
 
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 
 from blockcite.agent.playbooks.profile import checked_targets, profile
 from blockcite.evm.pasted import Target
@@ -29,7 +28,7 @@ async def profile_in_parts(
     await task.pin(chain_id)
     done = last_id = 0
     for batch in await _batches(gate, task, chain_id, wanted):
-        own = _fresh(task, f"{done:,} of {len(wanted):,} read")
+        own = task.afresh(f"{done:,} of {len(wanted):,} read")
         own.facts.reserve(f"f{last_id}")
         report = await profile(gate, own, chain_id, batch, from_block, since)
         yield report, own
@@ -39,16 +38,6 @@ async def profile_in_parts(
         task.on_progress(f"{done:,} of {len(wanted):,} read")
 
 
-def _fresh(task: ChainTask, standing: str) -> ChainTask:
-    """It remembers no read, fact or result of the parts before it."""
-    return replace(
-        task,
-        pins={chain_id: pin.bare() for chain_id, pin in task.pins.items()},
-        over_rate="wait",
-        on_progress=lambda message: task.on_progress(f"{standing}; {message}"),
-    )
-
-
 async def _batches(
     gate: Gate, task: ChainTask, chain_id: int, targets: Sequence[Target]
 ) -> list[list[Target]]:
@@ -56,8 +45,8 @@ async def _batches(
     names = [value for kind, value in targets if kind == "name"]
     addresses: dict[str, str] = {}
     for start in range(0, len(names), PART_SIZE):
-        some, own = names[start : start + PART_SIZE], _fresh(task, "resolving names")
-        own.max_calls = len(some)
+        some, own = names[start : start + PART_SIZE], task.afresh("resolving names")
+        own.max_calls, own.over_rate = len(some), "wait"
         task.on_progress(f"{start:,} of {len(names):,} names resolved")
         at_pin = {"chain_id": chain_id, "block": "latest"}
         results = await gate.call_all(own, [("resolve_name", at_pin | {"name": n}) for n in some])

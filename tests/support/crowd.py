@@ -1,0 +1,27 @@
+"""Many addresses, and many tokens for them to hold."""
+
+from eth_utils import keccak, to_checksum_address
+
+from tests.support.anvil import calldata
+
+
+def addresses(count):
+    return [to_checksum_address(keccak(text=f"holder {n}")[:20]) for n in range(count)]
+
+
+def give_tokens(node, holders, count):
+    """Each holder gets `count` new tokens, in a few blocks. Holder n gets n + 1 units of each."""
+    tokens = [node.token(f"Token {n}", f"T{n}", 0) for n in range(count)]
+    mints = [
+        {"from": node.accounts[0], "to": token, "gas": hex(100_000), "data": f"0x{data.hex()}"}
+        for n, holder in enumerate(holders)
+        for data in [calldata("mint(address,uint256)", holder, n + 1)]
+        for token in tokens
+    ]
+    node.rpc("evm_setAutomine", False)
+    for start in range(0, len(mints), 250):
+        for mint in mints[start : start + 250]:
+            node.rpc("eth_sendTransaction", mint)
+        node.rpc("evm_mine")
+    node.rpc("evm_setAutomine", True)
+    return tokens
