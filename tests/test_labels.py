@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from blockcite.evm.chains import known_chains
 from blockcite.local.demo_addresses import ALICE, BOB
 from blockcite.runtime.errors import UsageError
 from blockcite.session.labels import read_labels
@@ -47,6 +48,16 @@ def test_a_file_as_people_save_it(text):
 def test_what_is_unclear_is_named(text, why):
     with pytest.raises(UsageError, match=why):
         read(text)
+
+
+def test_an_address_book_names_an_address_on_each_chain_apart():
+    read("address,name,chainId\n{A},Here,0x1\n{A},There,8453\n{B},Anywhere,\n")
+    chains = {chain.name: chain for chain in known_chains()}
+    assert read_labels([Path("labels.csv")], [chains["ethereum"]]) == {
+        ALICE: "Here",
+        BOB: "Anywhere",
+    }
+    assert read_labels([Path("labels.csv")], [chains["base"]]) == {ALICE: "There", BOB: "Anywhere"}
 
 
 def test_a_file_with_only_its_heading_has_no_labels():

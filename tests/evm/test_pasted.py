@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from blockcite.evm.chains import known_chains
+from blockcite.evm.chains import Chain, known_chains
 from blockcite.evm.pasted import check_prefixes, parse_pasted
 from blockcite.local.demo_addresses import ALICE, BOB, SWAP_TX
 
 ETHEREUM = next(chain for chain in known_chains() if chain.id == 1)
+BASE = next(chain for chain in known_chains() if chain.id == 8453)
 FORMS = [
     f"  {ALICE}\u00a0\u200b",
     " ".join(ALICE[i : i + 6] for i in range(0, 42, 6)),
@@ -24,12 +25,47 @@ FORMS = [
     f"https://etherscan.io/address/{ALICE}#tokentxns",
     f"www.etherscan.io/token/{ALICE}/",
     f"https://app.safe.global/home?safe=eth:{ALICE}",
+    f"https://app.safe.global/home?safe=eth%3A{ALICE}",
+    f"https://eth.blockscout.com/address/{ALICE}",
+    f"https://debank.com/profile/{ALICE}",
+    f"https://blockscan.com/address/{ALICE}",
+    f"https://routescan.io/address/{ALICE}?chainid=1",
+    f"ethereum:{ALICE}@1?value=1e18",
 ]
 
 
 @pytest.mark.parametrize("text", FORMS)
 def test_every_form_gives_the_same_address(text):
     assert parse_pasted(text, ETHEREUM) == ("address", ALICE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"ethereum:{ALICE}@8453",
+        f"ethereum:pay-{ALICE}@8453?value=1",
+        f"ethereum:{ALICE}@8453/transfer",
+        f"{ALICE}@base",
+        f"https://app.safe.global/home?safe=base%3A{ALICE}",
+        f"https://base.blockscout.com/address/{ALICE}",
+        f"https://dexscreener.com/base/{ALICE}",
+        f"https://app.uniswap.org/#/tokens/base/{ALICE}",
+        f"https://debank.com/profile/{ALICE}?chain=base",
+        f"https://example.org/{ALICE}?chainId=0x2105",
+    ],
+)
+def test_a_form_that_names_a_chain_is_read_there_and_refused_elsewhere(text):
+    assert parse_pasted(text, BASE) == ("address", ALICE)
+    check_prefixes(f"What is {text} holding?", BASE)
+    for refuse in (parse_pasted, check_prefixes):
+        with pytest.raises(ValueError, match="is on base, not on ethereum"):
+            refuse(text, ETHEREUM)
+
+
+def test_a_chain_of_the_settings_takes_its_own_explorers_links():
+    for id_, host in ((56, "bscscan.com"), (999_999, "minescan.io")):
+        link = f"https://{host}/address/{ALICE}"
+        assert parse_pasted(link, Chain(name="mine", id=id_)) == ("address", ALICE)
 
 
 def test_transactions_and_names_are_told_apart():
@@ -43,6 +79,9 @@ def test_transactions_and_names_are_told_apart():
         (f"base:{ALICE}", "is on base, not on ethereum"),
         (f"eip155:11155111:{ALICE}", "is on sepolia"),
         (f"https://sepolia.etherscan.io/address/{ALICE}", "is on sepolia"),
+        (f"https://polygonscan.com/address/{ALICE}", "is on polygon"),
+        (f"https://bscscan.com/address/{ALICE}", "is on bsc"),
+        (f"https://newchain.etherscan.io/address/{ALICE}", "not known"),
         (f"nowhere:{ALICE}", "not known"),
         (f"https://etherscan.io/token/{BOB}?a={ALICE}", "2 addresses"),
         (ALICE[:-1], "39 hex digits"),

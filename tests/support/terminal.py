@@ -27,5 +27,21 @@ def on_terminal(*args, columns=100, with_stderr=False):
     return written.decode().replace("\r\n", "\n")
 
 
+def answering(answer, *args):
+    """With a person who types `answer` at a question. Gives the exit code and the screen."""
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "blockcite", *map(str, args)]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        written = b""
+        with suppress(OSError):
+            while chunk := os.read(ours, 65536):
+                written += chunk
+                if written.endswith(b"[y/N] "):
+                    answer(process) if callable(answer) else os.write(ours, f"{answer}\n".encode())
+    os.close(ours)
+    return process.returncode, without_styles(written.decode().replace("\r\n", "\n"))
+
+
 def without_styles(written):
     return re.sub(r"\x1b\[[0-9;]*m", "", written)

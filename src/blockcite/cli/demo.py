@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from blockcite.cli._flags import add_report_flags, add_trust_flag, open_session
@@ -9,7 +10,7 @@ from blockcite.cli._flags import add_report_flags, add_trust_flag, open_session
 if TYPE_CHECKING:
     from blockcite.report.schema import Report
     from blockcite.report.schema.verdict import Verdict
-    from blockcite.runtime import Task
+    from blockcite.runtime import Result
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,16 +30,20 @@ async def run(args: Namespace) -> int:
     from blockcite.session import jobs
 
     async with open_session(args) as session:
+        results: list[Result] = []
+        task = partial(session.task, "demo", on_result=results.append)
         with Progress() as progress:
             progress.show("Profiling two holders, a proxy and a swap on the demo chain.")
-            task, targets = session.task("demo"), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
-            report = await jobs.profile(session, task, DEMO_CHAIN, targets)
-            _check_all_was_recorded(task)
+            first, targets = task(), (ALICE, BOB, DEUR, Target("transaction", SWAP_TX))
+            report = await jobs.profile(session, first, DEMO_CHAIN, targets)
+            _check_recorded(results)
             # Before it has proofs, or they would be replayed here as well as below.
-            online = await jobs.verify(session, session.task("demo"), report)
-            report = await jobs.prove(session, task, report)
-            offline = await jobs.verify(session, session.task("demo"), report, offline=True)
-            caught = await jobs.verify(session, session.task("demo"), _forged(report), offline=True)
+            online = await jobs.verify(session, task(), report)
+            report = await jobs.prove(session, first, report)
+            _check_recorded(results)
+            offline = await jobs.verify(session, task(), report, offline=True)
+            caught = await jobs.verify(session, task(), _forged(report), offline=True)
+            _check_recorded(results)
     if is_for_a_person(args):
         from blockcite.cli._story import story
 
@@ -50,11 +55,11 @@ async def run(args: Namespace) -> int:
     return online.exit_code or offline.exit_code or int(caught.exit_code != 1)
 
 
-def _check_all_was_recorded(task: "Task") -> None:
+def _check_recorded(results: list["Result"]) -> None:
     """The embedded chain cannot fail, but the audit log can, and the story needs every result."""
     from blockcite.runtime.result import Code
 
-    for result in task.results:
+    for result in results:
         if result.error and result.error.code == Code.AUDIT:
             raise result.error
 

@@ -41,7 +41,10 @@ async def sync(
         if (kept := [segment for segment in kept if segment not in lost]) != listed:
             store.commit(kept)
         for segment in lost:
-            warn(f"The file of {_described(segment)} is missing or damaged. It is fetched again.")
+            why = f"The file of {_described(segment)} is missing or damaged"
+            warn(
+                f"{why}. It is fetched again, up to block {min(segment.to_block, pin.block.number)}."
+            )
         before, settled = sum(segment.rows for segment in kept), pin.block.number - _TIP
         for span in merged([*lost, wanted], pin.block.number):
             await _complete(store, pin, span, settled, progress)

@@ -10,13 +10,14 @@ from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
 from functools import cache
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import TypeAdapter
 
 from blockcite.language import Say, speaker
 from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis, Included, Origin
+from blockcite.runtime.reading import FailsFast
 from blockcite.runtime.untrusted import TextMode, Untrusted, escape
 
 Value = bool | int | Decimal | str | Untrusted
@@ -160,7 +161,7 @@ def _check_survives_saving(measure: Measure) -> None:
 
 @cache
 def _adapter(measure: type[Measure]) -> TypeAdapter[Measure]:
-    return TypeAdapter(measure)
+    return TypeAdapter(Annotated[measure, FailsFast])  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)

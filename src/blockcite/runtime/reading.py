@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,17 +31,22 @@ class FailsFast:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        _fail_fast(schema := handler(source))
+        waiting: list[Any] = [schema := handler(source)]
+        followed = set()
+        while waiting:
+            match part := waiting.pop():
+                case list(inner):
+                    waiting += inner
+                case {"type": "definition-ref", "schema_ref": str(name)}:
+                    if name not in followed:  # as to a plain dataclass
+                        followed.add(name)
+                        with suppress(LookupError):
+                            waiting.append(handler.resolve_ref_schema(part))
+                case dict(inner):
+                    if inner.get("type") in _COLLECTIONS:
+                        inner["fail_fast"] = True
+                    waiting += (inner[key] for key in inner.keys() - {"default", "metadata"})
         return schema
-
-
-def _fail_fast(schema: Any) -> None:
-    if isinstance(schema, dict):
-        if schema.get("type") in _COLLECTIONS:
-            schema["fail_fast"] = True
-        schema = [inner for key, inner in schema.items() if key not in ("default", "metadata")]
-    for inner in schema if isinstance(schema, list) else ():
-        _fail_fast(inner)
 
 
 def read_limited(path: Path, most: int, kind: str) -> bytes:

@@ -228,6 +228,8 @@ def _inline(spec: dict[str, Any], definitions: Mapping[str, Any]) -> dict[str, A
 
 def describe_errors(error: ValidationError, most: int = 6) -> str:
     """Pydantic's findings on one line, each under the name of the field at fault."""
+    if error.error_count() > 10_000:  # listing them would take a kilobyte each
+        return f"it has {error.error_count():,} faults, such as names that are not known"
     plain = {"missing": "is required", "extra_forbidden": "is not a known name"}
     findings = []
     for found in error.errors()[:most]:

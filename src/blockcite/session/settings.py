@@ -32,6 +32,7 @@ from blockcite.session.labels import read_labels
 from blockcite.session.roles import RoleSettings
 
 FILE_NAME = "blockcite.toml"
+MAX_CHAINS = 200
 _ENVIRONMENT = {
     "ETH_RPC_URL": "rpc",
     "BLOCKCITE_RPC": "rpc",
@@ -109,7 +110,7 @@ class Settings(_Table):
     text: TextMode = "withhold"
     token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
     labels: Annotated[tuple[Path, ...], BeforeValidator(_one_or_more), Field(max_length=20)] = ()
-    chains: dict[str, dict[str, Any]] = Field(default={}, repr=False)
+    chains: dict[str, dict[str, Any]] = Field(default={}, repr=False, max_length=MAX_CHAINS)
     desk: frozenset[Literal["sql", "sandbox"]] = frozenset()
     """Groups that a role with no `tools` key gets too. It gets `documents` if it has folders."""
     limits: LimitSettings = Field(default=LimitSettings(), validate_default=True)

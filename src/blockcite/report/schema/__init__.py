@@ -152,7 +152,7 @@ class PinnedBlock(Part):
     block: BlockNumber
     block_hash: Hash
     time: str
-    listed: list[str]
+    listed: list[str] = Field(max_length=MAX_ENTRIES)
     """The tokens that were on the trusted list, so that a longer list words no claim anew."""
     times: dict[BlockNumber, str] = Field(default={}, max_length=MAX_TIMES)
     """When earlier blocks that the report names were made."""
@@ -247,6 +247,8 @@ class Report(Part):
     def _ids_are_unique(self) -> Self:
         if len({line.id for line in self.evidence}) < len(self.evidence):
             raise ValueError("two lines of evidence share an id")
+        if any(len(line.inputs) > len(self.evidence) + 1000 for line in self.evidence):
+            raise ValueError("a line has far more inputs than the report has lines")
         if len({pin.chain_id for pin in self.pins}) < len(self.pins):
             raise ValueError("a chain is pinned twice")
         return self

@@ -40,8 +40,11 @@ class _Table:
     heading: list[str] = field(default_factory=list)
     lines: list[_Line] = field(default_factory=list)
 
-    def headed(self, kind: re.Pattern[str]) -> list[int]:
-        return [column for column, cell in enumerate(self.heading) if kind.fullmatch(cell)]
+    def __post_init__(self) -> None:
+        self.headed = {
+            kind: [column for column, cell in enumerate(self.heading) if kind.fullmatch(cell)]
+            for kind in _HEADINGS
+        }
 
 
 def read_tables(rows: list[Row], into: AddressList) -> None:
@@ -102,7 +105,7 @@ def _entry_column(table: _Table, into: AddressList) -> int | None:
     """The column that the heading says is meant. None if there is no need to choose."""
     used = {column for line in table.lines for column, found in enumerate(line.found) if found}
     for kind in (kinds.ADDRESS_HEADING, kinds.HASH_HEADING):
-        if len(titled := used.intersection(table.headed(kind))) == 1:
+        if len(titled := used.intersection(table.headed[kind])) == 1:
             return titled.pop()
     if len(table.heading) > 1:
         for line in table.lines:
@@ -123,7 +126,7 @@ def _of(column: int, table: _Table, line: _Line) -> list[str]:
     if taken := [*(line.found[column] if line.found[column:] else ()), *beyond]:
         return taken
     everything = [entry for found in line.found for entry in found]
-    labels = table.headed(kinds.LABEL_HEADING)
+    labels = table.headed[kinds.LABEL_HEADING]
     is_swapped = any(each in labels for each in line.hex_columns())
     is_astray = is_swapped or len(line.cells) < len(table.heading) or not line.texts()
     return everything if is_astray and len(everything) == 1 else []
@@ -142,7 +145,7 @@ def _of_any_column(table: _Table, line: _Line, into: AddressList) -> list[str]:
 
 def _chain_column(table: _Table) -> int | None:
     """The one so headed, or else one with no heading that mostly names chains."""
-    if headed := table.headed(kinds.CHAIN_HEADING):
+    if headed := table.headed[kinds.CHAIN_HEADING]:
         return next((n for n in headed if table.heading[n].lower().endswith("id")), headed[0])
     for column, texts in enumerate(_columns(table)):
         is_headed = len(table.heading) > 1 and any(table.heading[column : column + 1])
@@ -166,7 +169,7 @@ def _chain(line: _Line, column: int | None) -> str | None:
 
 
 def _label(table: _Table, line: _Line, chain_column: int | None) -> str | None:
-    if headed := table.headed(kinds.LABEL_HEADING):
+    if headed := table.headed[kinds.LABEL_HEADING]:
         cell = "".join(line.cells[headed[0] : headed[0] + 1])
         return None if kinds.WHOLE.search(cell) else cell
     texts = line.texts()

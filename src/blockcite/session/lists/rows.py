@@ -29,13 +29,16 @@ def read_text(path: Path) -> str:
 def rows_of(text: str, path: Path) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # a whole list may be one cell
     reader = csv.reader(io.StringIO(text), delimiter=_separator(text), skipinitialspace=True)
+    rows, start = [], 1
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        for cells in reader:
+            rows.append((start, [cell.strip() for cell in cells]))
+            start = reader.line_num + 1
     except csv.Error as error:
         raise UsageError(f"{path}, line {reader.line_num}: {error}") from None
     for line, cells in rows:
         if any("\n" in cell and MEANT.search(cell.partition("\n")[2]) for cell in cells):
-            raise UsageError(f"{path}, before line {line}: a quotation mark is not closed")
+            raise UsageError(f"{path}, line {line}: a quotation mark is not closed")
     return [(line, cells) for line, cells in rows if any(cells)]
 
 

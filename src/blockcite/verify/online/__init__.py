@@ -72,6 +72,11 @@ class _Rereading:
         task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
         self._on_lists = shorter_lists(task.chains, report.pins)
         task.chains = as_listed(task, report)
+        self._unlisted = {
+            pin.chain_id: sorted(set(pin.listed).difference(task.chains[pin.chain_id].symbols))
+            for pin in report.pins
+            if pin.chain_id in task.chains
+        }
         self._report, self._gate, self._leeway, self._compares = report, gate, leeway, compares
         self._is_format1 = compares and report.format == 1
         self._shown = {line.id: line for line in as_shown(report, task.chains).evidence}
@@ -186,13 +191,12 @@ class _Rereading:
     def _compare(
         self, line: Evidence, result: Result, fact: Fact | None, tool: Tool
     ) -> Fault | None:
-        pin, chain = self._pins.get(line.chain_id or 0), self._task.chains.get(line.chain_id or 0)
-        listed = (t for p in self._report.pins if p.chain_id == line.chain_id for t in p.listed)
+        pin = self._pins.get(line.chain_id or 0)
         case = Case(
             line=line,
             result=result,
             is_pin_replaced=bool(pin and pin.outcome is Outcome.REORG),
-            unlisted_here=[token for token in listed if chain and token not in chain.symbols],
+            unlisted_here=self._unlisted.get(line.chain_id or 0, ()),
             inputs=[self._sources[each][0] for each in line.inputs] if tool.open_ended else [],
         )
         if fault := call_fault(case):
