@@ -42,9 +42,8 @@ async def sync(
             store.commit(kept)
         for segment in lost:
             why = f"The file of {_described(segment)} is missing or damaged"
-            warn(
-                f"{why}. It is fetched again, up to block {min(segment.to_block, pin.block.number)}."
-            )
+            last = min(segment.to_block, pin.block.number)
+            warn(f"{why}. It is fetched again, up to block {last}.")
         before, settled = sum(segment.rows for segment in kept), pin.block.number - _TIP
         for span in merged([*lost, wanted], pin.block.number):
             await _complete(store, pin, span, settled, progress)
