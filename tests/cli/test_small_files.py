@@ -75,10 +75,10 @@ def test_the_settings_and_the_labs_files(why):
 
 
 def test_a_lock_file_a_run_and_a_surface():
-    tables = json.dumps({str(n): {} for n in range(150_000)})
+    tables = json.dumps({str(n): {} for n in range(149_000)})
     lock = f'{{"format": 1, "servers": {tables}}}'
     assert "servers.0.target" in refusal("blockcite.lock.json", lock, "tools", "list")
-    lock = json.dumps(dict.fromkeys(range(390_000), 0))
+    lock = json.dumps(dict.fromkeys(range(299_000), 0))
     assert "faults" in refusal("blockcite.lock.json", lock, "tools", "list")
     Path("blockcite.lock.json").unlink()
     run = f'{{"plan": {{"format": 1, "arms": {tables}}}}}\n'

@@ -5,8 +5,10 @@ import pytest
 from blockcite.agent.playbooks.profile import profile
 from blockcite.evm.pasted import parse_pasted
 from blockcite.evm.values import Address
+from blockcite.session import jobs
 from tests.markets.test_names import Ens
 from tests.support.anvil import compiled
+from tests.support.crowd import addresses
 from tests.support.product import within
 
 ALICE = Address.parse("0x" + "56" * 20)
@@ -73,4 +75,18 @@ def test_a_fresh_price_is_cited_and_a_stale_one_is_unknown(profiled):
 
 def test_a_name_and_its_address_are_described_once(profiled):
     conclusion = profiled("alice.eth", ALICE).conclusion
+    assert (conclusion.count("2.5 GOLD"), conclusion.count("alice.eth resolves to")) == (1, 1)
+
+
+def test_in_a_long_list_too_a_name_and_its_address_are_described_once(market, chain):
+    async def work(session):
+        main = await session.pin_main_chain(task := session.task("profile"))
+        targets = [parse_pasted(text, main) for text in ("alice.eth", *addresses(25), ALICE)]
+        report = await jobs.profile(session, task, main, targets)
+        return report, await jobs.verify(session, session.task("verify"), report)
+
+    market.chain = chain
+    report, verdict = within(work, **market.settings)
+    assert len(report.parts) == 2 and verdict.is_rebuilt
+    conclusion = report.conclusion
     assert (conclusion.count("2.5 GOLD"), conclusion.count("alice.eth resolves to")) == (1, 1)

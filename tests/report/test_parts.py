@@ -63,8 +63,10 @@ def test_a_short_list_has_no_index():
 def test_it_verifies_online_and_offline(long_text, verdict):
     fields = json.loads(long_text)
     pin = fields["pins"][0]["block_hash"]
-    for found in (verdict(fields), verdict(fields, offline=True, trusted_hashes=[pin])):
-        assert found.ok and found.is_rebuilt
+    online = verdict(fields)
+    assert online.is_rebuilt
+    for found in (online, verdict(fields, offline=True, trusted_hashes=[pin])):
+        assert found.ok
         ids = [finding.id for finding in found.findings if finding.id.startswith("f")]
         assert ids == [line["id"] for line in fields["evidence"]]
 

@@ -16,7 +16,7 @@ from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.writing import write_whole
 
 MAX_LOCK_BYTES = 32_000_000
-MAX_LOCK_VALUES = 400_000
+MAX_LOCK_VALUES = 300_000
 
 
 class Pinned(FailsFast, BaseModel):
