@@ -60,6 +60,12 @@ def test_an_address_book_names_an_address_on_each_chain_apart():
     assert read_labels([Path("labels.csv")], [chains["base"]]) == {ALICE: "There", BOB: "Anywhere"}
 
 
+def test_a_chain_is_never_taken_for_the_label():
+    assert read("address,chainId,who\n{A},1,Zoe\u0308\n") == {ALICE: "Zoë"}
+    with pytest.raises(UsageError, match="no row with both"):
+        read("address,chainId\n{A},1\n")
+
+
 def test_a_file_with_only_its_heading_has_no_labels():
     assert read("address,label\n") == read("") == {}
 

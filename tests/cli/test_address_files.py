@@ -122,10 +122,13 @@ def test_an_explorers_export_means_its_transactions(heading):
                 {"address": B, "name": "Bob", "chainId": "8453"},
             ]
         ),
+        f"Network: Ethereum\nTeam\nAlice,{A}\n\n# chain id = 0x2105\nBob,{B}\n",
+        f"Chain,Ethereum\nname,address\nAlice,{A}\n\nChain:,Base\nname,address\nBob,{B}\n",
+        f"```json\n{json.dumps({'1': {A: 'Alice'}, '8453': {B: 'Bob'}}, indent=1)}\n```\n",
         json.dumps({"data": {"addressBook": {"1": {A: "Alice"}, "8453": {B: "Bob"}}}}),
         json.dumps({"0x1": {A: {"name": "Alice"}}, "0x2105": {B: {"address": B, "name": "Bob"}}}),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_an_address_book_is_read_for_one_chain_with_its_names(content):
     on_ethereum, on_base = read(content), read(content, "base")
@@ -146,6 +149,10 @@ def test_a_chain_is_noticed_with_no_heading(content):
     assert (read(content)[0], read(content, "base")[0]) == ([A], [B])
 
 
+def test_a_label_is_kept_as_a_keyboard_types_it():
+    assert read(f"{A},Zoe\u0308")[1] == {A: "Zoë"}
+
+
 @pytest.mark.parametrize("content", [f"{A},1\n{B},10", f"{A},5,ETH\n{B},2,ETH"], ids=range(2))
 def test_an_amount_or_its_unit_is_no_chain(content):
     assert read(content, "base")[0] == [A, B]
@@ -162,11 +169,13 @@ def test_an_amount_or_its_unit_is_no_chain(content):
         (f"{A}\n0x80fA…9004", "line 2: .* shortened"),
         (f"{A}\nbase:{B}", "line 2: .* is on base"),
         (f'[{{"address": "{A}", "chainId": 1,}}]', "not JSON"),
+        (f'// ours\n[{{\n"address": "{A}",\n"chainId": 8453\n}}]', "not JSON: .* line 1"),
+        (f"- address: {A}\n  chainId: 8453\n", "line 2: it is not clear which addresses"),
         ("x" * 10_000_001, "larger"),
         ("," * 500_000, "cells"),
-        ("[" * 5000 + "{}" + "]" * 5000, "nested"),
+        ("[" * 50_000 + "{}" + "]" * 50_000, "nested"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_an_unclear_list_says_why(content, cause):
     with pytest.raises(UsageError, match=cause):
@@ -175,7 +184,7 @@ def test_an_unclear_list_says_why(content, cause):
 
 PIECES = [
     *(A, B, C, SWAP_TX),
-    *("address", "label", "chain", "hash", "Team", "base", "# ", "a.eth"),
+    *("address", "label", "chain", "hash", "Team", "base", "# ", "a.eth", "chain:"),
 ]
 PIECES += [*',,,;\t"\n\n\n\r\0 、:[]']
 JSON = st.recursive(

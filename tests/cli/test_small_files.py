@@ -74,6 +74,15 @@ def test_the_settings_and_the_labs_files(why):
     assert why in refusal("q.toml", TOML[why], "lab", "run", "--questions", "q.toml", *model)
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"), [("b =\xa01", "no-break space"), ("b = “x”", "left double quotation mark")]
+)
+def test_a_character_that_passes_for_another_is_named(line, cause):
+    Path("a.toml").write_text(f'a = "é" # é\n{line}')
+    with pytest.raises(UsageError, match=rf"Line 2 has U\+.... \({cause}\)"):
+        read_toml(Path("a.toml"))
+
+
 def test_a_lock_file_a_run_and_a_surface():
     tables = json.dumps({str(n): {} for n in range(149_000)})
     lock = f'{{"format": 1, "servers": {tables}}}'

@@ -6,6 +6,7 @@ import pytest
 from blockcite.agent.conversation import ToolCall
 from blockcite.cli.main import main
 from blockcite.lab.lint import lint
+from blockcite.lab.store import read_run
 from blockcite.lab.usage import Usage
 from tests.mcp.foreign_support import COMMAND, pin, serve_state
 from tests.support.models import model_server, openai_reply, submit
@@ -87,6 +88,16 @@ def test_an_interrupted_run_resumes_even_from_a_torn_line(home, capsys):
     code, requests = run(good)
     assert (code, len(requests)) == (0, 14)
     assert json.loads(capsys.readouterr().out)["trials"] == 10
+
+
+def test_a_last_trial_that_lost_only_its_line_end_is_kept(home, capsys):
+    good = answering("It seats 12.")
+    run(*[good] * 6, (401, {}))
+    [log] = (home / "lab").glob("*.jsonl")
+    log.write_text(log.read_text().rstrip())
+    assert len(read_run(log).trials) == 3
+    code, requests = run(good)
+    assert (code, len(requests), len(read_run(log).trials)) == (0, 14, 10)
 
 
 @pytest.mark.parametrize(

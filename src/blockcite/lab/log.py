@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 from blockcite.runtime.reading import FailsFast
 
@@ -104,7 +104,7 @@ class Trial(FailsFast, BaseModel):
     """Conclusions that the check sent back."""
     failure: str | None = None
     tokens: int = 0
-    seconds: float = 0
+    seconds: FiniteFloat = 0
 
     @property
     def key(self) -> tuple[str, int]:

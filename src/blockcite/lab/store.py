@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -59,6 +60,9 @@ class RunFile:
                 raise UsageError(f"{path} holds a run with other settings; give another --out")
             with path.open("r+b") as file:
                 file.truncate(run.whole_bytes)
+                file.seek(-1, os.SEEK_END)
+                if file.read() != b"\n":
+                    file.write(b"\n")
             return run
         write_whole(path, json.dumps({"plan": plan.model_dump(mode="json")}) + "\n")
         return cls(path, plan)
@@ -87,9 +91,9 @@ def read_run(path: Path) -> RunFile:
     run = None
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
-            if run and not line.endswith(b"\n") and len(line) < MAX_LINE:
-                break
             check_json_size(line, f"{path}, line {number}", MAX_LINE_VALUES)
+            if run and _is_torn(line):
+                break
             try:
                 run = _take(run, path, json.loads(line) if line.strip() else {})
             except ValidationError as error:
@@ -100,6 +104,17 @@ def read_run(path: Path) -> RunFile:
     if run is None:
         raise UsageError(f"{path} is empty")
     return run
+
+
+def _is_torn(line: bytes) -> bool:
+    """A whole record may have lost only its line end, to an editor."""
+    if line.endswith(b"\n") or len(line) == MAX_LINE:
+        return False
+    try:
+        json.loads(line)
+    except (RecursionError, ValueError):
+        return True
+    return False
 
 
 def _take(run: RunFile | None, path: Path, record: Any) -> RunFile:

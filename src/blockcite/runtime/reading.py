@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -85,12 +86,26 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {str(error)[:300]}") from None
+        why = str(error)[:300] + _stray_character(text)
+        raise UsageError(f"{path} is not valid TOML: {why}") from None
+
+
+def _stray_character(text: str) -> str:
+    """What a web page or a word processor leaves, and the eye takes for a space or a quote."""
+    for line, content in enumerate(_without_strings(text).split("\n"), 1):
+        if stray := re.search(r"[^\0-\x7f]", content):
+            name = unicodedata.name(stray[0], "control character").lower()
+            return f". Line {line} has U+{ord(stray[0]):04X} ({name}) outside quotes"
+    return ""
+
+
+def _without_strings(text: str) -> str:
+    return _TOML_TEXT.sub(lambda found: "\n" * found[0].count("\n"), text)
 
 
 def _check_toml_size(text: str, path: Path) -> None:
     """`tomllib` takes a kilobyte for each table, and for a dotted key the square of its length."""
-    bare = _TOML_TEXT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    bare = _without_strings(text)
     if sum(map(bare.count, "[{.=,")) > MAX_TOML_VALUES:
         raise UsageError(f"{path} holds more than {MAX_TOML_VALUES:,} keys and values")
     depth = 0

@@ -8,9 +8,15 @@ from blockcite.evm.chain_names import is_meant
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.untrusted import strip_hidden
 from blockcite.session.lists import MAX_LABEL
-from blockcite.session.lists.cells import CHAIN_HEADING, LABEL_HEADING, MEANT, WHOLE, chain_in
+from blockcite.session.lists.cells import (
+    CHAIN_HEADING,
+    LABEL_HEADING,
+    MEANT,
+    WHOLE,
+    as_label,
+    chain_in,
+)
 from blockcite.session.lists.rows import Row, is_comment, read_text, rows_of
 
 _ADDRESS = re.compile(r"(?:[\w:]+:)?(0x[0-9a-z]{3,}|\b[0-9a-f]{38,})", re.I | re.A)
@@ -62,8 +68,9 @@ def _heading(rows: list[Row]) -> tuple[int, int | None]:
     """Where the entries start, and which column has their labels, if a heading says so."""
     for index, (_, cells) in enumerate(rows[:10]):
         titled = [n for n, cell in enumerate(cells) if LABEL_HEADING.fullmatch(cell)]
-        if titled and cells[1:] and not any(map(MEANT.search, cells)):
-            return index + 1, titled[0]
+        is_headed = titled or any(map(CHAIN_HEADING.fullmatch, cells))
+        if is_headed and cells[1:] and not any(map(MEANT.search, cells)):
+            return index + 1, next(iter(titled), None)
     return 0, None
 
 
@@ -76,7 +83,7 @@ def _entry(cells: list[str], column: int | None, place: str) -> tuple[Address, s
     except ValueError as error:
         raise UsageError(f"{place}: {typed[0][:70]} {error}") from None
     chosen = cells if column is None else cells[column : column + 1]
-    texts = (" ".join(strip_hidden(_ADDRESS.sub("", " ".join(c.split()))).split()) for c in chosen)
+    texts = (as_label(_ADDRESS.sub("", cell)) for cell in chosen)
     others = [text for text in (each.strip(" :=-'") for each in texts) if text]
     if others[1:]:
         raise UsageError(f'{place} has several columns of text; head the right one "label"')

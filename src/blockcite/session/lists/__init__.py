@@ -10,14 +10,15 @@ from blockcite.evm.pasted import Target, parse_pasted
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import parse_json
-from blockcite.runtime.untrusted import strip_hidden
+from blockcite.session.lists.cells import as_label
 from blockcite.session.lists.entries import AddressList
 from blockcite.session.lists.from_json import read_json
 from blockcite.session.lists.from_rows import read_tables
 from blockcite.session.lists.rows import MAX_CELLS, read_text, rows_of
 
 MAX_LABEL = 60
-_JSON = re.compile(r"[\s\[]*+\{")
+_FENCE = re.compile(r"^```\w* *$", re.M)
+_JSON = re.compile(r'\A[\s\[]*+\{|\{\s*+"[^"\n]*+"\s*+:')
 """An array of plain strings reads as text does, even as Python prints it."""
 
 
@@ -30,7 +31,7 @@ def read_list(path: Path) -> AddressList:
     text, found = read_text(path), AddressList(path)
     if text.count("\0") > len(text) // 4:
         raise UsageError(f"{path} is not UTF-8 text; save it as text or CSV in UTF-8")
-    if _JSON.match(text):
+    if _JSON.search(text := _FENCE.sub("", text)):
         try:
             read_json(parse_json(text.encode(), path, MAX_CELLS), text, found)
         except RecursionError:
@@ -54,7 +55,7 @@ def on_chain(found: AddressList, chain: Chain) -> Chosen:
             chosen.targets.append(target := parse_pasted(text, chain))
         except ValueError as error:
             raise UsageError(f"{found.place([line])}: {text[:100]} {error}") from None
-        label = " ".join(strip_hidden(" ".join((label or "").split())).split())
+        label = as_label(label or "")
         if label and target.kind == "address":
             chosen.labels.setdefault(Address.parse(target.value), label[:MAX_LABEL])
     if not chosen.targets:

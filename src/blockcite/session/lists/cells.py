@@ -59,6 +59,11 @@ def _plain(text: str) -> str:
     return strip_hidden(unicodedata.normalize("NFKC", " ".join(text.split())))
 
 
+def as_label(text: str) -> str:
+    """On one line, with nothing hidden, and its accents spelled as a keyboard types them."""
+    return " ".join(strip_hidden(" ".join(unicodedata.normalize("NFC", text).split())).split())
+
+
 def is_hex(entry: str) -> bool:
     return not is_name(entry)
 

@@ -14,6 +14,7 @@ from blockcite.session.lists.rows import Row, is_comment
 
 _HEADINGS = (kinds.ADDRESS_HEADING, kinds.HASH_HEADING, kinds.LABEL_HEADING, kinds.CHAIN_HEADING)
 _AROUND_A_CHAIN = re.compile(r"^#+ *|^on +| (wallets|addresses)$", re.I)
+_CHAIN_IS = re.compile(rf"[#\s-]*(?:{kinds.CHAIN_HEADING.pattern}) ?[:：=] ?(?P<chain>.+)", re.I)
 
 
 @dataclass
@@ -58,10 +59,15 @@ def read_tables(rows: list[Row], into: AddressList) -> None:
 
 
 def _tables(rows: list[Row], into: AddressList) -> list[_Table]:
-    tables, chain = [_Table()], None
+    tables, declared, chain = [_Table()], None, None
     for number, cells in rows:
         found, texts = list(map(entries_in, cells)), [cell for cell in cells if cell]
-        if any(found) and is_comment(cells):
+        if said := _chain_said(texts):
+            if not (declared or chain) and any(table.lines for table in tables):
+                why = "it is not clear which addresses this chain is for; give each row its chain"
+                raise UsageError(f"{into.place([number])}: {why}")
+            declared = chain = said
+        elif any(found) and is_comment(cells):
             into.skipped["not read, as it is a comment"].append(number)
         elif any(found):
             tables[-1].lines.append(_Line(number, cells, found, chain))
@@ -70,10 +76,19 @@ def _tables(rows: list[Row], into: AddressList) -> list[_Table]:
         else:
             if not texts[1:]:
                 title = _AROUND_A_CHAIN.sub("", beside(texts[0], []))
-                chain = title if is_plainly_a_chain(title) else None
+                chain = title if is_plainly_a_chain(title) else declared
             if not is_comment(cells) and re.search(r"\w", "".join(texts)):
                 into.skipped["skipped, with no address found"].append(number)
     return tables
+
+
+def _chain_said(texts: list[str]) -> str | None:
+    """By a line such as `Network: Base`, or those two words in cells of their own."""
+    if len(texts) == 2 and is_known(texts[1]):
+        texts = [": ".join(text.rstrip(":：") for text in texts)]
+    said = None if texts[1:] else _CHAIN_IS.fullmatch(texts[0])
+    named = said["chain"].strip("\"' ") if said else ""
+    return named if is_known(named) or not entries_in(named) else None
 
 
 def _is_a_heading(texts: list[str], tables: list[_Table]) -> bool:
@@ -134,12 +149,12 @@ def _of(column: int, table: _Table, line: _Line) -> list[str]:
 
 def _of_any_column(table: _Table, line: _Line, into: AddressList) -> list[str]:
     everything = [entry for found in line.found for entry in found]
-    if line.texts() and table.lines[1:]:
+    if line.texts() and len(table.lines) > 1:
         _check_one_column(line, into)
     hexes = list(filter(is_hex, everything))
     is_labelled = len(hexes) == 1 and len(everything) == 2
     # On a line of its own, `alice.eth, 0x…` is a list of two.
-    is_a_pair = not table.lines[1:] and all(map(kinds.MEANT.search, everything))
+    is_a_pair = len(table.lines) == 1 and all(map(kinds.MEANT.search, everything))
     return hexes if is_labelled and not is_a_pair else everything
 
 
@@ -165,7 +180,7 @@ def _chain(line: _Line, column: int | None) -> str | None:
     named = "" if column is None else _AROUND_A_CHAIN.sub("", line.rest(column))
     if column is not None and line.cells[column:] and not named and line.found[column]:
         named = line.cells[column] if is_known(line.cells[column]) else ""  # an id in hex
-    return kinds.chain_in(named) if named else line.chain
+    return kinds.chain_in(named or line.chain or "")
 
 
 def _label(table: _Table, line: _Line, chain_column: int | None) -> str | None:
