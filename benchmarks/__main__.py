@@ -5,14 +5,8 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = (
-    "profile",
-    "balances",
-    "logs",
-    "proofs",
-    "sql",
-    "startup",
-)  # `lists` only by name: it is slow
+NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup")
+"""`lists` is slow, so it runs only by name."""
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

@@ -12,8 +12,10 @@ from contextlib import closing
 from pathlib import Path
 
 from blockcite.agent.conversation import ToolCall
+from blockcite.agent.playbooks.profile.in_parts import PART_SIZE
 from blockcite.local.demo_addresses import ALICE, BOB, DEUR, POOL, SWAP_TX
 from tests.mcp.foreign_support import COMMAND, serve_state
+from tests.support.crowd import addresses
 from tests.support.models import balance, model_server, openai_reply, submit
 from tests.support.product import blockcite
 
@@ -58,6 +60,7 @@ def fill():
     run("mcp", "pin", "x", "--yes", "--", "python3", "server.py")
     Path("blockcite.toml").write_text(SETTINGS)
     run("profile", ALICE, DEUR, POOL, SWAP_TX, "--prove", "--out", "report-proven.json")
+    run("profile", ALICE, *addresses(PART_SIZE), "--prove", "--out", "report-in-parts.json")
     run("sync", "--address", ALICE, "--from-block", "0")
     Path("surface.json").write_text(run("tools", "surface", "--role", "clerk", "--json"))
 
@@ -87,7 +90,7 @@ def fill():
 def tidy():
     for name in ("server.py", "server.log", "state.json", "lab-run.html"):
         Path(name).unlink()
-    for name in ("state/cache", "state/lab"):
+    for name in ("state/cache", "state/lab", "state/trusted"):  # the last names this folder
         shutil.rmtree(name)
     for path in Path("state").glob("*.db"):
         with closing(sqlite3.connect(path)) as db:

@@ -36,6 +36,16 @@ def test_a_report_verifies_and_renders(run, name):
         assert "DUSD" in run("report", name, "--format", form)
 
 
+@pytest.mark.parametrize("offline", [(), ("--offline",)])
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("released/*/report-in-parts.json"))
+)
+def test_a_report_in_parts_verifies(path, offline, capsys):
+    assert main(["verify", str(path), *offline]) == 0
+    is_rebuilt = json.loads(path.read_bytes())["edition"] == EDITION
+    assert ("\nVerified" if is_rebuilt else "\nEvidence verified; ") in capsys.readouterr().out
+
+
 def test_its_proofs_hold_offline(run):
     assert "proven" in run("verify", "report-proven.json", "--offline")
 

@@ -1,5 +1,6 @@
 """A working folder that may be a stranger's: it is named, asked about, and can be refused."""
 
+import hashlib
 import json
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from blockcite.local.demo_addresses import ALICE
 from blockcite.runtime.errors import UsageError
 from blockcite.session.effects import files_in_use
 from blockcite.session.settings import load_settings
+from blockcite.session.trust import trusted_settings
 from tests.support.models import model_server, openai_reply, submit
 from tests.support.product import blockcite
 from tests.support.terminal import answering
@@ -101,6 +103,29 @@ def test_trust_ahead_covers_a_key_that_is_set_later_and_can_be_taken_back(strang
     assert blockcite(*ASK, "--refuse-untrusted").returncode == 0
     blockcite("trust", "--forget")
     assert blockcite(*ASK, "--refuse-untrusted").returncode == 2
+
+
+def test_what_was_trusted_in_format_1_stays_trusted(repository, home):
+    """The sentences are what is stored, so to reword one needs a migration."""
+    settings(
+        'base_url = "http://127.0.0.1:9/v1"\nlabels = "../mine.csv"\n'
+        'database = { dsn_env = "DSN", views = ["a", "b"] }'
+    )
+    (mine := repository.parent / "mine.csv").touch()
+    lock(command=["sh", "a b"], env=["TOKEN"])
+    stored = {
+        "blockcite.toml": [
+            "send OPENAI_API_KEY to http://127.0.0.1:9",
+            "connect to a database with your DSN, and read a, b",
+            f"read {mine}, which is outside its folder",
+        ],
+        "blockcite.lock.json": [f"""start "sh 'a b'" in {repository}, and give it your TOKEN"""],
+    }
+    (home / "trusted").mkdir()
+    for name, allowed in stored.items():
+        record = home / "trusted" / f"{hashlib.sha256(Path(name).read_bytes()).hexdigest()}.json"
+        record.write_text(json.dumps({"format": 1, "file": name, "effects": allowed}))
+    assert trusted_settings(refuse_untrusted=True).base_url == "http://127.0.0.1:9/v1"
 
 
 def test_every_command_that_reads_the_settings_has_the_flag():
