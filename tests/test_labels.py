@@ -60,6 +60,11 @@ def test_an_address_book_names_an_address_on_each_chain_apart():
     assert read_labels([Path("labels.csv")], [chains["base"]]) == {ALICE: "There", BOB: "Anywhere"}
 
 
+def test_a_json_book_gives_its_names():
+    assert read('{{"{A}": "Alice"}}') == {ALICE: "Alice"}
+    assert read('[{{\n"address": "{a}",\n"name": "Alice"\n}}, "{B}"]') == {ALICE: "Alice"}
+
+
 def test_a_chain_is_never_taken_for_the_label():
     assert read("address,chainId,who\n{A},1,Zoe\u0308\n") == {ALICE: "Zoë"}
     with pytest.raises(UsageError, match="no row with both"):

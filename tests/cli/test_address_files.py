@@ -27,7 +27,7 @@ def read(content, chain="ethereum"):
     found = read_list(Path("list.csv"))
     targets, labels = on_chain(found, CHAINS[chain])
     named = sorted({line for lines in found.skipped.values() for line in lines})
-    return [target.value for target in targets], labels, named
+    return list(dict.fromkeys(target.value for target in targets)), labels, named
 
 
 @pytest.mark.parametrize(
@@ -59,10 +59,14 @@ def read(content, chain="ethereum"):
         json.dumps([A, B, C], indent=2),
         str([A, B, C]),
         json.dumps([{"address": each, "token": DUSD} for each in (A, B, C)], indent=1),
+        "\n".join(json.dumps({"address": each}) for each in (A, B, C)),
+        f'address\tmeta\n{A}\t{{"tag": "cex"}}\n{B}\t\n{C}\t',
+        f"{A},1E+18\n{B},2.5E+18\n{C},0",
+        f"address,network fee\n{A},137\n{B},0.2\n{C},3",
         json.dumps({"team": [A, B], "Pool": C}),
         json.dumps({A: "Alice", B: {"name": "Bob"}, C: None}),
     ],
-    ids=range(28),
+    ids=range(32),
 )
 def test_a_list_reads_the_same_however_it_was_saved(content):
     assert read(content)[0] == [A, B, C]
@@ -115,6 +119,7 @@ def test_an_explorers_export_means_its_transactions(heading):
         f"network,label,wallet\nEthereum Mainnet,Alice,{A}\nBase,Bob,{B}\nSolana,Sol,{'So1' * 14}",
         f"address,name,chain\n{A},Alice,eip155:1\n{B},Bob,8453.0\n",
         f"address name chainId\n{A} Alice 1\n{B} Bob 8453\n",
+        f"address   chain   name\n{A}   eth   Alice\n{B}   base   Bob\n",
         f"Ethereum\nAlice,{A}\n\nBase wallets:\nBob,{B}\n",
         json.dumps(
             [
@@ -125,10 +130,23 @@ def test_an_explorers_export_means_its_transactions(heading):
         f"Network: Ethereum\nTeam\nAlice,{A}\n\n# chain id = 0x2105\nBob,{B}\n",
         f"Chain,Ethereum\nname,address\nAlice,{A}\n\nChain:,Base\nname,address\nBob,{B}\n",
         f"```json\n{json.dumps({'1': {A: 'Alice'}, '8453': {B: 'Bob'}}, indent=1)}\n```\n",
+        f'address,name,Chains\n{A},Alice,"eth, zora"\n{B},Bob,Base / Scroll\n',
+        f"Address,Private Name Tag,Platform\n{A},Alice,Ethereum (ERC20)\n{B},Bob,Base\n",
+        f"Wallet,Address,Chain (ID)\nAlice,{A},1\nBob,{B},8453\n",
+        f"|**Name**|**Address**|**Chain**|\n|-|-|-|\n|Alice|{A}|ERC20|\n|Bob|{B}|Base|",
+        f"Ethereum Main Network\n----\nAlice {A}\nBase\n# hot\nTeam\n{B} # Bob",
+        json.dumps([["address", "name", "chainId"], [A, "Alice", 1], [B, "Bob", 8453]]),
+        json.dumps({"networks": {"ethereumMainnet": {"Alice": A}, "base": {"Bob": B}}}),
+        json.dumps(
+            [
+                {"address": A, "name": "Alice", "network": {"name": "x", "chainId": 1}},
+                {"address": B, "name": "Bob", "chains": ["eip155:8453", "eip155:56"]},
+            ]
+        ),
         json.dumps({"data": {"addressBook": {"1": {A: "Alice"}, "8453": {B: "Bob"}}}}),
         json.dumps({"0x1": {A: {"name": "Alice"}}, "0x2105": {B: {"address": B, "name": "Bob"}}}),
     ],
-    ids=range(12),
+    ids=range(21),
 )
 def test_an_address_book_is_read_for_one_chain_with_its_names(content):
     on_ethereum, on_base = read(content), read(content, "base")
@@ -142,11 +160,26 @@ def test_an_address_book_is_read_for_one_chain_with_its_names(content):
 
 @pytest.mark.parametrize(
     "content",
-    [f"{A},Alice,1\n{B},Bob,8453", f"{A} (Ethereum)\n{B} (Base)", f"ethereum: {A}\nbase: {B}"],
-    ids=range(3),
+    [
+        f"{A},Alice,1\n{B},Bob,8453",
+        f"{A} (Ethereum)\n{B} (Base)",
+        f"ethereum: {A}\nbase: {B}",
+        f"Treasury (Ethereum): {A}\nOps (Base): {B}",
+    ],
+    ids=range(4),
 )
 def test_a_chain_is_noticed_with_no_heading(content):
     assert (read(content)[0], read(content, "base")[0]) == ([A], [B])
+
+
+def test_a_json_key_may_be_the_entry():
+    book = {"alice.eth": "Alice", B: {"address": B, "name": "Bob"}}
+    assert read(json.dumps(book, indent=1)) == (["alice.eth", B], {B: "Bob"}, [])
+
+
+def test_an_amount_is_no_label():
+    assert read(f"{A} 5 ETH\nOps (old): {B}\naddress: {C}")[1] == {B: "Ops (old)"}
+    assert read(f"{A},1E+18\n1inch,{B}\nWallet,{C}")[1] == {B: "1inch", C: "Wallet"}
 
 
 def test_a_label_is_kept_as_a_keyboard_types_it():
@@ -171,11 +204,12 @@ def test_an_amount_or_its_unit_is_no_chain(content):
         (f'[{{"address": "{A}", "chainId": 1,}}]', "not JSON"),
         (f'// ours\n[{{\n"address": "{A}",\n"chainId": 8453\n}}]', "not JSON: .* line 1"),
         (f"- address: {A}\n  chainId: 8453\n", "line 2: it is not clear which addresses"),
+        (f"- chain: eth\n  address: {A}\n- address: {B}\n  chain: base", "line 4: it is not clear"),
         ("x" * 10_000_001, "larger"),
         ("," * 500_000, "cells"),
         ("[" * 50_000 + "{}" + "]" * 50_000, "nested"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_an_unclear_list_says_why(content, cause):
     with pytest.raises(UsageError, match=cause):

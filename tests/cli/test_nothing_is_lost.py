@@ -48,6 +48,32 @@ def test_a_write_keeps_links_permissions_and_pipes():
     assert blockcite(*PROFILE, "--out", "/dev/stdout").stdout.startswith('{\n  "format": 2')
 
 
+@pytest.mark.parametrize("old", ["short", "long" * 100_000], ids=len)
+def test_a_file_in_a_read_only_folder_is_still_written(old):
+    Path("shared").mkdir()
+    (path := Path("shared/r.json")).write_text(old)
+    Path("shared").chmod(0o500)
+    assert measured(*PROFILE, "--out", path).returncode == 0
+    assert json.loads(path.read_text())["evidence"]
+
+
+def test_a_file_that_cannot_be_renamed_over_outlasts_a_full_disk(monkeypatch):
+    def mounted(draft, path):
+        raise OSError(errno.EBUSY, "busy")
+
+    def fills_up(source, target):
+        target.write(source.read(3))
+        raise OSError(errno.ENOSPC, "full")
+
+    Path("r.json").write_text("good")
+    monkeypatch.setattr(Path, "replace", mounted)
+    write_whole(Path("r.json"), "better")
+    monkeypatch.setattr(shutil, "copyfileobj", fills_up)
+    with pytest.raises(OSError, match="full"):
+        write_whole(Path("r.json"), "the best of all")
+    assert files() == {Path("r.json"): b"better"}
+
+
 @pytest.mark.parametrize("flag", ["--out", "--csv"])
 def test_a_full_disk_keeps_the_good_report_and_prints_the_new_one(flag, monkeypatch, capsys):
     def no_room(descriptor):
@@ -86,6 +112,10 @@ def test_a_full_disk_keeps_what_was_there(command):
         (*PROFILE, "--out", "blockcite.toml"),
         (*PROFILE, "--csv", "labels.csv"),
         (*PROFILE, "--out", "blockcite-home/audit.db"),
+        (*PROFILE, "--out", "blockcite-home/todos.db"),
+        (*PROFILE, "--out", "blockcite-home/lab/run.jsonl"),
+        ("ask", "hi", *MODEL, "--out", "note.md"),
+        ("lab", "show", "run.jsonl", "--html", "labels.csv"),
         (*PROFILE, "--csv", "nowhere/new.csv"),
         (*PROFILE, "--out", "locked"),
         (*COUNT, "--csv", "labels.csv"),
@@ -99,10 +129,11 @@ def test_a_full_disk_keeps_what_was_there(command):
     ids=lambda command: " ".join(map(str, (command[0], *command[-2:]))),
 )
 def test_no_output_replaces_an_input_or_another_output(command, home):
-    Path("blockcite.toml").write_text('labels = "labels.csv"')
+    Path("blockcite.toml").write_text('labels = "labels.csv"\nroles.default.folders = ["."]')
+    (home / "lab").mkdir()
     for name in ("list.txt", "labels.csv"):
         Path(name).write_text(f"{ALICE},Alice")
-    for name in ("own.py", "q.toml", home / "audit.db"):
+    for name in ("own.py", "q.toml", "note.md", home / "audit.db", home / "lab/run.jsonl"):
         Path(name).touch()
     Path("locked").touch(0o400)
     Path("link").symlink_to("list.txt")
@@ -139,7 +170,11 @@ def test_a_sync_on_a_full_disk_leaves_nothing_behind(home, most_bytes):
     assert not list(stored(home).glob("*.tmp"))
 
 
-@pytest.mark.parametrize("lose", [Path.unlink, lambda path: os.truncate(path, 100)])
+@pytest.mark.parametrize(
+    "lose",
+    [Path.unlink, lambda p: os.truncate(p, 100), lambda p: p.write_bytes(bytes(900) + b"PAR1")],
+    ids=["deleted", "cut", "zeroed"],
+)
 @pytest.mark.parametrize("next_sync", [ALICE, BOB])
 def test_any_sync_mends_a_lost_file(home, lose, next_sync):
     blockcite(*SYNC, ALICE)

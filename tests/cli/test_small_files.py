@@ -28,7 +28,9 @@ def refusal(name, text, *command):
 @pytest.mark.parametrize(
     ("place", "value", "why"),
     [
-        ("calls", [{}] * MANY, "entries in `calls`"),
+        ("calls", [{}] * 200_000, "entries in `calls`"),
+        ("calls", [{}] * MANY, "too many objects"),
+        ("calls.0.arguments", {"a": [{"": {}}] * 800_000}, "too many objects"),
         ("calls", [{}] * 90_000, "calls.0.tool: is required"),
         ("calls.0.arguments", [{}] * 2 * MANY, "values"),
         (
@@ -39,7 +41,7 @@ def refusal(name, text, *command):
         ("evidence.0.text", {"untrusted_text": "", "flags": [0] * MANY}, "flags.0"),
         ("evidence.0.inputs", ["f1"] * MANY, "inputs"),
         ("pins.0.listed", ["a"] * MANY, "listed"),
-        ("proofs.chains.0.logs", [{}] * MANY, "logs.0"),
+        ("proofs.chains.0.logs", [{}] * 300_000, "logs.0"),
         ("proofs.preimages", dict.fromkeys(range(300_000), 0), "preimages"),
         ("template", "two {f1} " * MANY, "template that is too long"),
         ("question", "two " * MANY, "question that is too long"),
@@ -81,6 +83,19 @@ def test_a_character_that_passes_for_another_is_named(line, cause):
     Path("a.toml").write_text(f'a = "é" # é\n{line}')
     with pytest.raises(UsageError, match=rf"Line 2 has U\+.... \({cause}\)"):
         read_toml(Path("a.toml"))
+
+
+@pytest.mark.parametrize(
+    "filler", ["\ufdfa" * MANY, "\naddress" * 390_000], ids=["NFKC", "headings"]
+)
+def test_a_list(filler):
+    assert "no address" in refusal("list.txt", filler, "profile", "--from", "list.txt")
+
+
+def test_a_long_word_among_the_labels():
+    Path("blockcite.toml").write_text('labels = "l.csv"')
+    text = f"0x{'1' * 40}," + "z" * MANY
+    assert "at most 60" in refusal("l.csv", text, "profile", "0x" + "1" * 40, "--chain", "demo")
 
 
 def test_a_lock_file_a_run_and_a_surface():

@@ -105,6 +105,12 @@ def test_trust_ahead_covers_a_key_that_is_set_later_and_can_be_taken_back(strang
     assert blockcite(*ASK, "--refuse-untrusted").returncode == 2
 
 
+def test_a_lock_file_that_links_elsewhere_is_read_from_there(repository):
+    (other := repository.parent / "other.json").write_text('{"format": 1, "servers": {}}')
+    Path("blockcite.lock.json").symlink_to(other)
+    assert effects() == [f"read {other}, which is outside its folder"]
+
+
 def test_what_was_trusted_in_format_1_stays_trusted(repository, home):
     """The sentences are what is stored, so to reword one needs a migration."""
     settings(

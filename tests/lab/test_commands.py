@@ -6,6 +6,7 @@ import pytest
 from blockcite.agent.conversation import ToolCall
 from blockcite.cli.main import main
 from blockcite.lab.lint import lint
+from blockcite.lab.page import is_a_page
 from blockcite.lab.store import read_run
 from blockcite.lab.usage import Usage
 from tests.mcp.foreign_support import COMMAND, pin, serve_state
@@ -88,6 +89,15 @@ def test_an_interrupted_run_resumes_even_from_a_torn_line(home, capsys):
     code, requests = run(good)
     assert (code, len(requests)) == (0, 14)
     assert json.loads(capsys.readouterr().out)["trials"] == 10
+
+
+def test_the_page_beside_a_log_replaces_only_the_labs_own():
+    good = answering("It seats 12.")
+    run(good, out=["--out", "index.jsonl"])
+    assert is_a_page(Path("index.html"))
+    Path("index.html").write_text("mine")
+    assert run(good, out=["--out", "index.jsonl"])[0] == 0
+    assert Path("index.html").read_text() == "mine"
 
 
 def test_a_last_trial_that_lost_only_its_line_end_is_kept(home, capsys):

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from itertools import combinations
 from pathlib import Path
 
@@ -16,9 +17,10 @@ _INPUTS = {
     "report": "the report, which `verify` needs",
 }
 _STORED = ("*.db", "*.db-wal", "*.db-shm", "lab/*.db", "trusted/*", "transfers/*/*")
+_SAVED = ("lab/*.jsonl", "reports/*")
 
 
-def check_outputs(args: Namespace, settings: Settings | None) -> None:
+def check_outputs(args: Namespace, settings: Settings) -> None:
     given = {f"--{name}": getattr(args, name, None) for name in _OUTPUTS}
     outputs = {flag: Path(path) for flag, path in given.items() if path and path != "-"}
     for flag, path in outputs.items():
@@ -30,12 +32,14 @@ def check_outputs(args: Namespace, settings: Settings | None) -> None:
             raise UsageError(f"{flag} and {other_flag} both name {path}; give each its own file")
     for flag, path in files.items():
         for what, source in _inputs(args, settings):
-            if source.exists() and _is_same(path, source):
+            if _is_same(path, source):
                 raise UsageError(f"{flag} would overwrite {path}, {what}; name a new file")
+        if what_else := _in_a_folder(real_path(path), flag, args, settings):
+            raise UsageError(f"{flag} would overwrite {path}, {what_else}; name a new file")
         check_writable(path)
 
 
-def _inputs(args: Namespace, settings: Settings | None) -> Iterator[tuple[str, Path]]:
+def _inputs(args: Namespace, settings: Settings) -> Iterator[tuple[str, Path]]:
     for name, what in _INPUTS.items():
         if path := getattr(args, name, None):
             yield what, path
@@ -45,14 +49,27 @@ def _inputs(args: Namespace, settings: Settings | None) -> Iterator[tuple[str, P
         for name in (name for names in getattr(args, flag, None) or () for name in names):
             if name.lower().endswith(".toml"):
                 yield f"a file given with --{flag}", Path(name)
-    home = state_folder()
-    yield from (("the settings", path) for path in (Path(FILE_NAME), home / FILE_NAME))
-    if settings:
-        for path in (settings.lock, *settings.labels, *settings.token_lists):
-            yield "a file that the settings use", settings.folder / path
-    yield from (
-        ("a file of the state folder", path) for each in _STORED for path in home.glob(each)
-    )
+    yield from (("the settings", folder / FILE_NAME) for folder in (Path(), state_folder()))
+    for path in (settings.lock, *settings.labels, *settings.token_lists):
+        yield "a file that the settings use", settings.folder / path
+
+
+def _in_a_folder(path: Path, flag: str, args: Namespace, settings: Settings) -> str | None:
+    """What `path` is, if it is one of the state folder's, or a document that `ask` reads."""
+    if path.is_relative_to(home := real_path(state_folder())):
+        is_resumed = flag == "--out" and hasattr(args, "arms")
+        kept = _STORED + (_SAVED if path.exists() and not is_resumed else ())
+        if any(fnmatch(path.relative_to(home).as_posix(), each) for each in kept):
+            return "a file of the state folder"
+    if hasattr(args, "question") and path.exists() and settings.roles:
+        from blockcite.engines.documents.text import READERS
+
+        roles = settings.roles.values()
+        folders = (each for role in roles for each in (*role.folders, *role.trusted_folders))
+        inside = (path.is_relative_to(real_path(settings.folder / f.expanduser())) for f in folders)
+        if path.suffix.lower() in READERS and any(inside):
+            return "one of your documents"
+    return None
 
 
 def _is_same(a: Path, b: Path) -> bool:

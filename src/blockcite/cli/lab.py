@@ -67,12 +67,14 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from blockcite.cli._destinations import check_outputs
     from blockcite.lab.store import read_run
+    from blockcite.session.settings import load_settings
 
     if args.action == "run":
         return await _run(args)
     if args.action == "compare":
         return _compare(read_run(args.before), read_run(args.after), args)
-    check_outputs(args, None)
+    if args.html:
+        check_outputs(args, load_settings())  # read only for the names of their files
     _show(read_run(args.file), args.html, args)
     return 0
 
@@ -103,8 +105,19 @@ async def _run(args: Namespace) -> int:
         except ModelError as error:
             tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
             return 3
-    _show(file, args.html or file.path.with_name(f"{file.path.stem}.html"), args)
+    _show(file, args.html or _page_beside(file.path), args)
     return 0
+
+
+def _page_beside(log: Path) -> Path | None:
+    from blockcite.cli._output import tell
+    from blockcite.lab.page import is_a_page
+
+    page = log.with_name(f"{log.stem}.html")
+    if page.exists() and not is_a_page(page):
+        tell(f"{page} is not the lab's, and was left. For a page: lab show {log} --html FILE")
+        return None
+    return page
 
 
 def _experiment(session: "Session", args: Namespace) -> "Experiment":

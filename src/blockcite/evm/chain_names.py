@@ -9,8 +9,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 from blockcite.evm.chains import Chain, known_chains
 
-_NUMBER = re.compile(r"(?:eip155[:-])?(?:([0-9]{1,18})(?:\.0+)?|(0x[0-9a-f]{1,15}))")
-_FILLER = re.compile(r"(?:-(?:mainnet|network|chain|one))+$")
+_NUMBER = re.compile(r"(?:eip155[:_-])?(?:([0-9]{1,18})(?:\.0+)?|(0x[0-9a-f]{1,15}))")
+_FILLER = re.compile(r"(?:mainnet|main|network|chain|one)*(?:\(.*)?$")
+_SEVERAL = re.compile(r"[,;/|&+、，]| and ")
 _CHAIN_KEY = re.compile(r"(chain|network)([_-]?(id|name))?", re.I)
 _EXPLORER = re.compile(r"scan\.\w+$|\.blockscout\.com$")
 _OF_MANY_CHAINS = ("blockscan.com", "routescan.io", "layerzeroscan.com")
@@ -31,7 +32,7 @@ def _tables() -> _Tables:
     ]
     rows += [(c.id, [c.name, *c.aliases], [_host(c.explorer or "")]) for c in known_chains()]
     return _Tables(
-        ids={name: id_ for id_, names, _ in rows for name in names},
+        ids={_folded(name): id_ for id_, names, _ in rows for name in names},
         hosts={host: id_ for id_, _, hosts in rows for host in hosts if host},
         names={id_: names[0] for id_, names, _ in rows},
     )
@@ -39,10 +40,15 @@ def _tables() -> _Tables:
 
 def id_of(name: str) -> int | None:
     """Any number is an id. A name must be one that is listed."""
-    folded = "-".join(re.split(r"[\s_]+", name[:100].strip().lower()))
-    if number := _NUMBER.fullmatch(folded):
+    if number := _NUMBER.fullmatch(name[:100].strip().lower()):
         return int(number[1]) if number[1] else int(number[2], 16)
+    folded = _folded(name[:100])
     return _tables().ids.get(folded) or _tables().ids.get(_FILLER.sub("", folded))
+
+
+def _folded(name: str) -> str:
+    """`Base Sepolia`, `base-sepolia` and `baseSepolia` are one."""
+    return re.sub(r"[\s_-]", "", name.lower())
 
 
 def is_known(name: str) -> bool:
@@ -50,14 +56,20 @@ def is_known(name: str) -> bool:
 
 
 def is_meant(name: str, chain: Chain) -> bool:
-    return chain.is_called(name) or id_of(name) == chain.id
+    return any(chain.is_called(each) or id_of(each) == chain.id for each in _each_of(name))
+
+
+def _each_of(name: str) -> list[str]:
+    """A row of an address book may be for several chains."""
+    return [name, *map(str.strip, _SEVERAL.split(name[:1000]))]
 
 
 def other_chain(name: str, chain: Chain) -> str | None:
     """None if `name` means `chain`. Otherwise what is wrong, in words that follow an address."""
     if is_meant(name, chain):
         return None
-    if (other := _tables().names.get(id_of(name) or 0)) is None:
+    known = (_tables().names.get(id_of(each) or 0) for each in _each_of(name))
+    if (other := next(filter(None, known), None)) is None:
         return f"names chain {name[:40]}, which is not known, and this is {chain.name}"
     is_built_in = any(known.name == other for known in known_chains())
     advice = f"give --chain {other}" if is_built_in else f"add [chains.{other}] to the settings"

@@ -51,6 +51,11 @@ def run_page(path: Path) -> str:
     )
 
 
+def is_a_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<title>Lab run " in file.read(500)
+
+
 def _charts(figures: Figures) -> Iterator[str]:
     arms = main_arms(figures)
     for mark in _CHARTED:

@@ -131,11 +131,11 @@ class Store:
             raise
 
     def is_intact(self, segment: Segment) -> bool:
-        """False if its file was deleted or cut short."""
+        """False if its file was deleted, cut short or written over."""
         if segment.file is None:
             return True
         with suppress(FileNotFoundError), (self.folder / segment.file).open("rb") as file:
-            if file.seek(0, os.SEEK_END) > 2 * len(_MAGIC):
+            if file.read(len(_MAGIC)) == _MAGIC and file.seek(0, os.SEEK_END) > 2 * len(_MAGIC):
                 file.seek(-len(_MAGIC), os.SEEK_END)
                 return file.read() == _MAGIC
         return False

@@ -14,6 +14,7 @@ from pydantic_core import CoreSchema
 from blockcite.runtime.errors import UsageError
 
 MAX_JSON_VALUES = 2_500_000
+_FREE_CONTAINERS, _BYTES_FOR_A_CONTAINER = 300_000, 50
 MAX_TOML_BYTES = 2_000_000
 MAX_TOML_VALUES = 100_000
 MAX_TOML_DEPTH = 32
@@ -63,6 +64,9 @@ def check_json_size(content: bytes, name: object, most: int = MAX_JSON_VALUES) -
     """Three bytes can spell a value that takes a hundred once it is parsed."""
     if sum(map(content.count, b"{[,")) > most:
         raise UsageError(f"{name} holds more than {most:,} values, which is too many")
+    containers = sum(map(content.count, b"{[")) - content.count(b"{f")  # that is a placeholder
+    if containers > _FREE_CONTAINERS + len(content) // _BYTES_FOR_A_CONTAINER:
+        raise UsageError(f"{name} holds too many objects and arrays for its size")
 
 
 def parse_json(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> Any:

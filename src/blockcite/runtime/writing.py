@@ -5,8 +5,10 @@ import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import gettempdir
 
 _STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
+_CANNOT_RENAME = (errno.EBUSY, errno.EXDEV, errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 def write_whole(path: Path, content: bytes | str | Iterable[str]) -> None:
@@ -36,13 +38,17 @@ def real_path(path: Path) -> Path:
 def check_writable(path: Path) -> None:
     """Renaming needs only the folder's permission, so the file's own is asked for here."""
     real = real_path(path)
-    if not all(os.access(each, os.W_OK) for each in (real.parent, real) if each.exists()):
+    needed = real if real.exists() else real.parent
+    if needed.exists() and not os.access(needed, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(path))
 
 
 def _replace(path: Path, pieces: Iterable[bytes]) -> None:
     check_writable(path)
-    draft = path.with_name(f".blockcite-{os.urandom(6).hex()}.tmp")
+    is_beside = not path.exists() or os.access(path.parent, os.W_OK)
+    draft = (
+        path.parent if is_beside else Path(gettempdir())
+    ) / f".blockcite-{os.urandom(6).hex()}.tmp"
     try:
         with draft.open("xb") as file:
             if path.exists():
@@ -50,6 +56,31 @@ def _replace(path: Path, pieces: Iterable[bytes]) -> None:
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except OSError as error:
+            if not path.exists() or error.errno not in _CANNOT_RENAME:
+                raise
+            _copy_over(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_over(draft: Path, path: Path) -> None:
+    """For a file that is mounted alone, as in a container, or is in a read-only folder.
+
+    What is new at its end goes first, so that a full disk shows while the old content is whole.
+    """
+    old_size = path.stat().st_size
+    with draft.open("rb") as new:
+        try:
+            with path.open("ab") as file:
+                new.seek(old_size)
+                shutil.copyfileobj(new, file)
+        except OSError:
+            os.truncate(path, old_size)
+            raise
+        with path.open("r+b") as file:
+            new.seek(0)
+            shutil.copyfileobj(new, file)
+            file.truncate()

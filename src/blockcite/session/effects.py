@@ -26,7 +26,8 @@ def files_in_use(settings: Settings, *, with_every_key: bool = False) -> dict[Pa
         keys = [key for key in _KEYS if with_every_key or os.environ.get(key)]
         found[settings.file] = list(dict.fromkeys(_of_settings(settings, keys)))
     if is_working_folders_lock(settings) and os.path.isfile(settings.lock_file):  # noqa: PTH113
-        found[settings.lock_file.absolute()] = _of_lock(settings.lock_file)
+        linked = () if settings.is_in_file("lock") else _outside(settings, [settings.lock])
+        found[settings.lock_file.absolute()] = [*linked, *_of_lock(settings.lock_file)]
     return found
 
 
@@ -46,7 +47,11 @@ def _of_settings(settings: Settings, keys: list[str]) -> Iterator[str]:
     named += [settings.lock] if settings.is_in_file("lock") else []
     for role in settings.roles.values():
         named += [folder.expanduser() for folder in (*role.folders, *role.trusted_folders)]
-    for path in named:
+    yield from _outside(settings, named)
+
+
+def _outside(settings: Settings, paths: list[Path]) -> Iterator[str]:
+    for path in paths:
         if not (real := real_path(settings.folder / path)).is_relative_to(
             real_path(settings.folder)
         ):

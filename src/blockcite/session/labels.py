@@ -8,18 +8,12 @@ from blockcite.evm.chain_names import is_meant
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
-from blockcite.session.lists import MAX_LABEL
-from blockcite.session.lists.cells import (
-    CHAIN_HEADING,
-    LABEL_HEADING,
-    MEANT,
-    WHOLE,
-    as_label,
-    chain_in,
-)
+from blockcite.session.lists import MAX_LABEL, is_json, read_list
+from blockcite.session.lists.cells import CHAIN_HEADING, LABEL_HEADING, MEANT, WHOLE, as_label
+from blockcite.session.lists.chains import chain_in
 from blockcite.session.lists.rows import Row, is_comment, read_text, rows_of
 
-_ADDRESS = re.compile(r"(?:[\w:]+:)?(0x[0-9a-z]{3,}|\b[0-9a-f]{38,})", re.I | re.A)
+_ADDRESS = re.compile(r"(?:[\w:]{1,60}:)?(0x[0-9a-z]{3,}|\b[0-9a-f]{38,})", re.I | re.A)
 
 
 def read_labels(paths: Iterable[Path], chains: Collection[Chain] = ()) -> dict[Address, str]:
@@ -40,7 +34,13 @@ def read_labels(paths: Iterable[Path], chains: Collection[Chain] = ()) -> dict[A
 
 
 def _entries(path: Path) -> list[tuple[int, str | None, Address, str]]:
-    rows = [row for row in rows_of(read_text(path), path) if not is_comment(row[1])]
+    if is_json(text := read_text(path)):
+        return [
+            (line, named, *_entry([address, label], 1, f"{path}, line {line}"))
+            for line, address, label, named in read_list(path).entries
+            if label and WHOLE.search(address)
+        ]
+    rows = [row for row in rows_of(text, path) if not is_comment(row[1])]
     if any("\ufffd" in cell or "\0" in cell for _, cells in rows for cell in cells):
         raise UsageError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
     start, column = _heading(rows)

@@ -18,8 +18,9 @@ from blockcite.session.lists.rows import MAX_CELLS, read_text, rows_of
 
 MAX_LABEL = 60
 _FENCE = re.compile(r"^```\w* *$", re.M)
-_JSON = re.compile(r'\A[\s\[]*+\{|\{\s*+"[^"\n]*+"\s*+:')
+_JSON = re.compile(r'\A[\s\[]*+\{|\A\s*+\[\s*+\[\s*+"|^[ \[]*+\{\s*+"', re.M)
 """An array of plain strings reads as text does, even as Python prints it."""
+_BETWEEN_JSON_LINES = re.compile(r"\}(?= *+\n\s*+\{)")
 
 
 class Chosen(NamedTuple):
@@ -31,7 +32,9 @@ def read_list(path: Path) -> AddressList:
     text, found = read_text(path), AddressList(path)
     if text.count("\0") > len(text) // 4:
         raise UsageError(f"{path} is not UTF-8 text; save it as text or CSV in UTF-8")
-    if _JSON.search(text := _FENCE.sub("", text)):
+    if is_json(text := _FENCE.sub("", text)):
+        if _BETWEEN_JSON_LINES.search(text):
+            text = f"[{_BETWEEN_JSON_LINES.sub('},', text)}]"
         try:
             read_json(parse_json(text.encode(), path, MAX_CELLS), text, found)
         except RecursionError:
@@ -42,6 +45,10 @@ def read_list(path: Path) -> AddressList:
         lines = "".join(f" {note}" for note in found.notes())[:500]
         raise UsageError(f"{path} holds no address; it must be text, CSV or JSON in UTF-8.{lines}")
     return found
+
+
+def is_json(text: str) -> bool:
+    return bool(_JSON.search(text))
 
 
 def on_chain(found: AddressList, chain: Chain) -> Chosen:

@@ -3,12 +3,11 @@
 import re
 import unicodedata
 
-from blockcite.evm.chain_names import id_of, is_known
 from blockcite.evm.pasted import is_name
 from blockcite.runtime.untrusted import strip_hidden
 
 # Broken addresses match too, so that they are reported and not passed over as a title.
-_HEX = r"0x[0-9a-f]{3}|\b0x\w{20}|[0-9a-f]{38}|^\d([.,]\d+)?E\+\d\d$"
+_HEX = r"0x[0-9a-f]{3}|\b0x\w{20}|[0-9a-f]{38}|^\d([.,]\d+)?E\+[3-9]\d$"
 HEX = re.compile(_HEX, re.I)
 MEANT = re.compile(rf"{_HEX}|\w\.eth\b", re.I)
 WHOLE = re.compile(r"[0-9a-f]{40}", re.I)
@@ -17,17 +16,19 @@ ADDRESS_HEADING = re.compile(
     r"((wallet|holder|account|eth|evm)[ _]?)?(address|addr)(es)?|wallets?|(钱包)?地址", re.I
 )
 HASH_HEADING = re.compile(r"((tx|txn|transaction)[ _]?)?hash|tx[ _]?id|交易哈希", re.I)
-LABEL_HEADING = re.compile(r"label|(name ?)?tag|name|alias|nickname|标签|名称|名字|备注", re.I)
-CHAIN_HEADING = re.compile(r"((block)?chain|network)([ _-]?(id|name))?|链( ?id)?|公链|网络", re.I)
+LABEL_HEADING = re.compile(
+    r"((private|public|contact|wallet|account|address)[ _]?)?(label|(name ?)?tag|name)"
+    r"|alias|nickname|标签|名称|名字|备注",
+    re.I,
+)
+CHAIN_HEADING = re.compile(
+    r"((block)?chain|network)([ _-]?(id|name|\(id\)))?s?|链( ?id)?|公链|网络", re.I
+)
 
 _WORD = re.compile(r"[!-+\--:<-{}~]+")  # printable ASCII, but for , ; and |
+_FULL_WIDTH = re.compile("[…\uff00-\uffef]+")  # elsewhere, NFKC can make one character eighteen
 _BETWEEN = re.compile(r"[\s,;|、]+")
 _PUNCTUATION = "\"'`“”‘’<>()[]{}=*:;,.。- "
-_EVERY_CHAIN = ("", "all", "any", "evm", "*", "-")
-_ALSO_OTHER_WORDS = {
-    *("eth", "op", "opt", "arb", "bnb", "avax", "matic", "pol", "ftm", "gno", "xdai", "scr"),
-    *("local", "dev", "sep", "era", "ink", "foundry"),
-}
 
 
 def entries_in(cell: str) -> list[str]:
@@ -56,7 +57,8 @@ def _words(text: str) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    return strip_hidden(unicodedata.normalize("NFKC", " ".join(text.split())))
+    narrow = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+    return strip_hidden(" ".join(narrow.split()))
 
 
 def as_label(text: str) -> str:
@@ -71,16 +73,5 @@ def is_hex(entry: str) -> bool:
 def beside(cell: str, entries: list[str]) -> str:
     """What a cell says apart from its one entry."""
     rest = "" if entries[1:] else cell.replace("".join(entries), "")
-    return rest.strip(_PUNCTUATION + "：（）")
-
-
-def chain_in(cell: str) -> str | None:
-    """What a cell under a chain's heading names, unless that is every chain."""
-    return None if cell.lower() in _EVERY_CHAIN else cell
-
-
-def is_plainly_a_chain(text: str) -> bool:
-    """With no heading to say so, `ETH` may be a unit, and 10 an amount."""
-    if not is_known(text) or text.lower() in _ALSO_OTHER_WORDS:
-        return False
-    return not text[0].isdigit() or (id_of(text) != 1 and (id_of(text) or 0) % 5 != 0)
+    rest = rest.strip(_PUNCTUATION + "：（）")
+    return rest + ")" if rest.count("(") > rest.count(")") else rest

@@ -8,8 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from blockcite.evm.chain_names import id_of
+from blockcite.evm.pasted import is_name
 from blockcite.session.lists import cells as kinds
 from blockcite.session.lists.cells import entries_in
+from blockcite.session.lists.chains import chain_in, is_plainly_a_chain
 from blockcite.session.lists.entries import AddressList, Entry
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
@@ -27,8 +29,21 @@ def read_json(value: Any, text: str, into: AddressList) -> None:
         if string.strip() and not entries:
             into.skipped["a text was skipped, with no address found"].append(line)
     for string, left in lines.items():
-        if left and kinds.WHOLE.search(string):
+        if left and _is_an_entry(string):
             into.skipped["an address under another key, or a repeated key, was not read"] += left
+
+
+def _is_an_entry(string: str) -> bool:
+    return bool(kinds.WHOLE.search(string)) or is_name(string)
+
+
+def _as_objects(value: list[Any]) -> list[Any]:
+    """A table of arrays under their heading, as a spreadsheet's API gives it."""
+    if value and all(isinstance(row, list) for row in value):
+        heading = list(map(str, value[0]))
+        if any(map(kinds.ADDRESS_HEADING.fullmatch, heading)):
+            return [dict(zip(heading, row, strict=False)) for row in value[1:]]
+    return value
 
 
 def _lines_of_strings(text: str) -> defaultdict[str, deque[int]]:
@@ -44,36 +59,49 @@ def _walk(value: Any, label: str | None, chain: str | None) -> Iterator[Found]:
     if isinstance(value, str):
         yield value, label, chain
     elif isinstance(value, list):
-        yield from (found for item in value for found in _walk(item, None, chain))
+        yield from (found for item in _as_objects(value) for found in _walk(item, None, chain))
     elif isinstance(value, dict):
         yield from _of_object(value, label, _under(kinds.CHAIN_HEADING, value) or chain)
 
 
 def _of_object(fields: dict[str, Any], label: str | None, chain: str | None) -> Iterator[Found]:
-    chain, label = chain and kinds.chain_in(chain), _under(kinds.LABEL_HEADING, fields) or label
+    chain, label = chain and chain_in(chain), _under(kinds.LABEL_HEADING, fields) or label
     main = _under(kinds.ADDRESS_HEADING, fields) or _under(kinds.HASH_HEADING, fields)
     if main:
         yield main, label, chain
     for key, value in fields.items():
-        if kinds.WHOLE.search(key):
+        if _is_an_entry(key):
             inner = value if isinstance(value, dict) else {"name": value}
             own = _under(kinds.CHAIN_HEADING, inner) or chain
-            yield key, _under(kinds.LABEL_HEADING, inner), own
+            is_twice = _under(kinds.ADDRESS_HEADING, inner) == key
+            yield from [(key, _under(kinds.LABEL_HEADING, inner), own)] * (1 + is_twice)
+        elif kinds.CHAIN_HEADING.fullmatch(key) and _named(value):
+            continue
         elif isinstance(value, dict | list):
             yield from _walk(value, None, key if id_of(key) else chain)
-        elif isinstance(value, str) and not (main or kinds.CHAIN_HEADING.fullmatch(key)):
-            if kinds.is_plainly_a_chain(key):
+        elif isinstance(value, str) and not main:
+            if is_plainly_a_chain(key):
                 yield value, label, key
             elif entries_in(value):
                 yield value, label or key, chain
 
 
 def _under(heading: re.Pattern[str], fields: dict[str, Any]) -> str | None:
-    """The plain value of the first such key. A chain may be an object, with its `id`."""
+    """The plain value of the first such key. A chain may be an object, or several."""
     for key, value in fields.items():
         if heading.fullmatch(key):
-            if isinstance(value, dict) and heading is kinds.CHAIN_HEADING:
-                value = value.get("id")
+            if heading is kinds.CHAIN_HEADING:
+                value = _named(value)
             if isinstance(value, str | int | float):
                 return str(value)
     return None
+
+
+def _named(chain: Any) -> str | None:
+    """None for a table by chain, as `"networks": {"base": …}` is, or for a list of such."""
+    if isinstance(chain, list):
+        is_plain = chain and all(isinstance(each, str | int) for each in chain)
+        return ", ".join(map(str, chain)) if is_plain else None
+    if isinstance(chain, dict):
+        chain = next((chain[key] for key in ("chainId", "id", "name") if key in chain), None)
+    return str(chain) if isinstance(chain, str | int | float) else None

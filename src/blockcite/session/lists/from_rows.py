@@ -8,13 +8,14 @@ from itertools import zip_longest
 from blockcite.evm.chain_names import is_known
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists import cells as kinds
-from blockcite.session.lists.cells import beside, entries_in, is_hex, is_plainly_a_chain
+from blockcite.session.lists import chains
+from blockcite.session.lists.cells import beside, entries_in, is_hex
+from blockcite.session.lists.chains import is_plainly_a_chain
 from blockcite.session.lists.entries import AddressList, Entry
 from blockcite.session.lists.rows import Row, is_comment
 
 _HEADINGS = (kinds.ADDRESS_HEADING, kinds.HASH_HEADING, kinds.LABEL_HEADING, kinds.CHAIN_HEADING)
-_AROUND_A_CHAIN = re.compile(r"^#+ *|^on +| (wallets|addresses)$", re.I)
-_CHAIN_IS = re.compile(rf"[#\s-]*(?:{kinds.CHAIN_HEADING.pattern}) ?[:：=] ?(?P<chain>.+)", re.I)
+_AMOUNT = re.compile(r"[\W\d]*+|[$€£]?[\d.,]++(E[+-]\d+| [A-Z]{2,6})")
 
 
 @dataclass
@@ -59,36 +60,38 @@ def read_tables(rows: list[Row], into: AddressList) -> None:
 
 
 def _tables(rows: list[Row], into: AddressList) -> list[_Table]:
-    tables, declared, chain = [_Table()], None, None
+    """A chain that a title names holds until another does."""
+    tables, chain, waiting = [_Table()], None, None
     for number, cells in rows:
-        found, texts = list(map(entries_in, cells)), [cell for cell in cells if cell]
-        if said := _chain_said(texts):
-            if not (declared or chain) and any(table.lines for table in tables):
-                why = "it is not clear which addresses this chain is for; give each row its chain"
-                raise UsageError(f"{into.place([number])}: {why}")
-            declared = chain = said
+        found = list(map(entries_in, cells))
+        cells = cells if any(found) else [cell.strip("*`_ ") for cell in cells]  # Markdown's
+        if not (texts := [cell for cell in cells if cell]):
+            continue
+        if declared := chains.declared_by(texts):
+            if waiting or (chain is None and any(table.lines for table in tables)):
+                raise _unclear_chain(into, number)
+            chain, waiting = declared, number
         elif any(found) and is_comment(cells):
             into.skipped["not read, as it is a comment"].append(number)
         elif any(found):
             tables[-1].lines.append(_Line(number, cells, found, chain))
+            waiting = None
         elif _is_a_heading(texts, tables):
+            if len(tables) > 1 and not tables[-1].lines:
+                tables.pop()
             tables.append(_Table(cells))
-        else:
-            if not texts[1:]:
-                title = _AROUND_A_CHAIN.sub("", beside(texts[0], []))
-                chain = title if is_plainly_a_chain(title) else declared
-            if not is_comment(cells) and re.search(r"\w", "".join(texts)):
-                into.skipped["skipped, with no address found"].append(number)
+        elif not texts[1:] and is_plainly_a_chain(title := chains.bare(beside(texts[0], []))):
+            chain = title
+        elif not is_comment(cells) and re.search(r"\w", "".join(texts)):
+            into.skipped["skipped, with no address found"].append(number)
+    if waiting and any(table.lines for table in tables):
+        raise _unclear_chain(into, waiting)
     return tables
 
 
-def _chain_said(texts: list[str]) -> str | None:
-    """By a line such as `Network: Base`, or those two words in cells of their own."""
-    if len(texts) == 2 and is_known(texts[1]):
-        texts = [": ".join(text.rstrip(":：") for text in texts)]
-    said = None if texts[1:] else _CHAIN_IS.fullmatch(texts[0])
-    named = said["chain"].strip("\"' ") if said else ""
-    return named if is_known(named) or not entries_in(named) else None
+def _unclear_chain(into: AddressList, line: int) -> UsageError:
+    why = "it is not clear which addresses this chain is for; give each row its chain"
+    return UsageError(f"{into.place([line])}: {why}")
 
 
 def _is_a_heading(texts: list[str], tables: list[_Table]) -> bool:
@@ -106,7 +109,7 @@ def _read(table: _Table, into: AddressList) -> None:
     column, chain_column = _entry_column(table, into), _chain_column(table)
     for line in table.lines:
         taken = _of_any_column(table, line, into) if column is None else _of(column, table, line)
-        label = _label(table, line, chain_column) if len(taken) == 1 else None
+        label = _label(taken[0], table, line, chain_column) if len(taken) == 1 else None
         into.entries += [Entry(line.number, x, label, _chain(line, chain_column)) for x in taken]
         left = {x for found in line.found for x in found if kinds.WHOLE.search(x) or not is_hex(x)}
         if left.difference(taken) or not taken:
@@ -159,13 +162,16 @@ def _of_any_column(table: _Table, line: _Line, into: AddressList) -> list[str]:
 
 
 def _chain_column(table: _Table) -> int | None:
-    """The one so headed, or else one with no heading that mostly names chains."""
+    """The one so headed, or else one that mostly names chains, unless it is headed otherwise."""
     if headed := table.headed[kinds.CHAIN_HEADING]:
         return next((n for n in headed if table.heading[n].lower().endswith("id")), headed[0])
     for column, texts in enumerate(_columns(table)):
-        is_headed = len(table.heading) > 1 and any(table.heading[column : column + 1])
-        is_mostly = 2 * sum(map(is_known, texts)) > len(texts)
-        if is_mostly and not is_headed and any(map(is_plainly_a_chain, texts)):
+        heading = "".join(table.heading[column : column + 1]) if len(table.heading) > 1 else ""
+        named = list(filter(is_plainly_a_chain, texts))
+        if chains.ABOUT_CHAINS.search(heading) and not all(map(str.isdigit, named)):
+            return column
+        may_be = not heading or chains.ABOUT_CHAINS.search(heading)
+        if may_be and named and 2 * sum(map(is_known, texts)) > len(texts):
             return column
     return None
 
@@ -173,20 +179,27 @@ def _chain_column(table: _Table) -> int | None:
 def _columns(table: _Table) -> Iterator[list[str]]:
     """The first few, each with the texts that stand in it beside the entries."""
     rests = ([line.rest(column) for column in range(len(line.cells[:8]))] for line in table.lines)
-    return ([_AROUND_A_CHAIN.sub("", x) for x in texts if x] for texts in zip_longest(*rests))
+    return ([chains.bare(text) for text in texts if text] for texts in zip_longest(*rests))
 
 
 def _chain(line: _Line, column: int | None) -> str | None:
-    named = "" if column is None else _AROUND_A_CHAIN.sub("", line.rest(column))
-    if column is not None and line.cells[column:] and not named and line.found[column]:
-        named = line.cells[column] if is_known(line.cells[column]) else ""  # an id in hex
-    return kinds.chain_in(named or line.chain or "")
+    if column is None or not line.cells[column:]:
+        named = chains.in_brackets(line.cells)
+    elif line.found[column] and not is_known(line.cells[column]):  # an id in hex is no entry
+        named = line.rest(column)
+    else:
+        named = line.cells[column]
+    return chains.chain_in(chains.bare(named or line.chain or ""))
 
 
-def _label(table: _Table, line: _Line, chain_column: int | None) -> str | None:
-    if headed := table.headed[kinds.LABEL_HEADING]:
-        cell = "".join(line.cells[headed[0] : headed[0] + 1])
-        return None if kinds.WHOLE.search(cell) else cell
+def _label(entry: str, table: _Table, line: _Line, chain_column: int | None) -> str | None:
+    """The cell so headed, or the one under `Wallet` beside `Address`, or the only other text."""
+    headed = table.headed[kinds.LABEL_HEADING][:1] or table.headed[kinds.ADDRESS_HEADING][:2]
+    for cell in (line.cells[column] for column in headed if line.cells[column:]):
+        if cell and entry not in cell and not kinds.WHOLE.search(cell):
+            return cell
     texts = line.texts()
-    is_plain = len(line.cells) == 2 and len(table.heading) < 2 and chain_column is None
-    return texts[0] if is_plain and len(texts) == 1 and re.search(r"[^\W\d]", texts[0]) else None
+    is_plain = len(line.cells) <= 2 and len(table.heading) < 2 and chain_column is None
+    label = texts[0].lstrip("# ") if is_plain and len(texts) == 1 else ""
+    is_a_key = len(line.cells) == 1 and any(kind.fullmatch(label) for kind in _HEADINGS)
+    return None if is_a_key or _AMOUNT.fullmatch(label) else label

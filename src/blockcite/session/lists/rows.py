@@ -7,7 +7,7 @@ from pathlib import Path
 
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import read_limited
-from blockcite.session.lists.cells import CHAIN_HEADING, MEANT
+from blockcite.session.lists.cells import ADDRESS_HEADING, CHAIN_HEADING, MEANT
 
 MAX_BYTES = 10_000_000
 MAX_CELLS = 400_000
@@ -53,4 +53,5 @@ def _separator(text: str) -> str:
     if any(counts.values()):
         return max(counts, key=counts.__getitem__)
     words = text.lstrip().partition("\n")[0].split()
-    return " " if words[1:] and CHAIN_HEADING.fullmatch(words[-1]) else ","
+    is_heading = all(any(map(kind.fullmatch, words)) for kind in (ADDRESS_HEADING, CHAIN_HEADING))
+    return " " if is_heading else ","
