@@ -66,7 +66,7 @@ def check_json_size(content: bytes, name: object, most: int = MAX_JSON_VALUES) -
         raise UsageError(f"{name} holds more than {most:,} values, which is too many")
     containers = sum(map(content.count, b"{[")) - content.count(b"{f")  # that is a placeholder
     if containers > _FREE_CONTAINERS + len(content) // _BYTES_FOR_A_CONTAINER:
-        raise UsageError(f"{name} holds too many objects and arrays for its size")
+        raise UsageError(f"{name} is nested too deeply, or has too many objects for its size")
 
 
 def parse_json(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> Any:

@@ -8,9 +8,10 @@ from blockcite.local.replay import Preimages
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, Proofs, from_hex, to_hex
 from blockcite.report.schema.verdict import Finding, Outcome
-from blockcite.runtime import Fact, Gate
+from blockcite.runtime import Fact, Gate, Result
 from blockcite.runtime.errors import Contradiction
 from blockcite.runtime.provenance import Basis
+from blockcite.runtime.result import Code
 from blockcite.verify.proofs.collect import MAX_LINK, Collector
 from blockcite.verify.proofs.offline import replay_report, witnesses_of
 from blockcite.verify.proofs.witness import Witness
@@ -28,7 +29,7 @@ async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
     )
     preimages.used.clear()
     witnesses = witnesses_of(report, chains, preimages, task.chains)
-    rehearsal = replace(task, on_result=lambda result: None, on_progress=lambda message: None)
+    rehearsal = _quiet(task)
     verdict, rests_on = await replay_report(report, gate, rehearsal, witnesses)
     findings = [finding for finding in verdict.findings if finding.id != "conclusion"]
     for finding in findings:
@@ -45,6 +46,16 @@ async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
     kept = {to_hex(key): to_hex(preimages[key]) for key in sorted(preimages.used)}
     proofs = Proofs(chains=chains, preimages=kept)
     return report.model_copy(update={"evidence": evidence, "proofs": proofs})
+
+
+def _quiet(task: ChainTask) -> ChainTask:
+    """A rehearsal's calls are no news to anyone, unless they could not be recorded."""
+
+    def on_result(result: Result) -> None:
+        if result.error and result.error.code == Code.AUDIT:
+            task.on_result(result)
+
+    return replace(task, on_result=on_result, on_progress=lambda message: None)
 
 
 def _trimmed(proofs: ChainProofs, witness: Witness, needed: set[tuple[int, int]]) -> ChainProofs:
