@@ -27,7 +27,7 @@ def read(content, chain="ethereum"):
     found = read_list(Path("list.csv"))
     targets, labels = on_chain(found, CHAINS[chain])
     named = sorted({line for lines in found.skipped.values() for line in lines})
-    return list(dict.fromkeys(target.value for target in targets)), labels, named
+    return [target.value for target in targets], labels, named
 
 
 @pytest.mark.parametrize(

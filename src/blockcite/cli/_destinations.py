@@ -61,13 +61,11 @@ def _in_a_folder(path: Path, flag: str, args: Namespace, settings: Settings) -> 
         kept = _STORED + (_SAVED if path.exists() and not is_resumed else ())
         if any(fnmatch(path.relative_to(home).as_posix(), each) for each in kept):
             return "a file of the state folder"
-    if hasattr(args, "question") and path.exists() and settings.roles:
+    if hasattr(args, "question") and path.exists() and settings.document_folders:
         from blockcite.engines.documents.text import READERS
 
-        roles = settings.roles.values()
-        folders = (each for role in roles for each in (*role.folders, *role.trusted_folders))
-        inside = (path.is_relative_to(real_path(settings.folder / f.expanduser())) for f in folders)
-        if path.suffix.lower() in READERS and any(inside):
+        folders = (real_path(settings.folder / f.expanduser()) for f in settings.document_folders)
+        if path.suffix.lower() in READERS and any(map(path.is_relative_to, folders)):
             return "one of your documents"
     return None
 

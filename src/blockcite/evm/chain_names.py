@@ -68,8 +68,8 @@ def other_chain(name: str, chain: Chain) -> str | None:
     """None if `name` means `chain`. Otherwise what is wrong, in words that follow an address."""
     if is_meant(name, chain):
         return None
-    known = (_tables().names.get(id_of(each) or 0) for each in _each_of(name))
-    if (other := next(filter(None, known), None)) is None:
+    names = (_tables().names.get(id_of(each) or 0) for each in _each_of(name))
+    if (other := next(filter(None, names), None)) is None:
         return f"names chain {name[:40]}, which is not known, and this is {chain.name}"
     is_built_in = any(known.name == other for known in known_chains())
     advice = f"give --chain {other}" if is_built_in else f"add [chains.{other}] to the settings"

@@ -46,9 +46,8 @@ def check_writable(path: Path) -> None:
 def _replace(path: Path, pieces: Iterable[bytes]) -> None:
     check_writable(path)
     is_beside = not path.exists() or os.access(path.parent, os.W_OK)
-    draft = (
-        path.parent if is_beside else Path(gettempdir())
-    ) / f".blockcite-{os.urandom(6).hex()}.tmp"
+    folder = path.parent if is_beside else Path(gettempdir())
+    draft = folder / f".blockcite-{os.urandom(6).hex()}.tmp"
     try:
         with draft.open("xb") as file:
             if path.exists():

@@ -45,8 +45,7 @@ def _of_settings(settings: Settings, keys: list[str]) -> Iterator[str]:
         yield f"connect to a database with your {variable}, and read {views}"
     named = [*settings.labels, *settings.token_lists]
     named += [settings.lock] if settings.is_in_file("lock") else []
-    for role in settings.roles.values():
-        named += [folder.expanduser() for folder in (*role.folders, *role.trusted_folders)]
+    named += [folder.expanduser() for folder in settings.document_folders]
     yield from _outside(settings, named)
 
 

@@ -8,7 +8,7 @@ from blockcite.evm.chain_names import is_meant
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
-from blockcite.session.lists import MAX_LABEL, is_json, read_list
+from blockcite.session.lists import MAX_LABEL, is_json, parse_list
 from blockcite.session.lists.cells import CHAIN_HEADING, LABEL_HEADING, MEANT, WHOLE, as_label
 from blockcite.session.lists.chains import chain_in
 from blockcite.session.lists.rows import Row, is_comment, read_text, rows_of
@@ -37,7 +37,7 @@ def _entries(path: Path) -> list[tuple[int, str | None, Address, str]]:
     if is_json(text := read_text(path)):
         return [
             (line, named, *_entry([address, label], 1, f"{path}, line {line}"))
-            for line, address, label, named in read_list(path).entries
+            for line, address, label, named in parse_list(text, path).entries
             if label and WHOLE.search(address)
         ]
     rows = [row for row in rows_of(text, path) if not is_comment(row[1])]

@@ -129,9 +129,7 @@ class Settings(_Table):
 
     @model_validator(mode="after")
     def _paths_are_usable(self) -> Self:
-        folders = [
-            f for role in self.roles.values() for f in (*role.folders, *role.trusted_folders)
-        ]
+        folders = self.document_folders
         if any(
             "\0" in str(path) for path in (self.lock, *self.labels, *self.token_lists, *folders)
         ):
@@ -155,6 +153,11 @@ class Settings(_Table):
     def folder(self) -> Path:
         """Where relative paths start: beside the settings file."""
         return self._file.parent if self._file else Path()
+
+    @property
+    def document_folders(self) -> list[Path]:
+        """Of every role, as they were typed."""
+        return [f for role in self.roles.values() for f in (*role.folders, *role.trusted_folders)]
 
     @property
     def file(self) -> Path | None:

@@ -29,7 +29,11 @@ class Chosen(NamedTuple):
 
 
 def read_list(path: Path) -> AddressList:
-    text, found = read_text(path), AddressList(path)
+    return parse_list(read_text(path), path)
+
+
+def parse_list(text: str, path: Path) -> AddressList:
+    found = AddressList(path)
     if text.count("\0") > len(text) // 4:
         raise UsageError(f"{path} is not UTF-8 text; save it as text or CSV in UTF-8")
     if is_json(text := _FENCE.sub("", text)):
@@ -67,4 +71,4 @@ def on_chain(found: AddressList, chain: Chain) -> Chosen:
             chosen.labels.setdefault(Address.parse(target.value), label[:MAX_LABEL])
     if not chosen.targets:
         raise UsageError(f"{found.path} has nothing for {chain.name}. {' '.join(found.notes())}")
-    return chosen
+    return chosen._replace(targets=list(dict.fromkeys(chosen.targets)))

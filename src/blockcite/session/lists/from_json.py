@@ -73,8 +73,9 @@ def _of_object(fields: dict[str, Any], label: str | None, chain: str | None) -> 
         if _is_an_entry(key):
             inner = value if isinstance(value, dict) else {"name": value}
             own = _under(kinds.CHAIN_HEADING, inner) or chain
-            is_twice = _under(kinds.ADDRESS_HEADING, inner) == key
-            yield from [(key, _under(kinds.LABEL_HEADING, inner), own)] * (1 + is_twice)
+            yield (found := (key, _under(kinds.LABEL_HEADING, inner), own))
+            if _under(kinds.ADDRESS_HEADING, inner) == key:
+                yield found  # so that the line which repeats it counts as read
         elif kinds.CHAIN_HEADING.fullmatch(key) and _named(value):
             continue
         elif isinstance(value, dict | list):

@@ -110,7 +110,8 @@ def _read(table: _Table, into: AddressList) -> None:
     for line in table.lines:
         taken = _of_any_column(table, line, into) if column is None else _of(column, table, line)
         label = _label(taken[0], table, line, chain_column) if len(taken) == 1 else None
-        into.entries += [Entry(line.number, x, label, _chain(line, chain_column)) for x in taken]
+        chain = _chain(line, chain_column)
+        into.entries += [Entry(line.number, text, label, chain) for text in taken]
         left = {x for found in line.found for x in found if kinds.WHOLE.search(x) or not is_hex(x)}
         if left.difference(taken) or not taken:
             read = f'only "{table.heading[column]}" is read' if column is not None else ""
@@ -168,10 +169,11 @@ def _chain_column(table: _Table) -> int | None:
     for column, texts in enumerate(_columns(table)):
         heading = "".join(table.heading[column : column + 1]) if len(table.heading) > 1 else ""
         named = list(filter(is_plainly_a_chain, texts))
-        if chains.ABOUT_CHAINS.search(heading) and not all(map(str.isdigit, named)):
-            return column
-        may_be = not heading or chains.ABOUT_CHAINS.search(heading)
-        if may_be and named and 2 * sum(map(is_known, texts)) > len(texts):
+        is_mostly = named and 2 * sum(map(is_known, texts)) > len(texts)
+        if chains.ABOUT_CHAINS.search(heading):
+            if is_mostly or not all(map(str.isdigit, named)):
+                return column
+        elif is_mostly and not heading:
             return column
     return None
 
