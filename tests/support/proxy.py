@@ -226,6 +226,71 @@ def edit_batch(edit):
 reordered = edit_batch(lambda replies: replies[::-1])
 
 
+@dataclass(eq=False)
+class RateLimit:
+    """At most `calls` in `seconds`, each call of a batch counted, and no Retry-After.
+
+    `served` and `refused` count the calls that it applies to. A batch is refused item by item, with
+    HTTP 200 if any of it was served, or with `whole_batch` by one error unless all of it fits.
+    """
+
+    calls: int
+    seconds: float = 1
+    methods: tuple[str, ...] = ()
+    """The methods that are limited, if not all are."""
+    code: int = -32005
+    message: str = "rate limit exceeded"
+    status: int = 200
+    whole_batch: bool = False
+    counts_refused: bool = False
+    counts_requests: bool = False
+    """An HTTP request costs one, whatever it holds."""
+    window: str = "sliding"
+    """Or `fixed`, or a token `bucket` that holds `calls`."""
+    served: int = 0
+    refused: int = 0
+
+    def __post_init__(self):
+        self._lock, self._spent = threading.Lock(), []
+        self._tokens, self._filled_at = self.calls, time.monotonic()
+
+    def __call__(self, body, send):
+        calls = calls_in(body)
+        limited = [call for call in calls if not self.methods or call["method"] in self.methods]
+        with self._lock:
+            over = limited[self._admit(len(limited)) :] if limited else []
+            self.served += len(limited) - len(over)
+            self.refused += len(over)
+        if not over:
+            return send(body)
+        if self.whole_batch or self.counts_requests or not isinstance(body, list):
+            call = {} if isinstance(body, list) else body
+            return error(call, self.code, self.message, self.status)
+        errors = [error(call, self.code, self.message).body for call in over]
+        if not (rest := [call for call in calls if call not in over]):
+            return Http(errors, self.status)
+        replies = send(rest)
+        return replies + errors if isinstance(replies, list) else replies
+
+    def _admit(self, count):
+        now, cost = time.monotonic(), 1 if self.counts_requests else count
+        room = max(self._room(now), 0)
+        taken = cost if cost <= room else 0 if self.whole_batch else room
+        charged = cost if self.counts_refused else taken
+        self._spent += [now] * charged
+        self._tokens = max(self._tokens - charged, -self.calls)
+        return count if taken == cost else taken
+
+    def _room(self, now):
+        if self.window == "bucket":
+            refill = (now - self._filled_at) * self.calls / self.seconds
+            self._tokens, self._filled_at = min(self._tokens + refill, self.calls), now
+            return int(self._tokens)
+        start = now - (now % self.seconds if self.window == "fixed" else self.seconds)
+        self._spent = [moment for moment in self._spent if moment > start]
+        return self.calls - len(self._spent)
+
+
 # Faults of one call
 
 
