@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blockcite.evm.chains import Chain
-from blockcite.evm.clock import block_at
+from blockcite.evm.clock import block_at, block_time
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import Block
@@ -32,9 +32,9 @@ class Headers:
         return Block(number, hex(number), self.times[number])
 
 
-def search(times, timestamp, slack=0, oldest=0):
+def search(times, timestamp, slack=0, oldest=0, listed=12):
     source, head = Headers(times, oldest), Block(len(times) - 1, "head", times[-1])
-    reader = Reader(Pin(Chain(name="test", id=7), source, head), head)
+    reader = Reader(Pin(Chain(name="test", id=7, block_seconds=listed), source, head), head)
     block = asyncio.run(block_at(reader, timestamp, slack))
     return block.number if block else -1, source.rounds
 
@@ -81,3 +81,38 @@ def test_pruned_headers_matter_only_if_the_answer_is_among_them():
     assert search(STEADY, timestamp, oldest=timestamp // 12)[0] == timestamp // 12
     with pytest.raises(ReadError):
         search(STEADY, timestamp, oldest=len(STEADY) - 1000)
+
+
+class Fast:
+    """Five blocks a second, for 100 days."""
+
+    def __len__(self):
+        return 5 * 100 * 86_400
+
+    def __getitem__(self, number):
+        return number % len(self) // 5
+
+
+@pytest.mark.parametrize("listed", [0.001, 0.1, 0.2, 2, 12, 600])
+@pytest.mark.parametrize("times", [STEADY, Fast()], ids=["12 s", "0.2 s"])
+def test_the_listed_block_time_does_not_change_the_block_that_is_found(times, listed):
+    timestamp = times[-1] - MONTH
+    right = bisect_right(times, timestamp) - 1
+    assert search(times, timestamp, oldest=right - 10_000, listed=listed)[0] == right
+
+
+@pytest.mark.parametrize(
+    ("times", "kept", "seconds"),
+    [
+        (STEADY, 10**9, 12),
+        (Fast(), 10**9, 0.2),
+        (Fast(), 100, 0.2),
+        (Fast(), 10, None),
+        ([0, 10**9, 10**9 + 2, 10**9 + 4], 10, 2),
+        ([0, 7, 7, 7], 10, None),
+        ([0], 10, None),
+    ],
+)
+def test_the_block_time_is_measured(times, kept, seconds):
+    head = Block(len(times) - 1, "head", times[-1])
+    assert asyncio.run(block_time(Headers(times, head.number - kept), head)) == seconds

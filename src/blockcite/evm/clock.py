@@ -1,12 +1,29 @@
-"""From a time to a block, in few rounds of requests."""
+"""How fast a chain makes blocks, and which block was the newest at a given time."""
 
 import asyncio
+from contextlib import suppress
 
 from blockcite.evm.reader import Reader
-from blockcite.evm.source import ReadError
+from blockcite.evm.source import ReadError, Source
 from blockcite.evm.values import Block
 
 _EVEN_PROBES = 8
+_SAMPLES = (1000, 50)
+"""How many blocks are timed: many, as timestamps are whole seconds, or few if headers are gone."""
+
+
+async def block_time(source: Source, head: Block) -> float | None:
+    """The mean seconds between the blocks before `head`, or None if that cannot be measured."""
+    # Not block 0, whose timestamp is often made up.
+    for number in sorted({max(head.number - depth, 1) for depth in _SAMPLES}):
+        with suppress(ReadError):
+            if number < head.number and (pace := _pace(await source.block(number), head)):
+                return pace
+    return None
+
+
+def _pace(earlier: Block, later: Block) -> float:
+    return max(later.timestamp - earlier.timestamp, 0) / max(later.number - earlier.number, 1)
 
 
 async def block_at(reader: Reader, timestamp: int, slack: int = 0) -> Block | None:
@@ -31,9 +48,8 @@ async def block_at(reader: Reader, timestamp: int, slack: int = 0) -> Block | No
 
 def _probes(reader: Reader, low: Block | None, high: Block, timestamp: int) -> list[int]:
     """Dense around the best guess, for steady chains, and evenly spread, for all the others."""
-    pace = reader.chain.block_seconds
-    if low:
-        pace = (high.timestamp - low.timestamp) / (high.number - low.number)
+    # The table's pace only aims the first round. Any later one goes by the headers read so far.
+    pace = (_pace(low, high) if low else _pace(high, reader.block)) or reader.chain.block_seconds
     first = low.number + 1 if low else 0
     distance = round((high.timestamp - timestamp) / pace)
     guess = high.number - distance
@@ -45,6 +61,8 @@ def _probes(reader: Reader, low: Block | None, high: Block, timestamp: int) -> l
     # Far-off headers may be pruned, so the spread waits until a guess has missed.
     if low or guess < first or high != reader.block:
         probes |= {first + (high.number - first) * i // _EVEN_PROBES for i in range(_EVEN_PROBES)}
+    else:  # a guess that is far too old may meet nothing but pruned headers
+        probes.add(high.number - _SAMPLES[-1])
     return sorted(number for number in probes if first <= number < high.number) or [first]
 
 

@@ -12,7 +12,7 @@ from blockcite.agent.playbooks.profile import citing
 from blockcite.agent.playbooks.profile.reading import Plan, Subject
 from blockcite.agent.playbooks.profile.wording import Wording
 from blockcite.evm.chains import Chain
-from blockcite.evm.clock import block_at
+from blockcite.evm.clock import block_at, block_time
 from blockcite.evm.pasted import Target
 from blockcite.evm.protocols import ens
 from blockcite.evm.reader import Reader
@@ -127,5 +127,6 @@ async def _first_block(reader: Reader, chosen: int | None) -> int:
     try:
         block = await block_at(reader, reader.block.timestamp - LOOK_BACK, slack=LOOK_BACK // 100)
     except ReadError:  # the headers are gone; the report says which blocks were scanned
-        return max(reader.block.number - round(LOOK_BACK / reader.chain.block_seconds), 0)
+        pace = await block_time(reader.pin.source, reader.block)
+        return max(reader.block.number - round(LOOK_BACK / pace), 0) if pace else 0
     return min(block.number + 1, reader.block.number) if block else 0
