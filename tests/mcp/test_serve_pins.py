@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from blockcite.cli.main import main
+from blockcite.local.demo_addresses import BOB
 from blockcite.serve.mcp import deadline
 from tests.mcp.serve_support import (
     Clock,
@@ -20,6 +21,7 @@ from tests.mcp.serve_support import (
     settings,
 )
 from tests.support import proxy as faults
+from tests.support.crowd import addresses
 from tests.support.product import LOCAL
 from tests.support.proxy import proxy
 
@@ -82,6 +84,29 @@ def test_new_moves_the_pin_and_its_budget_and_facts_outlive_it(anvil):
     report = json.loads(Path(checked["data"]["file"]).read_bytes())
     assert [pin["block"] for pin in report["pins"]] == [block_of(old)]
     assert main(["verify", checked["data"]["file"], "--rpc", anvil.url]) == 0
+
+
+def test_an_ordinary_session_fits_the_default_budget():
+    async def work(client):
+        return {outcome(await ask(client, balance(holder))) for holder in addresses(300)}
+
+    assert connected(work) == {"ok"}
+
+
+def test_a_spent_budget_leaves_arithmetic_and_says_how_it_comes_back():
+    settings("[limits]\ncalls = 1")
+    clock = Clock()
+
+    async def work(client):
+        await ask(client, balance())
+        error = (await ask(client, balance(BOB)))["error"]
+        assert error["code"] == "budget"
+        assert all(words in error["next"] for words in ("calculate", '"new"', "120 s"))
+        assert outcome(await ask(client, ("calculate", {"expression": "f1 + f1"}))) == "ok"
+        clock.now += error["retry_after"]
+        assert outcome(await ask(client, balance(BOB))) == "ok"
+
+    connected(work, clock=clock)
 
 
 def test_a_report_lists_failures_from_a_pin_that_has_ended_once(anvil):

@@ -216,6 +216,14 @@ def test_a_batch_beyond_the_budget_spends_none_and_names_the_setting():
     assert "`calls` in [limits] to 4" in result.error.message and task.calls_spent == 1
 
 
+def test_code_calculates_when_the_budget_is_spent_but_not_without_end():
+    code = 'call_all("calculate", [dict(expression=f"{n} + 1") for n in range(COUNT)])[-1]["value"]'
+    result, task, _ = run(code.replace("COUNT", "5"), limits={"calls": 1})
+    assert (result.facts[0].value, task.calls_spent) == ("5", 1)
+    result, task, _ = run(code.replace("COUNT", "2001"))
+    assert "over 2000 calculations" in result.error.message and task.results == [result]
+
+
 @pytest.mark.parametrize(
     "ending",
     ["name", "[name[i:i+9] for i in range(0, 90, 9)]", "{name: 1}", "raise ValueError(name)"],

@@ -8,8 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from blockcite.evm.provenance import ChainProvenance, Place
-from blockcite.runtime import Fact, Gate, Task
+from blockcite.runtime import Fact, Gate, Role, Task
 from blockcite.runtime.provenance import Origin
+from blockcite.runtime.surface import surface
 from blockcite.tools.core.calculate import calculate
 
 READINGS = [
@@ -149,3 +150,26 @@ def test_percent_and_round(work_out, expressions, shown):
 )
 def test_percent_and_round_refuse_what_has_no_meaning(work_out, expression):
     assert work_out(expression).status == "invalid_argument"
+
+
+def test_it_is_free_yet_a_role_must_grant_it_and_the_surface_lists_it(home):
+    def work_out(task, expression="1 + 1"):
+        return asyncio.run(gate.call(task, "calculate", {"expression": expression}))
+
+    with closing(Gate([calculate], home)) as gate:
+        task = Task(max_calls=1)
+        assert [work_out(task).data["value"] for _ in range(3)] == ["2"] * 3
+        assert task.calls_spent == 0
+        task.calls_spent = 1
+        assert work_out(task, "2 * 3").data["value"] == "6"
+        assert work_out(Task(role=Role(tools=frozenset()))).error.code == "role"
+    assert surface([calculate], Role())["tools"] == ["calculate"]
+
+
+def test_a_chain_of_calculations_cannot_gather_assumptions_without_end(work_out):
+    def step(n):
+        numbers = ",".join(map(str, range(n * 150, (n + 1) * 150)))
+        return f"sum(f{len(READINGS) + n if n else 1},{numbers})"
+
+    assert work_out(*map(step, range(6))).status == "ok"
+    assert "more than 1000 typed numbers" in work_out(*map(step, range(7))).error.message

@@ -150,11 +150,14 @@ class Gate:
             await self._check_rates(call.task, call.tool)
 
     def _check_budget(self, task: Task, tool: Tool) -> None:
-        if not tool.budgeted:
+        if tool.free or not tool.budgeted:
             return
         if task.calls_spent >= task.budget:
             message = f"this task has spent its budget of {task.budget} calls"
-            raise ToolError(Status.DENIED, Code.BUDGET, message, "Answer with what you have.")
+            advice = "Answer with what you have, and say what you could not read."
+            if free := [each.name for each in self.tools_for(task.role) if each.free]:
+                advice += f" You can still call {', '.join(free)}."
+            raise ToolError(Status.DENIED, Code.BUDGET, message, advice)
         task.calls_spent += 1
 
     async def _check_rates(self, task: Task, tool: Tool) -> None:

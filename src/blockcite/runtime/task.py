@@ -13,6 +13,9 @@ from blockcite.runtime.result import Earlier, Output, Result
 from blockcite.runtime.roles import Role
 from blockcite.runtime.untrusted import TextMode
 
+DEFAULT_CALLS = 1000
+"""A task's budget. Reading five things about each of 200 tokens or holders is ordinary work."""
+
 
 @dataclass(kw_only=True)
 class Task:
@@ -27,7 +30,7 @@ class Task:
     speaker: Say | None = None
     """Words its sentences, if not in today's wording of `language`."""
     text_mode: TextMode = "withhold"
-    max_calls: int = 50
+    max_calls: int = DEFAULT_CALLS
     over_rate: Literal["deny", "wait", "allow"] = "deny"
     """Our own playbooks and verifier wait. A replay of proofs loads nobody, and is allowed."""
     has_read_strangers: bool = False

@@ -50,6 +50,8 @@ class Tool:
     budgeted: bool = True
     """False only for the loop's own tools, which every role has and no budget stops."""
     _: KW_ONLY
+    free: bool = False
+    """Whether it reads nothing new, and so spends no budget. A role must still grant it."""
     task_type: type[Task] = Task
     toolset: Toolset | None = None
     """What its group declares, unless the group is only a name."""

@@ -15,8 +15,6 @@ from pydantic import (
     StrictBool,
     StrictInt,
     ValidationError,
-    ValidationInfo,
-    field_validator,
     model_validator,
 )
 
@@ -25,6 +23,7 @@ from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.reading import FailsFast, read_toml
+from blockcite.runtime.task import DEFAULT_CALLS
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import TextMode
 from blockcite.runtime.writing import real_path
@@ -54,7 +53,7 @@ class _Table(FailsFast, BaseModel):
 
 class LimitSettings(_Table):
     steps: Count = 12
-    calls: Count = 50
+    calls: Count = DEFAULT_CALLS
     tokens: Count = 200_000
     seconds: Seconds = 600
     request_seconds: Seconds = 20
@@ -113,7 +112,7 @@ class Settings(_Table):
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False, max_length=MAX_CHAINS)
     desk: frozenset[Literal["sql", "sandbox"]] = frozenset()
     """Groups that a role with no `tools` key gets too. It gets `documents` if it has folders."""
-    limits: LimitSettings = Field(default=LimitSettings(), validate_default=True)
+    limits: LimitSettings = LimitSettings()
     role: str | None = None
     roles: dict[str, RoleSettings] = {}
     database: DatabaseSettings | None = None
@@ -140,14 +139,6 @@ class Settings(_Table):
             except RuntimeError:
                 raise ValueError(f"the home folder in {str(folder)[:60]} is not known") from None
         return self
-
-    @field_validator("limits")
-    @classmethod
-    def _room_for_loops(cls, limits: LimitSettings, info: ValidationInfo) -> LimitSettings:
-        """Each call that code makes spends the task's budget."""
-        if "sandbox" in info.data.get("desk", ()) and "calls" not in limits.model_fields_set:
-            return limits.model_copy(update={"calls": 500})
-        return limits
 
     @property
     def folder(self) -> Path:

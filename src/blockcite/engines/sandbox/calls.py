@@ -14,6 +14,8 @@ from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import known_flags
 
 _AMOUNT = {"raw_amount", "decimals", "amount"}
+MAX_FREE_CALLS = 2000
+"""In one run. No budget stops these, and each leaves a fact and an audit record."""
 
 
 class Calls:
@@ -24,6 +26,7 @@ class Calls:
         self._gate, self._task = gate, task
         self._known = {_key(result.tool, result.arguments): result for result in known}
         self._views: dict[str, Any] = {}
+        self._free_calls = 0
         self.made: list[Result] = []
         self.texts: dict[Untrusted, str] = {}
         """Strangers' texts, and what stood in for each."""
@@ -45,7 +48,10 @@ class Calls:
     async def _call(self, name: str, many: list[dict[str, Any]]) -> list[Any]:
         keys = [self._key_of(name, arguments) for arguments in many]
         new = {key: each for key, each in zip(keys, many, strict=True) if key not in self._known}
-        self._check_budget(len(new))
+        if name in self._gate.tools and self._gate.tools[name].free:
+            self._count_free(len(new))
+        else:
+            self._check_budget(len(new))
         results = await self._gate.call_all(self._task, [(name, each) for each in new.values()])
         for key, result in zip(new, results, strict=True):
             if error := result.error:
@@ -68,6 +74,11 @@ class Calls:
             return _key(name, to_jsonable_python(self._gate.tools[name].validate(arguments)))
         except (KeyError, ToolError):  # the gate refuses it, and records that
             return name
+
+    def _count_free(self, wanted: int) -> None:
+        self._free_calls += wanted
+        if self._free_calls > MAX_FREE_CALLS:
+            raise CodeError(f"it asks for over {MAX_FREE_CALLS} calculations; do them in the code")
 
     def _check_budget(self, wanted: int) -> None:
         """A batch that cannot finish must not spend what is left."""

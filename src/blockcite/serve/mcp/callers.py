@@ -1,19 +1,20 @@
 """A caller: one stdio connection or one bearer token, with its role, its pin and its facts."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from blockcite.evm.rpc.faults import Kind
 from blockcite.evm.source import ChainCode
 from blockcite.evm.task import ChainTask
-from blockcite.runtime import Result, Role, Tool
+from blockcite.runtime import Result, Role, Tool, ToolError
 from blockcite.runtime.result import Code
+from blockcite.runtime.task import DEFAULT_CALLS
 from blockcite.runtime.untrusted import TextMode
 from blockcite.serve.mcp.deadline import hurried, start_call
 from blockcite.serve.mcp.elicitation import approver
-from blockcite.serve.mcp.memory import Memory
+from blockcite.serve.mcp.memory import Memory, slim
 from blockcite.session.session import Session
 from blockcite.tools.parameters import Part
 
@@ -21,7 +22,8 @@ IDLE_SECONDS = 120
 PIN_SECONDS = 600
 PIN_BLOCKS = 100
 """A full node keeps the state of about 128 blocks, and the last call needs time to finish."""
-MAX_RESULTS = 200
+MAX_RESULTS = DEFAULT_CALLS
+"""Of one pin, how many calls a report can still list."""
 
 _RENEWING = (Part.BLOCK, Part.LAST_BLOCK)
 _REACHING_BACK = (Part.BLOCK, Part.FIRST_BLOCK, Part.LAST_BLOCK, Part.MOMENT, Part.TRANSACTION)
@@ -97,7 +99,7 @@ class Caller:
                 lives = [PIN_BLOCKS * pin.chain.block_seconds for pin in task.pins.values()]
                 self._ends = min(self._ends, now + min([PIN_SECONDS, *lives]))
         self.facts.note(task, result)
-        task.results[:] = [replace(r, data=None, facts=()) for r in task.results[-MAX_RESULTS:]]
+        task.results[:] = map(slim, task.results[-MAX_RESULTS:])
         self._heed(task, result)
         return result, task
 
@@ -109,13 +111,19 @@ class Caller:
         if error.code == ChainCode.BLOCK_AFTER_PIN:
             error.next = 'Pass "new" as the block of any tool, which pins the newest; then retry.'
         elif error.code == Code.BUDGET:
-            error.next = 'Answer with what you have, or start anew by passing "new" as the block.'
+            self._advise_on_budget(error)
         elif error.code == ChainCode.REORG and (pin := task.pins.get(arguments.get("chain_id", 0))):
             self.facts.orphan(pin)
             error.next = "Call again: that pins a new block."
             self._end(task)
         elif self._is_forgotten(task, result):
             self._end(task)
+
+    def _advise_on_budget(self, error: ToolError) -> None:
+        error.retry_after = math.ceil(min(max(self._ends - self._clock(), 1), IDLE_SECONDS))
+        error.next += f" The budget starts again after {error.retry_after} s with no call."
+        if any(map(renewing_parameters, self.session.gate.tools_for(self.role))):
+            error.next += ' To go on now, pass "new" as the block, which pins the newest.'
 
     def _end(self, task: ChainTask) -> None:
         if task is self.task:

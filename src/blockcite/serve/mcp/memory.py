@@ -12,6 +12,12 @@ MAX_FACTS = 20_000
 MAX_TASKS = 8
 
 
+def slim(result: Result) -> Result:
+    """Without its data and facts, which a report's list of calls does not need."""
+    is_slim = result.data is None and not result.facts
+    return result if is_slim else replace(result, data=None, facts=())
+
+
 @dataclass
 class Trace:
     """What a report needs to know of a fact once its task is gone."""
@@ -36,11 +42,11 @@ class Memory(FactBook):
     def note(self, task: ChainTask, result: Result) -> None:
         place = on_chain(result.origin).place
         pin = task.pins.get(place.chain_id) if place else None
-        slim = replace(result, data=None, facts=())
+        call = slim(result)
         # Without the pin's cache of reads, which must go when its task does.
         under = {pin.block.hash: pin.bare()} if pin else {}
         for fact in result.facts:
-            trace = self.traces.setdefault(fact.id, Trace(slim, task.id))
+            trace = self.traces.setdefault(fact.id, Trace(call, task.id))
             trace.task_id = task.id
             trace.pins.update(under)
         self.tried[task.id] = task.results

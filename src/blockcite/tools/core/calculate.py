@@ -23,6 +23,8 @@ from blockcite.tools.parameters import (
 )
 
 Source = Annotated[str, Field(description="over the ids of facts already read"), Part.EXPRESSION]
+MAX_ASSUMPTIONS = 1000
+"""Each result inherits those of its inputs, and no budget ends a chain of calculations."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ async def calculate(task: Task, expression: Source) -> Output[Calculated]:
 
     ids = tuple(parsed.fact_ids)
     assumed = dict.fromkeys([*(a for fact in inputs for a in fact.assumptions), *parsed.literals])
+    if parsed.literals and len(assumed) > MAX_ASSUMPTIONS:
+        message = f"expression: it would rest on more than {MAX_ASSUMPTIONS} typed numbers"
+        fix = "Start again from the facts that were read."
+        raise ToolError(Status.INVALID_ARGUMENT, "bad_expression", message, fix)
     assumed |= dict.fromkeys(f"{unit} = {other}" for unit, other in parsed.equated.items())
     caveats = caveats_of(task, ids, list(assumed))
     inherited = {"inputs": ids, "partial": caveats.partial, "assumptions": caveats.assumptions}
@@ -69,6 +75,9 @@ async def calculate(task: Task, expression: Source) -> Output[Calculated]:
             measure, Decimal(value), Basis.DERIVED, unit=data.unit, exact=answer, **inherited
         )
     return Output(data, [fact], derived_provenance(task, ids))
+
+
+calculate = replace(calculate, free=True)
 
 
 def _how_to_go_on(task: Task) -> str:
