@@ -61,7 +61,7 @@ def _probes(reader: Reader, low: Block | None, high: Block, timestamp: int) -> l
     # Far-off headers may be pruned, so the spread waits until a guess has missed.
     if low or guess < first or high != reader.block:
         probes |= {first + (high.number - first) * i // _EVEN_PROBES for i in range(_EVEN_PROBES)}
-    else:  # a guess that is far too old may meet nothing but pruned headers
+    if high == reader.block:  # a guess that is far too old may meet nothing but pruned headers
         probes.add(high.number - _SAMPLES[-1])
     return sorted(number for number in probes if first <= number < high.number) or [first]
 
