@@ -219,7 +219,7 @@ def test_a_batch_beyond_the_budget_spends_none_and_names_the_setting():
 def test_code_calculates_when_the_budget_is_spent_but_not_without_end():
     code = 'call_all("calculate", [dict(expression=f"{n} + 1") for n in range(COUNT)])[-1]["value"]'
     result, task, _ = run(code.replace("COUNT", "5"), limits={"calls": 1})
-    assert (result.facts[0].value, task.calls_spent) == ("5", 1)
+    assert (result.facts[0].value, task.calls_left) == ("5", 0)
     result, task, _ = run(code.replace("COUNT", "2001"))
     assert "over 2000 calculations" in result.error.message and task.results == [result]
 

@@ -135,7 +135,7 @@ class Loop:
     def _must_finish(self, step: int) -> bool:
         return (
             self._is_near_the_end(step)
-            or self._task.calls_spent >= self._task.budget
+            or self._task.calls_left <= 0
             or max(self._times_called.values(), default=0) >= _MAX_REPEATS
         )
 

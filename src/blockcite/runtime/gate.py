@@ -150,9 +150,11 @@ class Gate:
             await self._check_rates(call.task, call.tool)
 
     def _check_budget(self, task: Task, tool: Tool) -> None:
-        if tool.free or not tool.budgeted:
+        if not tool.budgeted:
             return
-        if task.calls_spent >= task.budget:
+        if tool.free:
+            task.free_calls += 1
+        elif task.calls_left <= 0:
             message = f"this task has spent its budget of {task.budget} calls"
             advice = "Answer with what you have, and say what you could not read."
             if free := [each.name for each in self.tools_for(task.role) if each.free]:

@@ -41,6 +41,8 @@ class Task:
     facts: FactBook = field(default_factory=FactBook, init=False)
     results: list[Result] = field(default_factory=list, init=False)
     calls_spent: int = field(default=0, init=False)
+    free_calls: int = field(default=0, init=False)
+    """Those of `calls_spent` that do not count against the budget."""
     audit_head: str | None = field(default=None, init=False)
     """The hash of this task's newest audit record."""
     writes: dict[str, Result] = field(default_factory=dict, init=False, repr=False)
@@ -51,6 +53,10 @@ class Task:
     @property
     def budget(self) -> int:
         return min(self.max_calls, self.role.calls or self.max_calls)
+
+    @property
+    def calls_left(self) -> int:
+        return self.budget - (self.calls_spent - self.free_calls)
 
     def say(self, template: str, /, **values: object) -> str:
         if self.speaker:

@@ -83,11 +83,11 @@ class Calls:
     def _check_budget(self, wanted: int) -> None:
         """A batch that cannot finish must not spend what is left."""
         task = self._task
-        if wanted > max(left := task.budget - task.calls_spent, 1):
+        if wanted > max(left := task.calls_left, 1):
             key = "the role's `calls`" if task.budget < task.max_calls else "`calls` in [limits]"
             message = (
                 f"the code asks for {wanted} calls and the budget has {left} left; "
-                f"the operator can raise {key} to {task.calls_spent + wanted + 1} or more"
+                f"the operator can raise {key} to {task.budget - left + wanted + 1} or more"
             )
             raise ToolError(
                 Status.DENIED, Code.BUDGET, message, "Ask for fewer, or tell the person."
