@@ -7,14 +7,17 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from blockcite.runtime.excerpts import excerpt, most_that_fit, turns
 from blockcite.runtime.facts import Fact
 from blockcite.runtime.gaps import Gap, GapKind
 from blockcite.runtime.provenance import Origin, Provenance
+from blockcite.runtime.room import ONE_RESULT
 from blockcite.runtime.untrusted import TextMode, Untrusted, known_flags
 
 Data = TypeVar("Data")
 
 MAX_FACTS_SHOWN = 60
+_ASK_FOR_LESS = "This result was cut for length. Ask for less, or say that you saw only a part."
 
 
 class Status(StrEnum):
@@ -133,12 +136,33 @@ class Result:
         # With no facts, a bare 0, false or [] in `data` is the answer and must not vanish.
         keep_data = not facts and not self.error
         view = {key: item for key, item in view.items() if item or (key == "data" and keep_data)}
-        return json.dumps(mask(view, mode), ensure_ascii=False)
+        view = mask(view, mode)
+        text = json.dumps(view, ensure_ascii=False)
+        return text if ONE_RESULT.holds(text) else _beginning_of(view)
 
     def _brief_data(self) -> Any:
         if self.brief and "untrusted_text" in self.data:  # all of it was marked, keys and all
             return self.data
         return {key: self.data[key] for key in self.brief}
+
+
+def _beginning_of(view: dict[str, Any]) -> str:
+    """The head of each list and text in a view that is too long, and how long they are in all."""
+    whole = view | {"facts": [{i: claim} for i, claim in view.get("facts", {}).items()]}
+    turn_of = turns(whole)
+    order = sorted(turn_of, key=turn_of.__getitem__)
+
+    def first(count: int) -> str:
+        part, spans = excerpt(whole, order[:count])
+        part["facts"] = {i: claim for fact in part["facts"] for i, claim in fact.items()}
+        if left_out := view.get("facts_left_out", 0) + len(whole["facts"]) - len(part["facts"]):
+            part["facts_left_out"] = left_out
+        spans.pop("facts", None)
+        return json.dumps(part | {"cut": spans, "next": _ASK_FOR_LESS}, ensure_ascii=False)
+
+    if count := most_that_fit(len(order), lambda count: ONE_RESULT.holds(first(count))):
+        return first(count)
+    return json.dumps({"status": view["status"], "cut": "all of it", "next": _ASK_FOR_LESS})
 
 
 @dataclass(frozen=True)
