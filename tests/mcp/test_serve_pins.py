@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from blockcite.cli.main import main
-from blockcite.local.demo_addresses import BOB
+from blockcite.local.demo_addresses import ALICE, BOB
 from blockcite.serve.mcp import deadline
 from tests.mcp.serve_support import (
     Clock,
@@ -21,6 +21,7 @@ from tests.mcp.serve_support import (
     settings,
 )
 from tests.support import proxy as faults
+from tests.support.anvil import run_anvil
 from tests.support.crowd import addresses
 from tests.support.product import LOCAL
 from tests.support.proxy import proxy
@@ -58,6 +59,31 @@ def test_when_a_pin_ends(waits, block_seconds, moved, anvil):
             assert block_of(await ask(client, read(anvil))) == pinned
 
     connected(work, clock=clock, rpc=[anvil.url])
+
+
+@pytest.mark.parametrize(
+    ("chain_id", "pace"), [(11155111, 1), (LOCAL, 3)], ids=["faster", "slower"]
+)
+def test_a_pins_life_goes_by_the_measured_block_time_at_one_request_in_all(chain_id, pace):
+    clock, headers, life = Clock(), [], 100 * pace
+
+    def counting(body, send):
+        calls = faults.calls_in(body)
+        headers.extend(c for c in calls if c["params"] == ["0x1", False])
+        return send(body)
+
+    async def work(client):
+        call, pins = balance(ALICE, chain_id=chain_id), []
+        for clock.now in (*range(0, life, 99), life - 1, life):
+            pins.append(block_of(await ask(client, call)))
+            node.rpc("evm_mine")
+        return pins
+
+    with run_anvil("--chain-id", str(chain_id)) as node:
+        node.rpc("anvil_mine", 30, pace)
+        with proxy(node.url, counting) as front:
+            *early, last = connected(work, clock=clock, rpc=[front.url])
+    assert set(early) == {30} and last > 30 and len(headers) == 1
 
 
 def test_new_moves_the_pin_and_its_budget_and_facts_outlive_it(anvil):

@@ -1,10 +1,15 @@
 """A caller: one stdio connection or one bearer token, with its role, its pin and its facts."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from blockcite.evm.chains import Chain
+from blockcite.evm.clock import block_time
+from blockcite.evm.reader import Pin
 from blockcite.evm.rpc.faults import Kind
 from blockcite.evm.source import ChainCode
 from blockcite.evm.task import ChainTask
@@ -22,6 +27,9 @@ IDLE_SECONDS = 120
 PIN_SECONDS = 600
 PIN_BLOCKS = 100
 """A full node keeps the state of about 128 blocks, and the last call needs time to finish."""
+LEAST_PIN_SECONDS = 20
+"""By a measured pace. A development chain makes its blocks in bursts, and then none."""
+_MEASURING_SECONDS = 2
 MAX_RESULTS = DEFAULT_CALLS
 """Of one pin, how many calls a report can still list."""
 
@@ -48,6 +56,8 @@ class Caller:
         self.text_mode: TextMode = settings.text if "text" in settings.model_fields_set else "fence"
         self.facts = Memory(is_local)
         self._running = 0
+        self._pin_lives: dict[int, float] = {}
+        """In seconds, by chain."""
         self._begin(has_read_strangers=False)
 
     def _begin(self, has_read_strangers: bool) -> None:
@@ -95,13 +105,34 @@ class Caller:
             self._running -= 1
             self._last_used = self._clock()
             self.task.has_read_strangers |= task.has_read_strangers
-            if task is self.task:
-                lives = [PIN_BLOCKS * pin.chain.block_seconds for pin in task.pins.values()]
-                self._ends = min(self._ends, now + min([PIN_SECONDS, *lives]))
+            self._limit_life(task, now)
         self.facts.note(task, result)
         task.results[:] = map(slim, task.results[-MAX_RESULTS:])
         self._heed(task, result)
+        for pin in [pin for pin in task.pins.values() if self._is_unmeasured(pin.chain)]:
+            await self._measure(pin)
+            self._limit_life(task, now)
         return result, task
+
+    def _limit_life(self, task: ChainTask, now: float) -> None:
+        if task is self.task:
+            chains = (pin.chain for pin in task.pins.values())
+            lives = [self._pin_lives.get(c.id, PIN_BLOCKS * c.block_seconds) for c in chains]
+            self._ends = min(self._ends, now + min([PIN_SECONDS, *lives]))
+
+    def _is_unmeasured(self, chain: Chain) -> bool:
+        """A pace that the operator has set is believed."""
+        own = self.session.settings.chains.items()
+        is_set = any(chain.is_called(name) and "block_seconds" in keys for name, keys in own)
+        return chain.id not in self._pin_lives and not is_set
+
+    async def _measure(self, pin: Pin) -> None:
+        """Once for each chain. If that fails, the table's pace stands."""
+        self._pin_lives[pin.chain.id] = PIN_BLOCKS * pin.chain.block_seconds
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_MEASURING_SECONDS):
+                if pace := await block_time(pin.source, pin.block):
+                    self._pin_lives[pin.chain.id] = max(PIN_BLOCKS * pace, LEAST_PIN_SECONDS)
 
     def _heed(self, task: ChainTask, result: Result) -> None:
         """End a pin that the endpoint no longer serves, and say how a caller gets a new one."""
