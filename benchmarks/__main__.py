@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup")
+NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup", "results")
 """`lists` is slow, so it runs only by name."""
 
 missed = 0

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import sys
 from argparse import Namespace
 from contextlib import asynccontextmanager
@@ -18,8 +19,8 @@ from mcp.client.streamable_http import streamable_http_client
 from blockcite.cli._flags import open_session
 from blockcite.cli.main import build_parser
 from blockcite.local.demo_addresses import ALICE, CHAIN_ID
+from blockcite.serve.mcp import server_tools
 from blockcite.serve.mcp.callers import Caller
-from blockcite.serve.mcp.check_answer import check_answer_tool
 from blockcite.serve.mcp.server import build_server
 from blockcite.session.settings import state_folder
 
@@ -43,11 +44,41 @@ def answer(conclusion, *evidence, question="What is there?", unknown=()):
 
 async def ask(client, call):
     """The structured result, which the client has checked against the tool's output schema."""
+    return (await in_both_forms(client, call))[0]
+
+
+async def in_both_forms(client, call):
+    """As a chat client takes them, which may show its model either form or both."""
     result = await client.call_tool(*call)
-    view = result.structured_content
-    assert json.loads(result.content[0].text) == view
+    view, (block,) = result.structured_content, result.content
+    shown = json.dumps(view, ensure_ascii=False) + block.text
+    assert len(shown) <= 50_000 and dear_tokens(shown) <= 25_000
     assert result.is_error == (view["status"] not in ("ok", "empty"))
-    return view
+    assert not result.is_error or len(block.text) <= 11_000
+    text = json.loads(block.text)
+    assert text["facts"] == [{"id": fact["id"], "claim": fact["claim"]} for fact in view["facts"]]
+    assert all(
+        text.get(key) == view.get(key) for key in ("status", "error", "unknown", "pins", "cut")
+    )
+    return view, text
+
+
+def dear_tokens(text):
+    """Not the server's estimate: a token is 1.5 hex digits, 4 other ASCII or 1 other byte."""
+    in_hex = sum(map(len, re.findall("0x[0-9a-fA-F]+", text)))
+    in_ascii = len(text.encode("ascii", "ignore"))
+    return in_hex / 1.5 + (in_ascii - in_hex) / 4 + len(text.encode()) - in_ascii
+
+
+async def all_parts(client, call):
+    parts = [await ask(client, call)]
+    while cursor := parts[-1].get("cut", {}).get("next_cursor"):
+        parts.append(await ask(client, more(cursor)))
+    return parts
+
+
+def more(cursor):
+    return "read_more", {"cursor": cursor}
 
 
 def outcome(view):
@@ -66,7 +97,7 @@ def connected(work, mode=NEW, clock=None, tools=(), client=None, **flags):
 
     async def main():
         args = Namespace(**{"chain": None if "rpc" in flags else "demo"} | flags)
-        async with open_session(args, [check_answer_tool(state_folder()), *tools]) as workspace:
+        async with open_session(args, [*server_tools(state_folder()), *tools]) as workspace:
             caller = Caller(workspace, "mcp:test", workspace.role, True, clock or Clock())
             async with Client(build_server(caller), mode=mode, **client or {}) as session:
                 return await work(session)

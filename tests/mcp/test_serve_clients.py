@@ -30,7 +30,7 @@ HOLDING = (
     "get_erc20_balance",
     {"chain_id": CHAIN_ID, "holder": ALICE, "token": DUSD, "block": "latest"},
 )
-LISTED = [*(tool.name for tool in READ_TOOLS), "check_answer"]
+LISTED = [*(tool.name for tool in READ_TOOLS), "check_answer", "read_more"]
 
 
 async def research(client, mode):

@@ -92,7 +92,7 @@ def test_a_token_has_its_own_role_facts_reports_and_sessions(monkeypatch):
             await ask(ada, balance())
             uri = (await ask(ada, answer("She holds {f1}.")))["data"]["uri"]
             names = [tool.name for tool in (await bob.list_tools()).tools]
-            assert names == ["calculate", "check_answer"]
+            assert names == ["calculate", "check_answer", "read_more"]
             assert outcome(await ask(bob, balance())) == "role"
             refused = await ask(bob, answer("She holds {f1}."))
             assert (outcome(refused), refused["pins"]) == ("answer_refused", [])

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import partial
 from pathlib import Path
 
 import jsonschema
@@ -9,6 +10,7 @@ import pytest
 from mcp import MCPError
 
 from blockcite.cli.main import main
+from blockcite.evm.chains import known_chains
 from blockcite.local import demo_addresses as demo
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, INJECTED, UNUSED
 from blockcite.runtime import tool
@@ -39,12 +41,12 @@ def outside_fences(value):
     return "".join(part.partition("⟦")[0] for part in text.split("⟧")).lower()
 
 
-def test_the_default_list_only_reads_and_fits_in_12000_bytes():
+def test_the_default_list_only_reads_and_fits_in_16000_bytes():
     tools = connected(tools_of).values()
     read = [
         {"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in tools
     ]
-    assert len(json.dumps(read).encode()) <= 12_000
+    assert len(json.dumps(read).encode()) <= 16_000
     for each in tools:
         hints = each.annotations
         assert (hints.read_only_hint, hints.destructive_hint) == (True, False)
@@ -67,6 +69,7 @@ def test_a_write_is_annotated_as_one():
         "create_todo": (False, False, False, False),
         "erase": (False, True, False, True),
         "check_answer": (True, False, True, False),
+        "read_more": (True, False, True, False),
     }
 
 
@@ -76,8 +79,8 @@ def test_groups_choose_what_is_listed_and_callable():
             return set(await tools_of(client)), outcome(await ask(client, balance()))
 
     listed, refused = on_http(work, "--chain", "demo", "--groups", "history")
-    wanted = {t.name for t in READ_TOOLS if t.group in ("history", "core")} | {"check_answer"}
-    assert (listed, refused) == (wanted, "role")
+    wanted = {t.name for t in READ_TOOLS if t.group in ("history", "core")}
+    assert (listed, refused) == (wanted | {"check_answer", "read_more"}, "role")
 
 
 @pytest.mark.parametrize("text", ["fence", "withhold"])
@@ -183,6 +186,9 @@ def test_context_is_a_resource(mode):
         assert [chain["id"] for chain in await read("blockcite://chains")] == [CHAIN_ID]
         dollar = {"chain_id": CHAIN_ID, "symbol": "DUSD", "address": DUSD}
         assert dollar in await read("blockcite://tokens")
+        assert dollar in await read(f"blockcite://tokens/{CHAIN_ID}")
+        with pytest.raises(MCPError, match="no resource"):
+            await read("blockcite://tokens/1")
         templates = (await client.list_resource_templates()).resource_templates
         assert "blockcite://reports/{id}" in [each.uri_template for each in templates]
         for uri in ("blockcite://reports/../../audit", "blockcite://reports/", "blockcite://x"):
@@ -233,6 +239,30 @@ def test_a_report_lists_the_failures_that_bear_on_it_and_not_those_of_earlier_qu
     report = connected(work)["data"]["report"]
     assert f"get_erc20_balance({ALICE}, {UNUSED})" in report
     assert BOB not in report and "incomplete" not in report
+
+
+def test_a_symbol_inside_a_word_brings_no_other_questions_failure():
+    failing = "get_pool_reserves", {"chain_id": CHAIN_ID, "pool": DUSD, "block": "latest"}
+
+    async def work(client, question):
+        for call in (failing, balance()):
+            await ask(client, call)
+        return (await ask(client, answer("She holds {f1}.", question=question)))["data"]["report"]
+
+    questions = ("Has she ETH, or dusd?", "她有DUSD吗？", "Has Mrs Dusdale ETH?")
+    reports = [connected(partial(work, question=question)) for question in questions]
+    assert ["get_pool_reserves" in report for report in reports] == [True, True, False]
+
+
+def test_with_every_chain_allowed_the_instructions_fit_what_a_client_keeps():
+    settings("".join(f'[chains."{chain.name}"]\n' for chain in known_chains()))
+
+    async def work(client):
+        return client.instructions
+
+    instructions = connected(work, chain="ethereum")
+    assert len(instructions) <= 2048
+    assert all(f"{chain.id} ({chain.name})" in instructions for chain in known_chains())
 
 
 def test_a_client_may_repeat_its_questions_period_and_type_a_cited_value():

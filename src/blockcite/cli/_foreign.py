@@ -192,7 +192,8 @@ async def _diff(args: Namespace) -> int:
 
 async def _gateway(args: Namespace) -> int:
     from blockcite.serve.mcp import serve
+    from blockcite.serve.mcp.read_more import READ_MORE
 
-    async with open_session(args, gateway=True) as session:
+    async with open_session(args, [READ_MORE], gateway=True) as session:
         await serve(session, serving_options(args))
     return 0

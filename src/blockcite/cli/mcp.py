@@ -41,12 +41,11 @@ async def run(args: Namespace) -> int:
 
 
 async def _serve(args: Namespace) -> int:
-    from blockcite.serve.mcp import serve
-    from blockcite.serve.mcp.check_answer import check_answer_tool
+    from blockcite.serve.mcp import serve, server_tools
     from blockcite.session.settings import state_folder
 
     options = serving_options(args)
-    async with open_session(args, [check_answer_tool(state_folder())]) as session:
+    async with open_session(args, server_tools(state_folder())) as session:
         await serve(session, options)
     return 0
 
@@ -57,12 +56,11 @@ async def _config(args: Namespace) -> int:
     from pathlib import Path
 
     from blockcite.cli._output import tell
-    from blockcite.serve.mcp import check_groups
-    from blockcite.serve.mcp.check_answer import check_answer_tool
+    from blockcite.serve.mcp import check_groups, server_tools
     from blockcite.session.settings import FILE_NAME, state_folder
 
     # A mistyped chain, role or group is found here, and not in the client.
-    async with open_session(args, [check_answer_tool(state_folder())]) as session:
+    async with open_session(args, server_tools(state_folder())) as session:
         check_groups(session, [session.role], group_names(args))
     flags = [(f"--{name}", getattr(args, name)) for name in ("chain", "role", "groups")]
     flags += [("--rpc", url) for url in args.rpc or ()]

@@ -79,6 +79,8 @@ class McpSettings(_Table):
     tokens: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")], TokenSettings] = {}
     hosts: tuple[str, ...] = ()
     rate: Rate = Rate(calls=600, seconds=60)
+    whole_results: StrictBool = False
+    """For programs: no result is cut, and its text is all of its structured content."""
 
 
 class ServerSettings(_Table):

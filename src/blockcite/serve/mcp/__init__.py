@@ -2,16 +2,19 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from mcp.server.stdio import stdio_server
 
-from blockcite.runtime import Role
+from blockcite.runtime import Role, Tool
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.mcp.callers import Caller
+from blockcite.serve.mcp.check_answer import check_answer_tool
+from blockcite.serve.mcp.read_more import READ_MORE
 from blockcite.serve.mcp.server import build_server
 from blockcite.session.session import Session
 
-__all__ = ["Options", "check_groups", "serve"]
+__all__ = ["Options", "check_groups", "serve", "server_tools"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,11 @@ class Options:
     http: tuple[str, int] | None = None
     """The host and port to bind. None is stdio."""
     groups: frozenset[str] | None = None
+
+
+def server_tools(home: Path) -> list[Tool]:
+    """What a session needs beside its own tools to be served. A gateway needs only `READ_MORE`."""
+    return [check_answer_tool(home), READ_MORE]
 
 
 async def serve(session: Session, options: Options) -> None:

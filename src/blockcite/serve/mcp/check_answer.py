@@ -1,5 +1,6 @@
 """`check_answer`: the answer check and the report, for a model that is not ours to drive."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -16,15 +17,20 @@ from blockcite.report.schema import Evidence
 from blockcite.report.store import ReportStore
 from blockcite.runtime import Rate, Status, Tool, ToolError, tool
 from blockcite.runtime.result import Code
+from blockcite.runtime.room import ONE_RESULT
 from blockcite.runtime.toolset import CORE
 from blockcite.serve.mcp.bearing import bearing
 from blockcite.serve.mcp.memory import Memory
+from blockcite.serve.mcp.parts import as_json
+from blockcite.serve.mcp.read_more import READ_MORE
+from blockcite.serve.mcp.unread import Unread
 from blockcite.serve.mcp.views import report_view
 from blockcite.tools.core.calculate import calculate
 
 NAME = "check_answer"
 REPORTS = "blockcite://reports/"
 _MAX_PROBLEMS = 8
+_SHORT_SECTION = 4000
 
 
 @dataclass(frozen=True)
@@ -62,21 +68,34 @@ def check_answer_tool(home: Path) -> Tool:
             pinned.facts.adopt(memory[fact_id])
         pinned.audit_head = task.audit_head
         reads = [trace.result for trace in traces]
-        pinned.results = bearing(pinned, answer, reads, list(chain.from_iterable(tried)))
+        calls = [r for r in chain.from_iterable(tried) if r.tool != READ_MORE.name]
+        unread = Unread(memory, pinned.facts)
+        pinned.results = [unread.marked(pinned, r) for r in bearing(pinned, answer, reads, calls)]
         await read_times(pinned, pinned.facts.values())
         answer = as_meant(pinned, answer)
         if found := answer_problems(pinned, answer):
             message = "; ".join(found[:_MAX_PROBLEMS])
-            fix = "Correct this and submit again."
+            fix = f"Correct this and submit again. {unread.advice(pinned.results)}".strip()
             raise ToolError(Status.INVALID_ARGUMENT, Code.ANSWER_REFUSED, message, fix)
+        unread.check(answer.conclusion)
         report, _ = build_report(pinned, "an MCP client", answer, reads_of(pinned), [])
         path = ReportStore(home).save(task.agent, report)
         for listed in tried:
             listed.clear()
         file = str(path.absolute()) if memory.is_local else None
-        return Checked(report_view(report, task.text_mode), REPORTS + path.stem, file)
+        return Checked(
+            _shortest_first(report_view(report, task.text_mode)), REPORTS + path.stem, file
+        )
 
     return replace(check_answer, budgeted=False)
+
+
+def _shortest_first(report: str) -> str:
+    """A report that will be cut has its long sections last, so its Unknown and pins are seen."""
+    if ONE_RESULT.share(0.45).holds(as_json(report)):  # it is sent twice
+        return report
+    sections = re.split(r"\n\n(?=\S)", report)
+    return "\n\n".join(sorted(sections, key=lambda section: max(len(section), _SHORT_SECTION)))
 
 
 def _shared_pins(memory: Memory, cited: list[Evidence]) -> dict[int, Pin]:

@@ -7,6 +7,7 @@ from blockcite.evm.reader import Pin
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Result
 from blockcite.runtime.fact_book import FactBook
+from blockcite.serve.mcp.shelf import Shelf
 
 MAX_FACTS = 20_000
 MAX_TASKS = 8
@@ -35,6 +36,7 @@ class Memory(FactBook):
         super().__init__()
         self.is_local = is_local
         """Whether the caller is on this machine, and so has a use for a file's path."""
+        self.shelf = Shelf()
         self.traces: dict[str, Trace] = {}
         self.tried: dict[str, list[Result]] = {}
         """For the newest tasks, by id, the calls that no report has listed yet."""

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from blockcite.runtime import Output, Status, Tool
+from blockcite.serve.mcp.read_more import READ_MORE
 
 Schema = dict[str, Any]
 
@@ -38,18 +39,26 @@ _FACT = _object(
     inputs=_list(_TEXT),
     partial={"type": "boolean"},
 )
+_SPAN = _object(**dict.fromkeys(("from", "shown", "of"), _INTEGER))
+_CUT = _object(
+    part=_INTEGER,
+    next_cursor=_or_null(_TEXT),
+    spans={"type": "object", "additionalProperties": _SPAN},
+)
 
 
 def output_schema(tool: Tool) -> Schema:
-    return _object(
+    is_anyones = tool.third_party or tool.name == READ_MORE.name
+    schema = _object(
         status={"type": "string", "enum": [status.value for status in Status]},
-        data=_or_null({} if tool.third_party else _data(tool.function, tuple(tool.untrusted))),
+        data=_or_null({} if is_anyones else _data(tool.function, tuple(tool.untrusted))),
         facts=_list(_FACT),
         provenance=_or_null({"type": "object"}),
         error=_or_null(_object(code=_TEXT, message=_TEXT, next=_TEXT)),
         unknown=_list(_TEXT),
         pins=_list(_object(chain_id=_INTEGER, block_number=_INTEGER, block_hash=_TEXT)),
     )
+    return schema | {"properties": schema["properties"] | {"cut": _CUT}}
 
 
 class _Generator(GenerateJsonSchema):

@@ -17,6 +17,7 @@ from blockcite.report.store import ReportStore
 from blockcite.runtime import ToolError
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import REPORTS
+from blockcite.serve.mcp.parts import as_json
 from blockcite.serve.mcp.source_resources import source_ids, source_part
 from blockcite.serve.mcp.views import report_view
 
@@ -39,14 +40,15 @@ async def _chains(caller: Caller, _: str) -> str:
     return json.dumps([c.model_dump(include={"id", "name", "testnet", "coin"}) for c in chains])
 
 
-async def _tokens(caller: Caller, _: str) -> str:
-    return json.dumps(
-        [
-            {"chain_id": chain.id, "symbol": symbol, "address": address}
-            for chain in caller.task.chains.values()
-            for symbol, address in chain.tokens.items()
-        ]
-    )
+async def _tokens(caller: Caller, chain_id: str) -> str | None:
+    """Of every chain, unless one is given."""
+    chains = [chain for chain in caller.task.chains.values() if chain_id in ("", str(chain.id))]
+    tokens = [
+        {"chain_id": chain.id, "symbol": symbol, "address": address}
+        for chain in chains
+        for symbol, address in chain.tokens.items()
+    ]
+    return as_json(tokens) if chains or not chain_id else None
 
 
 async def _report(caller: Caller, report_id: str) -> str | None:
@@ -91,6 +93,14 @@ RESOURCES = (
         "The addresses that well-known symbols stand for.",
         "application/json",
         _tokens,
+    ),
+    Resource(
+        "blockcite://tokens/{id}",
+        "trusted tokens of a chain",
+        "The same for the chain with this id alone.",
+        "application/json",
+        _tokens,
+        lambda caller: [],
     ),
     Resource(
         "blockcite://schema",
