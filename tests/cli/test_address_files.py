@@ -85,7 +85,7 @@ def test_a_name_on_the_first_line_is_an_entry(name):
 @pytest.mark.parametrize(
     ("content", "lines"),
     [
-        (f"Team\n{A}\nUSDC\npay.example.io", [1, 3, 4]),
+        (f"Team\n{A}\nUSDC\nwallets.csv", [1, 3, 4]),
         (f"{A}\n# {B}\n# a remark", [2]),
         (f"Holders of {DUSD}\nwallet,token\n{A},{DUSD}\n\nn/a,{DUSD}", [1, 3, 5]),
         (f'{{"a": "{B}",\n"a": "{A}"}}', [1]),

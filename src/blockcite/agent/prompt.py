@@ -37,9 +37,10 @@ def setting(task: Task, chains: Iterable[Chain]) -> str:
         pin = task.pins.get(chain.id) if isinstance(task, ChainTask) else None
         pinned = f', where "latest" is block {pin.block.number}' if pin else ""
         lines.append(f"Chain: {chain.name}, chain_id {chain.id}{pinned}.")
-        if chain.tokens:
-            listed = ", ".join(f"{symbol} is {token}" for symbol, token in chain.tokens.items())
-            lines.append(f"Its trusted tokens: {listed}.")
+        if main := chain.main_tokens:
+            listed = ", ".join(f"{symbol} is {token}" for symbol, token in main.items())
+            more = " find_token has more." if len(main) < len(chain.tokens) else ""
+            lines.append(f"Its trusted tokens: {listed}.{more}")
     labels = task.labels_asked if isinstance(task, ChainTask) else {}
     lines += [f"The person calls {address} {label}." for address, label in labels.items()]
     return "\n".join(lines)

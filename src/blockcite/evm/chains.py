@@ -54,10 +54,16 @@ class Chain(FailsFast, BaseModel):
     explorer: str | None = None
     tokens: dict[Symbol, AddressField] = {}
     """The trusted list."""
+    always_read: tuple[Symbol, ...] | None = None
+    """The trusted tokens that holdings list even at zero. None is all of them."""
+    namesakes: tuple[AddressField, ...] = ()
+    """Real tokens that share a trusted one's symbol, and so are no imitations."""
     wrapped: AddressField | None = None
     """The WETH9 contract. Unrelated contracts log the same Deposit and Withdrawal events."""
     native_alias: AddressField | None = None
     """A contract that shows the native coin as an ERC-20 token."""
+    coin_logs: Literal["none", "transfer", "other"] | None = None
+    """What a plain transfer of the coin logs, if that is known."""
     evm: Literal["ethereum", "op", "arbitrum", "other"] = "ethereum"
     """Whose rules it runs by, which limits what can be replayed from proofs."""
     uniswap_v2_factory: AddressField | None = None
@@ -74,10 +80,22 @@ class Chain(FailsFast, BaseModel):
     def symbols(self) -> dict[Address, str]:
         return {address: symbol for symbol, address in self.tokens.items()}
 
+    @property
+    def main_tokens(self) -> dict[str, Address]:
+        wanted = self.tokens if self.always_read is None else self.always_read
+        return {symbol: token for symbol, token in self.tokens.items() if symbol in wanted}
+
+    def is_own_symbol(self, token: Address) -> bool:
+        """Whether a token is known to have its symbol by right, whichever other has it too."""
+        return token in self.symbols or token in self.namesakes or token == self.native_alias
+
     def is_called(self, name: str | int) -> bool:
         return _folded(name) in map(_folded, (self.name, str(self.id), *self.aliases))
 
     def replace(self, /, **changes: Any) -> "Chain":
+        """Another trusted list is read whole, unless `always_read` comes with it."""
+        if changes.get("tokens", self.tokens) != self.tokens:
+            changes = {"always_read": None} | changes
         return Chain(**{name: getattr(self, name) for name in Chain.model_fields} | changes)
 
 

@@ -18,7 +18,18 @@ _PREFIXED = re.compile(rf"(?:eip155:(\d+)(?::|/erc\d+:)|([a-z][\w-]*):)(?={_HEX}
 _SUFFIXED = re.compile(r"@(?:eip155:)?([\w-]+)(?:#[0-9a-fA-F]{8})?$")
 # ERC-681, as in a wallet's QR code. Its scheme is `ethereum` on every chain.
 _PAYMENT = re.compile(rf"ethereum:(?:pay-)?({_HEX})(@[0-9]+)(?:[/?](?!.*0x).*)?", re.I)
-_NAME = re.compile(r"(?:[^\s./:@]+\.)+(?:eth|com|org|xyz|box|id)", re.I)
+# Any dotted string may be an ENS name, since DNS names are imported. Numbers and files are not.
+_NAME = re.compile(
+    r"(?:[^\s./:@]+\.)+(?!\d+(?:E-?\d+)?$|(?:[ct]sv|txt|jsonl?|xlsx?)$)"
+    r"(?:[a-z0-9-]+|[^\x00-\x7f\s\u3000-\u303f\uff00-\uffef]+)",
+    re.I,
+)
+_USUAL_END = re.compile(r".*\.(eth|com|org|xyz|box|id)", re.I)
+_OTHER_END = re.compile(
+    r".*\.(?!(pdf|png|jpe?g|svg|md|html?|toml|log|addr(ess)?|label|hash|chain)$)"
+    r"([a-z]{2,24}|xn--[a-z0-9-]+)"
+)
+_QUOTES = "\"'`“”‘’<>()[]=,;."
 
 
 class Target(NamedTuple):
@@ -27,18 +38,30 @@ class Target(NamedTuple):
 
 
 def is_name(text: str) -> bool:
-    return len(text) <= MAX_LENGTH and bool(_NAME.fullmatch(_SUFFIXED.sub("", text)))
+    """Whether a word among others is meant as an ENS name, and is no `J.Smith` or `list.csv`."""
+    if len(text) > MAX_LENGTH or not _NAME.fullmatch(name := _SUFFIXED.sub("", text)):
+        return False
+    return has_usual_end(name) or bool(name == name.lower() and _OTHER_END.fullmatch(name))
+
+
+def has_usual_end(name: str) -> bool:
+    return bool(_USUAL_END.fullmatch(name))
+
+
+def names_in(question: str) -> list[str]:
+    return [word for word in re.findall(r"[\w-]++(?:\.[\w-]++)*+", question, re.A) if is_name(word)]
 
 
 def parse_pasted(pasted: str, chain: Chain) -> Target:
     """Raises `ValueError`, in words that follow the text, if it is unclear or for another chain."""
     if len(pasted) > MAX_LENGTH:
         raise ValueError("is too long to be an address")
-    if _NAME.fullmatch(name := _SUFFIXED.sub("", pasted.strip())):
-        _check_chain(_SUFFIXED.findall(pasted.strip()), chain)
+    plain = pasted.strip().strip(_QUOTES)
+    if _NAME.fullmatch(name := _SUFFIXED.sub("", plain)) and name not in chain.tokens:
+        _check_chain(_SUFFIXED.findall(plain), chain)
         return Target("name", name)
     text = "".join(strip_hidden(unicodedata.normalize("NFKC", pasted)).split())
-    text = unquote(text.strip("\"'`“”‘’<>()[]=,;."))
+    text = unquote(text.strip(_QUOTES))
     if payment := _PAYMENT.fullmatch(text):
         text = payment[1] + payment[2]
     named = [a or b for a, b in _PREFIXED.findall(text)] + _SUFFIXED.findall(text)

@@ -86,6 +86,11 @@ class Reader:
     def call_raw(self, to: Address, data: bytes) -> asyncio.Future[abi.Reply]:
         return self._state("call", self._source.call, to, data)
 
+    def sweep(self, tokens: tuple[Address, ...], holder: Address) -> Awaitable[list[Address]]:
+        """Which of hundreds of tokens are worth asking for a balance. It is only a hint."""
+        key = ("sweep", self.block, tokens, holder)
+        return self._shared(key, lambda: self._source.sweep(tokens, holder, self.block))
+
     async def uint(self, to: Address, signature: str, *args: Address | int | bytes) -> int:
         """The number that a getter returns. A contract that returns none is `not_found`."""
         typed = (Address.parse(each) if isinstance(each, str) else each for each in args)

@@ -82,6 +82,10 @@ class Source(ABC):
         """As `eth_call` from the zero address, with `CALL_GAS` as the transaction's gas."""
 
     @abstractmethod
+    async def sweep(self, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
+        """Of many tokens, those that may have a balance for the holder, at little cost."""
+
+    @abstractmethod
     def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block
     ) -> AsyncIterator[Chunk]:

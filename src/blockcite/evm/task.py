@@ -56,6 +56,8 @@ class ChainTask(Task):
     """Set while our own agent plans. It may then read no other address."""
     times: dict[tuple[int, int], int] = field(default_factory=dict)
     """The timestamps of earlier blocks, by chain and number."""
+    sweeps: bool = True
+    """Whether holdings are sought among well-known tokens, as they were not for early reports."""
     dates_early: bool = False
     """Set when a report is sure to date the blocks of each scan, which then fetches them ahead."""
 

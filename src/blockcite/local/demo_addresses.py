@@ -39,6 +39,7 @@ DEMO_CHAIN = Chain(
     name="demo",
     id=CHAIN_ID,
     testnet=True,
+    coin_logs="none",
     tokens={"DUSD": DUSD, "DGOLD": DGOLD, "DEUR": DEUR},
     uniswap_v2_factory=FACTORY,
 )

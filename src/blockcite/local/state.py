@@ -1,8 +1,8 @@
 """Account reads and calls, answered from a py-evm database and a block's header alone."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from eth import EVM_RECURSION_LIMIT
 from eth.abc import AtomicDatabaseAPI
@@ -16,6 +16,7 @@ from eth.vm.message import Message
 from eth_typing import Address as RawAddress
 from eth_typing import BlockNumber, Hash32
 
+from blockcite.evm import abi
 from blockcite.evm.source import CALL_GAS, ReadError, Source
 from blockcite.evm.values import Address, Block, Reverted
 
@@ -80,6 +81,16 @@ class StateSource(Source):
         if computation.is_success:
             return bytes(computation.output)
         return Reverted(bytes(computation.output) if isinstance(computation.error, Revert) else b"")
+
+    async def sweep(self, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
+        """Proofs hold only the tokens that were read, so one that they lack is passed over."""
+        held = []
+        for token in tokens:
+            with suppress(ReadError):
+                if await self.code(token, at):
+                    asked = abi.encode_call("balanceOf(address)", holder)
+                    held += [token] if abi.uint(await self.call(token, asked, at)) else []
+        return held
 
     def ancestor_hashes(self, at: Block) -> Iterator[Hash32]:
         """For `BLOCKHASH`, from the parent backwards. If it just ended, py-evm would read zero."""

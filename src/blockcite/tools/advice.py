@@ -6,6 +6,7 @@ from typing import Any
 
 from blockcite.evm.chains import NATIVE, Chain
 from blockcite.evm.dates import parse_when
+from blockcite.evm.pasted import is_name
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
 from blockcite.runtime import Tool
@@ -56,7 +57,7 @@ def _hint(task: ChainTask, chains: list[Chain], name: str, part: Part, typed: st
             return f"{chain.coin} is the chain's coin, and no token: {use}."
     if meant := task.named and task.named.nearest(typed):
         return f"For {name}, did you mean {meant}? Copy it exactly."
-    if word.endswith(".eth"):
+    if is_name(word):
         return "An ENS name needs resolve_name first."
     listed = [f"{symbol} is {token}" for chain in chains for symbol, token in chain.tokens.items()]
     if part in _TOKENS and listed:

@@ -6,6 +6,7 @@ from typing import Any
 
 from blockcite.agent.constrained.nicknames import Nicknames
 from blockcite.agent.conversation import Conversation
+from blockcite.evm.pasted import names_in
 from blockcite.evm.provenance import on_chain
 from blockcite.measures.blocks import BlockAtTime, BlockTime
 from blockcite.measures.transactions import OfTransaction
@@ -93,7 +94,7 @@ def _blocks_found(task: Task) -> tuple[list[str], list[str]]:
 
 
 def ens_names(question: str) -> list[str]:
-    return re.findall(r"[\w.-]+\.eth", question, re.A)
+    return names_in(question)
 
 
 def times_in(question: str) -> list[str]:

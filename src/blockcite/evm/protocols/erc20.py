@@ -99,8 +99,7 @@ async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | 
             continue
         if label := abi.text(reply):
             chain = reader.chain
-            is_known = token in chain.symbols or token == chain.native_alias
-            if not is_known and imitates(label.untrusted_text, chain):
+            if not chain.is_own_symbol(token) and imitates(label.untrusted_text, chain):
                 return replace(label, flags=(Flag.IMITATES_KNOWN_SYMBOL.value, *label.flags))
             return label
     return None

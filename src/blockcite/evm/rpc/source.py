@@ -11,6 +11,7 @@ from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
+from blockcite.evm.rpc.sweep import sweep
 from blockcite.evm.source import CALL_GAS, ChainCode, ReadError, Source, answered_by
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
@@ -29,6 +30,7 @@ class RpcSource(Source):
         """With no `chain_id`, the first endpoint to answer says which chain this is."""
         self.chain_id = chain_id
         self.nodes = [Node(endpoint) for endpoint in endpoints]
+        self._sweeps = asyncio.Semaphore(4)  # each is heavy, and a batch of many would time out
         self._given_up: dict[Node, ReadError] = {}
         self._multicalls: dict[tuple[Node, Block], Multicall] = {}
 
@@ -67,6 +69,10 @@ class RpcSource(Source):
             return Reverted(reply) if is_revert else reply
 
         return await self.ask(read)
+
+    async def sweep(self, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
+        async with self._sweeps:
+            return await self.ask(lambda node: sweep(node, tokens, holder, at))
 
     async def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Self
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.pasted import is_name
 from blockcite.report.check.layout import HEX, blank, hex_in
 from blockcite.report.check.numerals import Numeral, find_numerals
 from blockcite.report.check.readings import Reading, readings_of
@@ -74,7 +75,7 @@ class Context:
         """Words such as `1inch.eth` and listed symbols, whose digits are no numbers."""
         words = WORD.findall(self.question)
         units = {line.unit for line in self.cited.values() if line.unit}
-        return {word for word in words if word.endswith(".eth")} | units
+        return {word for word in words if is_name(word)} | units
 
     @cached_property
     def words(self) -> set[str]:

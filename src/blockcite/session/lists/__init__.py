@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from blockcite.evm.chain_names import other_chain
 from blockcite.evm.chains import Chain
-from blockcite.evm.pasted import Target, parse_pasted
+from blockcite.evm.pasted import Target, has_usual_end, parse_pasted
 from blockcite.evm.values import Address
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import parse_json
@@ -39,10 +39,7 @@ def parse_list(text: str, path: Path) -> AddressList:
     if is_json(text := _FENCE.sub("", text)):
         if _BETWEEN_JSON_LINES.search(text):
             text = f"[{_BETWEEN_JSON_LINES.sub('},', text)}]"
-        try:
-            read_json(parse_json(text.encode(), path, MAX_CELLS), text, found)
-        except RecursionError:
-            raise UsageError(f"{path} is nested too deeply") from None
+        read_json(parse_json(text.encode(), path, MAX_CELLS), text, found)
     else:
         read_tables(rows_of(text, path), found)
     if not found.entries:
@@ -63,9 +60,13 @@ def on_chain(found: AddressList, chain: Chain) -> Chosen:
             found.skipped[f"not read: it {why}"].append(line)
             continue
         try:
-            chosen.targets.append(target := parse_pasted(text, chain))
+            target = parse_pasted(text, chain)
         except ValueError as error:
             raise UsageError(f"{found.place([line])}: {text[:100]} {error}") from None
+        if target.kind == "name" and not (chain.ens_resolver or has_usual_end(target.value)):
+            found.skipped[f"not read: if it is a name, {chain.name} has no ENS"].append(line)
+            continue
+        chosen.targets.append(target)
         label = as_label(label or "")
         if label and target.kind == "address":
             chosen.labels.setdefault(Address.parse(target.value), label[:MAX_LABEL])

@@ -9,11 +9,13 @@ from typing import Any
 
 from blockcite.evm.chain_names import id_of
 from blockcite.evm.pasted import is_name
+from blockcite.runtime.errors import UsageError
 from blockcite.session.lists import cells as kinds
 from blockcite.session.lists.cells import entries_in
 from blockcite.session.lists.chains import chain_in, is_plainly_a_chain
 from blockcite.session.lists.entries import AddressList, Entry
 
+_MAX_DEPTH = 100
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 Found = tuple[str, str | None, str | None]
@@ -21,6 +23,8 @@ Found = tuple[str, str | None, str | None]
 
 
 def read_json(value: Any, text: str, into: AddressList) -> None:
+    if _is_too_deep(value):
+        raise UsageError(f"{into.path} is nested too deeply")
     lines = _lines_of_strings(text)
     for string, label, chain in _walk(value, None, None):
         line = lines[string].popleft() if lines[string] else 1
@@ -33,6 +37,15 @@ def read_json(value: Any, text: str, into: AddressList) -> None:
             into.skipped["an address under another key, or a repeated key, was not read"] += left
 
 
+def _is_too_deep(value: Any) -> bool:
+    """Python's own limit is no guard: py-evm raises it beyond what the stack can hold."""
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        inner = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [x for items in inner for x in items if isinstance(x, dict | list)]
+    return bool(level)
+
+
 def _is_an_entry(string: str) -> bool:
     return bool(kinds.WHOLE.search(string)) or is_name(string)
 
@@ -40,7 +53,7 @@ def _is_an_entry(string: str) -> bool:
 def _as_objects(value: list[Any]) -> list[Any]:
     """A table of arrays under their heading, as a spreadsheet's API gives it."""
     if value and all(isinstance(row, list) for row in value):
-        heading = list(map(str, value[0]))
+        heading = [cell if isinstance(cell, str) else "" for cell in value[0]]
         if any(map(kinds.ADDRESS_HEADING.fullmatch, heading)):
             return [dict(zip(heading, row, strict=False)) for row in value[1:]]
     return value

@@ -20,7 +20,7 @@ _HAVING = re.compile(
     re.I,
 )
 _NOT_HAVING = re.compile(
-    r"\bha(ve|s|d)( (0x\w+|\S+\.eth|it|they|s?he|th(e|is|at) \w+|ever|already|been)){0,2}"
+    r"\bha(ve|s|d)( (0x\w+|\S+\.[a-z]+|it|they|s?he|th(e|is|at) \w+|ever|already|been)){0,2}"
     r" (sent|received|transferred|made|moved|paid)\b"
     r"|有没有|没有|所有|有(多少|几)[笔次]|有(哪些)?转",
     re.I,

@@ -146,7 +146,7 @@ async def list_recent_transfers(
     assets = [Asset.of(reader.chain, t, decimals[t]) for t in totalled]
     facts = _totals(reader, history, data.count, only, assets)
     facts += [_transfer_fact(address, transfer, event) for transfer, event in listed + beyond]
-    gaps = scan_gaps(task, history) + _limits(task, history, data.count, only)
+    gaps = scan_gaps(task, history) + _limits(task, reader, history, data.count, only)
     if left_out := sum(map(bool, map(flags.get, older))) - sum(bool(flags[e]) for e in warned):
         text = task.say(
             "Older transfers of {address} that carry a warning, and are not listed: {count}.",
@@ -251,11 +251,24 @@ def _totals(
     return [Fact.of(measure, total, Basis.SCANNED, partial=partial) for measure, total in totals]
 
 
-def _limits(task: ChainTask, history: History, count: int, only: Address | None) -> list[Gap]:
+def _unseen_coin(task: ChainTask, reader: Reader, history: History) -> str:
+    logged = reader.chain.coin_logs
+    has_eip_7708 = "blockAccessListHash" in reader.block.header  # they came with the same fork
+    if logged == "other":
+        return task.say(
+            "Fees and plain transfers of the native coin were not seen: this chain logs them in a "
+            "form of its own, which was not read."
+        )
+    if logged == "none" and not (has_eip_7708 or history.native.count):
+        return task.say("Plain transfers of the native coin leave no log, and were not seen.")
+    return task.say("Fees, and native transfers that left no log, were not seen.")
+
+
+def _limits(
+    task: ChainTask, reader: Reader, history: History, count: int, only: Address | None
+) -> list[Gap]:
     address = history.address
-    unseen = task.say("Plain transfers of the native coin leave no log, and were not seen.")
-    if history.native.count:
-        unseen = task.say("Fees, and native transfers that left no log, were not seen.")
+    unseen = _unseen_coin(task, reader, history)
     gaps = [] if only else [note(address, unseen, Limit.COIN_TRANSFERS)]
     if count > MAX_KEPT:
         text = task.say(

@@ -2,22 +2,30 @@ import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
 
-from blockcite.evm import abi
+from blockcite.evm import well_known
 from blockcite.evm.assets import Asset
-from blockcite.evm.protocols.erc20 import ERC721, read_balance, read_decimals, read_label, supports
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import Address, Amount, Coverage
+from blockcite.evm.values import Address, Coverage
 from blockcite.ledger.history import History
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.tokens import label_facts
-from blockcite.runtime import Fact, Output, Untrusted
+from blockcite.runtime import Fact, Output
 from blockcite.runtime.gaps import Gap, GapKind, Limit, note
 from blockcite.runtime.provenance import Basis
 from blockcite.tools.contract import SCAN_RATE, chain_tool
 from blockcite.tools.gaps import no_decimals
 from blockcite.tools.holdings import HOLDINGS
+from blockcite.tools.holdings.assets import (
+    Approval,
+    Collection,
+    Holding,
+    read_approval,
+    read_collection,
+    read_token,
+)
+from blockcite.tools.holdings.known import Known, read_known
 from blockcite.tools.parameters import (
     Account,
     BlockRef,
@@ -28,31 +36,6 @@ from blockcite.tools.scans import busiest_tokens, scan, scan_gaps
 
 MAX_EACH = 100
 """Of collections, and of approvals."""
-_UNLIMITED = 2**255  # some tokens count the maximum down
-
-
-@dataclass(frozen=True)
-class Holding:
-    token: Address
-    balance: Amount
-    listed_as: str | None
-    symbol: Untrusted | None
-    name: Untrusted | None
-
-
-@dataclass(frozen=True)
-class Collection:
-    collection: Address
-    count: str
-    name: Untrusted | None
-
-
-@dataclass(frozen=True)
-class Approval:
-    token: Address
-    spender: Address
-    allowance: Amount
-    unlimited: bool
 
 
 @dataclass(frozen=True)
@@ -69,19 +52,20 @@ async def get_holdings(
     task: ChainTask, chain_id: ChainId, address: Account, from_block: FirstBlock, block: BlockRef
 ) -> Output[Holdings]:
     """Lists an address's ERC-20 balances (whole tokens), NFT counts and standing approvals on one
-    chain at one block; no ETH, no prices. Finds only trusted tokens and what moved since
+    chain at one block; no ETH, no prices. Finds only known tokens and what moved since
     from_block. Nothing held is empty; a failed read is listed as unknown. Slow: scans logs.
     Use for "What does 0x… hold?"; for one known token use get_erc20_balance.
     """
     reader = await task.reader(chain_id, block)
-    with reader.as_hints():  # logs say which contracts to ask, and every value is their answer
-        history = await _history(task, reader, address, from_block)
-    tokens = dict.fromkeys([*reader.chain.symbols, *busiest_tokens(reader, history)])
+    history, known = await asyncio.gather(
+        _history(task, reader, address, from_block), read_known(task, reader, address)
+    )
+    tokens = dict.fromkeys([*known.tokens, *busiest_tokens(reader, history)])
     collections, approvals = sorted(history.collections), list(history.approvals)
     reads: list[tuple[Address, Awaitable[Holding | Collection | Approval | None]]] = [
-        *((t, _token(reader, t, address)) for t in tokens),
-        *((c, _collection(reader, c, address)) for c in collections[:MAX_EACH]),
-        *((t, _approval(reader, t, address, Address.of(s))) for t, s in approvals[:MAX_EACH]),
+        *((t, read_token(reader, t, address)) for t in tokens),
+        *((c, read_collection(reader, c, address)) for c in collections[:MAX_EACH]),
+        *((t, read_approval(reader, t, address, Address.of(s))) for t, s in approvals[:MAX_EACH]),
     ]
     outcomes = await asyncio.gather(*(read for _, read in reads), return_exceptions=True)
 
@@ -93,8 +77,8 @@ async def get_holdings(
             or len(errors) == len(reads)
         ):
             raise error
-    data = Holdings(history.covered, history.complete and not errors)
-    gaps = scan_gaps(task, history) + _limits(task, history)
+    data = Holdings(history.covered, history.complete and not (errors or known.gaps))
+    gaps = scan_gaps(task, history) + known.gaps + _limits(task, history, known)
     for (contract, _), found in zip(reads, outcomes, strict=True):
         match found:
             case Holding():
@@ -108,7 +92,7 @@ async def get_holdings(
                 why = found.message if found else task.say("it gave no answer")
                 text = task.say("{token} was not read: {why}.", token=contract, why=why)
                 gaps.append(Gap(GapKind.FAILED if found else GapKind.NOTE, contract, text))
-    data.tokens.sort(key=lambda holding: holding.balance.raw_amount == "0")
+    data.tokens.sort(key=known.rank)
     holds_some = any(holding.balance.raw_amount != "0" for holding in data.tokens)
     empty = (
         data.complete and None not in outcomes and not (holds_some or data.nfts or data.approvals)
@@ -120,49 +104,17 @@ async def get_holdings(
 
 
 async def _history(task: ChainTask, reader: Reader, address: Address, from_block: str) -> History:
-    """An endpoint that serves no logs can still give the balances of the trusted tokens."""
+    """An endpoint that serves no logs can still give the balances of the known tokens."""
     try:
-        return await scan(task, reader, address, None, from_block)
+        with reader.as_hints():  # logs say which contracts to ask, and every value is their answer
+            return await scan(task, reader, address, None, from_block)
     except ReadError as error:
-        if error.code == ChainCode.REORG or not reader.chain.symbols:
+        has_known = reader.chain.symbols or well_known.tokens_of(reader.chain.id)
+        if error.code == ChainCode.REORG or not has_known:
             raise
         last = reader.block.number
         first = last if from_block == "latest" else int(from_block)
         return History(address, first, Coverage(last + 1, last), error)
-
-
-async def _token(reader: Reader, token: Address, holder: Address) -> Holding | Collection | None:
-    listed_as = reader.chain.symbols.get(token)
-    labels = [] if listed_as else [read_label(reader, token, key) for key in ("symbol", "name")]
-    (raw, decimals), texts = await asyncio.gather(
-        read_balance(reader, token, holder), asyncio.gather(*labels)
-    )
-    if raw is not None:
-        symbol, name = texts or (None, None)
-        return Holding(token, Amount.of(raw, decimals), listed_as, symbol, name)
-    # Early collections log their transfers as tokens do.
-    is_nft = await supports(reader, token, ERC721)
-    return await _collection(reader, token, holder) if is_nft else None
-
-
-async def _collection(reader: Reader, contract: Address, holder: Address) -> Collection | None:
-    reply, name = await asyncio.gather(
-        reader.call(contract, "balanceOf(address)", holder), read_label(reader, contract, "name")
-    )
-    count = abi.uint(reply)
-    return None if count is None else Collection(contract, str(count), name)
-
-
-async def _approval(
-    reader: Reader, token: Address, owner: Address, spender: Address
-) -> Approval | None:
-    reply, decimals = await asyncio.gather(
-        reader.call(token, "allowance(address,address)", owner, spender),
-        read_decimals(reader, token),
-    )
-    if (raw := abi.uint(reply)) is None:
-        return None
-    return Approval(token, spender, Amount.of(raw, decimals), raw >= _UNLIMITED)
 
 
 def _facts(reader: Reader, holder: Address, data: Holdings) -> list[Fact]:
@@ -184,17 +136,31 @@ def _facts(reader: Reader, holder: Address, data: Holdings) -> list[Fact]:
     return facts
 
 
-def _limits(task: ChainTask, history: History) -> list[Gap]:
+def _limits(task: ChainTask, history: History, known: Known) -> list[Gap]:
     holder = history.address
     text = task.say(
         "Not searched for: ERC-1155 items, positions inside protocols, and approvals of NFTs "
         "or by signature."
     )
     gaps, covered = [note(holder, text, Limit.OTHER_ASSETS)], history.covered
-    if 0 < covered.from_block <= covered.to_block and not covered.only_tokens:
+    if known.checked and (covered.from_block or covered.only_tokens):
         text = task.say(
-            "Unlisted assets and approvals with no log since block {first} were not found.",
-            first=covered.from_block,
+            "{count} well-known tokens were asked for a balance, whether or not they left a log.",
+            count=known.checked,
+        )
+        gaps.append(note(holder, text, Limit.OLDER_ASSETS))
+    if 0 < covered.from_block <= covered.to_block and not covered.only_tokens:
+        first = covered.from_block
+        text = (
+            task.say(
+                "Other assets, and approvals, with no log since block {first} were not found.",
+                first=first,
+            )
+            if known.checked
+            else task.say(
+                "Unlisted assets and approvals with no log since block {first} were not found.",
+                first=first,
+            )
         )
         gaps.append(note(holder, text, Limit.OLDER_ASSETS))
     if max(len(history.collections), len(history.approvals)) > MAX_EACH:

@@ -2,4 +2,4 @@
 
 from blockcite.runtime.toolset import Toolset
 
-NAMES = Toolset("names", r"\w\.eth\b|\bens\b|its name|域名", rank=2)
+NAMES = Toolset("names", r"\w\.[a-z]{2,24}\b|\bens\b|its name|域名", rank=2)

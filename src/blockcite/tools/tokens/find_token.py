@@ -142,7 +142,7 @@ async def _candidate(reader: Reader, token: Address, listings: list[Listing]) ->
     )
     chain, decimals = reader.chain, emitter.decimals
     raw = None if no_supply or emitter.kind != "token" else abi.uint(reply)
-    is_known = token in chain.symbols or token == chain.native_alias
+    is_known = chain.is_own_symbol(token)
     listed_as_twin = not is_known and any(imitates(x.symbol[:64], chain) for x in listings)
     flags = {
         Flag.NO_CONTRACT: not code,

@@ -18,6 +18,7 @@ from blockcite.verify.online.pins import (
     as_listed,
     check_pin,
     check_times,
+    is_early,
     other_names,
     shorter_lists,
 )
@@ -86,6 +87,7 @@ class _Rereading:
             language=report.language,
             speaker=report.say if self._is_format1 else None,
             speaks_for_person=True,
+            sweeps=not is_early(report),
             over_rate="allow" if task.over_rate == "allow" else "wait",
         )
         self._pins: dict[int, Finding] = {}

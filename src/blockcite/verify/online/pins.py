@@ -14,6 +14,7 @@ from blockcite.report.schema.verdict import Finding, Outcome
 from blockcite.runtime import ToolError
 
 _ANY_CHAINS = ("mainnet", "main", "net", "network", "chain", "testnet", "one", "l1", "l2")
+_MOST_SYMBOLS = 8
 
 
 def as_listed(task: ChainTask, report: Report) -> dict[int, Chain]:
@@ -24,8 +25,26 @@ def as_listed(task: ChainTask, report: Report) -> dict[int, Chain]:
             listed = {
                 symbol: token for symbol, token in chain.tokens.items() if token in pin.listed
             }
-            chains[chain.id] = chain.replace(tokens=listed)
+            is_ours = set(pin.listed) == chain.symbols.keys()  # any other list was read whole
+            always_read = chain.always_read if is_ours else None
+            chain = chain.replace(tokens=listed, always_read=always_read)
+            chains[chain.id] = _without_new_factories(chain, report) if is_early(report) else chain
     return chains
+
+
+def is_early(report: Report) -> bool:
+    """Whether it is from before there were well-known tokens, and factories on most chains."""
+    return (report.edition or 1) == 1
+
+
+def _without_new_factories(chain: Chain, report: Report) -> Chain:
+    """A pool that no factory could confirm for an early report is checked as it was then."""
+    values = [line.value for line in report.evidence if line.tool == "inspect_address"]
+    for version in ("V2", "V3"):
+        unconfirmed = report.say("a pool in the style of Uniswap {version}", version=version)
+        if any(value.startswith(unconfirmed) for value in values):
+            chain = chain.replace(**{f"uniswap_{version.lower()}_factory": None})
+    return chain
 
 
 async def check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
@@ -65,13 +84,18 @@ def other_names(task: ChainTask, pins: Iterable[PinnedBlock]) -> list[str]:
 def shorter_lists(chains: Mapping[int, Chain], pins: Iterable[PinnedBlock]) -> list[str]:
     """A token can be flagged as an imitation only of one that the report's author trusted."""
     return [
-        f"Not checked: imitations of {', '.join(lacking)}, which its trusted list lacks."
+        f"Not checked: imitations of {_some(lacking)}, which its trusted list lacks."
         for pin in pins
         if (chain := chains.get(pin.chain_id))
         if (
             lacking := [symbol for symbol, token in chain.tokens.items() if token not in pin.listed]
         )
     ]
+
+
+def _some(symbols: list[str]) -> str:
+    rest = len(symbols) - _MOST_SYMBOLS
+    return ", ".join(symbols[:_MOST_SYMBOLS]) + (f" and {rest} more" if rest > 0 else "")
 
 
 async def check_times(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from blockcite.agent.playbooks.profile.dossier import Dossier, point
+from blockcite.evm import well_known
 from blockcite.language import Language, Say, listed, speaker
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.tokens import Label
@@ -32,9 +33,11 @@ def holdings(language: Language, found: Dossier) -> Iterator[str]:
         )
     elif (scan := found.call("get_holdings")) and scan.covered and scan.covered.from_block > 1:
         yield say(
-            "It holds {amounts}; unlisted tokens and approvals were sought only in blocks "
-            "{first} to {last}.",
+            "It holds {amounts}; {what} were sought only in blocks {first} to {last}.",
             amounts=amounts,
+            what=say("approvals and little-known tokens")
+            if _has_well_known(scan)
+            else say("unlisted tokens and approvals"),
             first=scan.covered.from_block,
             last=scan.covered.to_block,
         )
@@ -69,9 +72,16 @@ def _what_was_not_read(say: Say, found: Dossier) -> Iterator[str]:
         yield say("some of its tokens were not read")
 
 
+def _has_well_known(scan: CallMade) -> bool:
+    chain_id = scan.argument("chain_id")
+    return isinstance(chain_id, int) and bool(well_known.tokens_of(chain_id))
+
+
 def _why_incomplete(say: Say, scan: CallMade) -> str:
     covered = scan.covered
     if covered is None or covered.only_tokens or covered.from_block > covered.to_block:
+        if _has_well_known(scan):
+            return say("logs could not be scanned for other tokens")
         return say("only trusted tokens were read, as others could not be scanned for")
     if str(covered.from_block) != scan.argument("from_block"):
         return say("the scan for other tokens stopped early, at block {n}", n=covered.from_block)
