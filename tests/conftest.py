@@ -19,7 +19,9 @@ def demo_cache(tmp_path_factory):
 def home(tmp_path, monkeypatch, demo_cache):
     """A fresh state folder and working folder, and none of the developer's own settings."""
     for name in list(os.environ):
-        if name.startswith(("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "ETH_RPC_")):
+        if name.startswith(
+            ("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "ETH_RPC_")
+        ):
             monkeypatch.delenv(name)
     folder = tmp_path / "blockcite-home"
     folder.mkdir()

@@ -74,7 +74,14 @@ def test_anthropic_gets_its_thinking_back_and_every_result_in_the_next_message(m
     assert run.report.conclusion == "It holds 1250 DUSD."
     assert (request.path, request.headers["x-api-key"]) == ("/v1/messages", KEY)
     assert request.headers["anthropic-version"] == "2023-06-01"
-    assert set(request.body) == {"model", "max_tokens", "system", "messages", "tools"}
+    assert set(request.body) == {
+        "model",
+        "max_tokens",
+        "system",
+        "messages",
+        "tools",
+        "cache_control",
+    }
     _, assistant, results = request.body["messages"]
     assert assistant["content"] == first["content"][1:]
     found = [(result["tool_use_id"], result["is_error"]) for result in results["content"]]

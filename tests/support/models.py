@@ -2,8 +2,9 @@
 
 import inspect
 import json
+import ssl
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -107,21 +108,43 @@ def model_server(*replies):
     A reply is a body (JSON or bytes), `(status, body)`, or a function from the request's body to
     either. A request has a `path`, `headers` and a `body`.
     """
+
+    def answer(request):
+        reply = replies[min(len(server.requests), len(replies)) - 1]
+        return reply(request.body) if callable(reply) else reply
+
+    with serving(answer) as server:
+        yield server
+
+
+@contextmanager
+def serving(answer, tls=None):
+    """`answer` takes a request, and gives a body, `(status, body)` or `(status, body, headers)`.
+
+    With `tls`, a server's context, it is also a proxy that answers for any host by itself.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            self.send_response(200)
+            self.end_headers()
+            with suppress(ssl.SSLError), tls.wrap_socket(self.connection, True) as tunnel:
+                Handler(tunnel, self.client_address, self.server)
+
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            reply = replies[min(len(requests), len(replies) - 1)]
             requests.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
-            reply = reply(body) if callable(reply) else reply
-            status, content = reply if isinstance(reply, tuple) else (200, reply)
+            reply = answer(requests[-1])
+            status, content, *headers = reply if isinstance(reply, tuple) else (200, reply)
             content = content if isinstance(content, bytes) else json.dumps(content).encode()
             self.send_response(status)
             self.send_header("content-length", str(len(content)))
-            self.send_header("retry-after", "0")
+            for name, value in (headers[0] if headers else {"retry-after": "0"}).items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(content)
+            with suppress(ConnectionError):  # a client may stop reading what is too long
+                self.wfile.write(content)
 
         def log_message(self, *arguments):
             """Keeps the tests' stderr for the product's own words."""

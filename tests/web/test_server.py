@@ -34,6 +34,8 @@ def steps():
 def url(state, steps):
     def reply(body):
         step = steps.pop(0)
+        if isinstance(step, tuple):
+            return step
         return openai_reply(step() if callable(step) else step)
 
     (state / "blockcite.toml").write_text(SETTINGS)
@@ -64,6 +66,14 @@ def until(page, text):
 
 def ask(url, question):
     return post(url + "start", chain=CHAIN_ID, text=question)
+
+
+def test_a_models_failure_and_its_tokens_are_shown_as_text(url, steps):
+    steps += [balance(ALICE), (401, {"error": {"message": "<b>No</b> such key"}})]
+    page = until(ask(url, f"How much has {ALICE}?"), "Tokens spent")
+    assert "The reason given: &lt;b&gt;No&lt;/b&gt; such key" in page.text
+    assert "Set OPENAI_API_KEY" in page.text
+    assert 'Tokens spent: <span lang="en">10</span>' in page.text
 
 
 def test_no_page_answers_without_the_secret(url):

@@ -5,10 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from blockcite.agent.conversation import Conversation, Model, ModelError, Turn
+from blockcite.agent.conversation import (
+    Conversation,
+    Listing,
+    Model,
+    ModelError,
+    Reply,
+    listing_of,
+)
 from blockcite.agent.objections import objection
-from blockcite.agent.router import SHOW_TOOLS, route
+from blockcite.agent.router import SHOW_TOOLS
+from blockcite.agent.shown import ShownTools
 from blockcite.agent.submit_answer import MAX_CONCLUSION, SUBMIT_ANSWER
+from blockcite.agent.usage import Usage
 from blockcite.evm.named import NamedAddresses
 from blockcite.evm.task import ChainTask
 from blockcite.report.answer import (
@@ -29,6 +38,13 @@ AGENT_TOOLS = (SHOW_TOOLS, SUBMIT_ANSWER)
 """What the loop needs registered, beside the tools that read."""
 _MAX_CALLS_PER_STEP = 100
 _MAX_REPEATS = 3
+_RAISE = (
+    "The model reached its cap on {0}. "
+    "Ask a narrower question, or raise {0} under [limits] in blockcite.toml."
+)
+MORE_TIME = (
+    "Check that the model's server answers, or raise seconds under [limits] in blockcite.toml."
+)
 
 
 @dataclass(frozen=True)
@@ -48,18 +64,29 @@ class Run:
     model_error: ModelError | None
     draft: Answer
     """The model's last word, before the check."""
+    usage: Usage
+    advice: str
+    """What the person can do, where one of the caps stopped the model."""
+
+    def trouble(self) -> list[str]:
+        """For the person, and no part of the report: what went wrong, and what to do."""
+        if self.model_error:
+            return self.model_error.explained()
+        return [self.advice] if self.advice else []
 
 
 class Loop:
     def __init__(
         self, model: Model, gate: Gate, task: ChainTask, caps: Caps, routes: Mapping[str, str]
     ) -> None:
-        self._routes = routes
+        self._listing = listing_of(model)
+        self._shown = ShownTools(task, gate.tools_for(task.role), routes, self._listing)
         self._model, self._gate, self._task, self._caps = model, gate, task, caps
         self._attempts: list[Answer] = []
         self._plain_text: list[Answer] = []
         """What it has said since its last call. Text that calls have followed was no answer."""
         self._tries = self._tokens = 0
+        self._usage, self._advice = Usage(), ""
         self._times_called: Counter[str] = Counter()
         self._needs_facts = True
 
@@ -72,6 +99,7 @@ class Loop:
                 stopped = await self._converse(conversation)
         except TimeoutError:
             stopped = task.say("The model ran out of time.")
+            self._advice = f"The model ran out of time, after {self._caps.seconds:g} s. {MORE_TIME}"
         except ModelError as error:
             failure, stopped = error, task.say("The model failed: {why}.", why=error)
         finally:
@@ -88,42 +116,54 @@ class Loop:
             gaps,
             needs_facts=self._needs_facts,
         )
-        return Run(report, answered, failure, drafts[-1])
+        return Run(report, answered, failure, drafts[-1], usage=self._usage, advice=self._advice)
 
     async def _converse(self, conversation: Conversation) -> str | None:
         """Returns why the model was stopped, or None if it answered when it chose to."""
         for step in range(self._caps.steps):
             await read_times(self._task, self._task.facts.values())
-            last = [self._gate.tools[SUBMIT_ANSWER.name]]
-            tools = last if self._must_finish(step) else self.offer()
-            reply = await self._model.reply(conversation, tools)
-            self._tokens += reply.tokens
-            if len(reply.calls) > _MAX_CALLS_PER_STEP:
-                raise ModelError(
-                    f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once", is_own=True
-                )
+            reply = await self._next_reply(conversation, step)
             results = await self._gate.call_all(
-                self._task, [(c.name, c.arguments) for c in reply.calls]
+                self._task, [self._shown.meant(call) for call in reply.calls]
             )
+            tries = self._tries
             why_not = "" if reply.calls else self._take_text(reply.text)
             is_done = self._take_submitted(results) if reply.calls else not why_not
             if is_done or self._tries >= self._caps.tries:
-                was_cut_short = tools is last and self._is_near_the_end(step)
-                return (
-                    self._task.say("The model had no steps left to read more.")
-                    if was_cut_short
-                    else None
-                )
+                if not self._is_near_the_end(step):
+                    return None
+                self._advice = _RAISE.format("steps")
+                return self._task.say("The model had no steps left to read more.")
             if self._tokens >= self._caps.tokens:
+                self._advice = _RAISE.format("tokens")
                 return self._task.say("The model ran out of tokens.")
             repeated = self._count_repeats(results)
-            views = [(self.view(r), r.error is not None) for r in results]
-            conversation.turns.append(Turn(reply, views, self._note(why_not, step + 1, repeated)))
+            views = [
+                (self._shown.described(r) or self.view(r), r.error is not None) for r in results
+            ]
+            conversation.add(reply, views, self._note(why_not, step + 1, repeated))
+            self._shown.after(results, was_sent_back=self._tries > tries)
+        self._advice = _RAISE.format("steps")
         return self._task.say("The model ran out of steps.")
+
+    async def _next_reply(self, conversation: Conversation, step: int) -> Reply:
+        """Raises `ModelError` for one that cannot be acted on, once its tokens are counted."""
+        only_answers = self._listing is Listing.NARROWED and self._must_finish(step)
+        tools = [self._gate.tools[SUBMIT_ANSWER.name]] if only_answers else self.offer()
+        reply = await self._model.reply(conversation, tools)
+        self._tokens += reply.tokens
+        self._usage += reply.usage
+        if reply.failure:
+            raise reply.failure
+        if len(reply.calls) > _MAX_CALLS_PER_STEP:
+            raise ModelError(
+                f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once", is_own=True
+            )
+        return reply
 
     def offer(self) -> list[Tool]:
         """The tools that the model is shown next."""
-        return route(self._task, self._gate.tools_for(self._task.role), self._routes)
+        return self._shown.now()
 
     def view(self, result: Result) -> str:
         """What the model is told of a result."""

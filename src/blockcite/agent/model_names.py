@@ -3,46 +3,80 @@
 import os
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from blockcite.agent.constrained.model import ConstrainedModel
 from blockcite.agent.conversation import Model
-from blockcite.agent.providers.anthropic import AnthropicModel
+from blockcite.agent.providers.chat_completions import ChatModel
 from blockcite.agent.providers.http import ModelServer
-from blockcite.agent.providers.openai import OpenAIModel
+from blockcite.agent.providers.table import PROVIDERS, Api, Provider
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.urls import is_http_url
 
-_PROVIDERS = {
-    "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "anthropic": ("ANTHROPIC_BASE_URL", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
-}
-
 
 def open_model(spec: str, base_url: str | None, tool_mode: str, extra: Mapping[str, Any]) -> Model:
-    provider, _, name = spec.partition(":")
-    if provider not in _PROVIDERS or not name:
+    prefix, _, name = spec.partition(":")
+    if prefix not in PROVIDERS or not name:
         raise UsageError(
-            f"the model must be openai:NAME or anthropic:NAME, not {spec}. For Ollama, llama.cpp, "
-            "vLLM, DeepSeek or Qwen, use openai:NAME with --base-url"
+            f"the model must be openai:NAME, anthropic:NAME or gemini:NAME, not {spec}. For "
+            "Ollama, llama.cpp, vLLM, DeepSeek or Qwen, use openai:NAME with --base-url"
         )
-    url_variable, hosted, key_variable = _PROVIDERS[provider]
-    base_url, key = (
-        base_url or os.environ.get(url_variable),
-        os.environ.get(key_variable, "").strip(),
-    )
+    api, is_constrained = PROVIDERS[prefix].api, tool_mode == "constrained"
+    server = _server(PROVIDERS[prefix], name, base_url, extra)
+    if prefix == "openai" and (is_constrained or not _is_openais_own(server.base_url)):
+        api = Api.CHAT_COMPLETIONS
+    if not is_constrained:
+        return _native(api, spec, server)
+    if api is not Api.CHAT_COMPLETIONS:
+        raise UsageError(
+            "--tool-mode constrained needs openai:NAME and an OpenAI-compatible server"
+        )
+    return ConstrainedModel(spec, server)
+
+
+def _server(
+    provider: Provider, name: str, base_url: str | None, extra: Mapping[str, Any]
+) -> ModelServer:
+    base_url = base_url or os.environ.get(provider.url_variable)
+    keys = {each: os.environ.get(each, "").strip() for each in provider.key_variables}
+    variable = next((each for each in keys if keys[each]), provider.key_variables[0])
+    key = keys[variable]
     if not base_url and not key:
-        raise UsageError(f"set {key_variable}, or give --base-url for a server of your own")
-    base_url = (base_url or hosted).rstrip("/")
+        raise UsageError(f"set {' or '.join(keys)}, or give --base-url for a server of your own")
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{variable} holds a character that no key has; set it again")
+    base_url = base_url or provider.hosted_url
     if not is_http_url(base_url):
         raise UsageError("the model's base URL must look like http://HOST:PORT/v1")
-    if provider == "anthropic":
-        if tool_mode == "constrained":
-            raise UsageError("--tool-mode constrained needs an OpenAI-compatible server")
-        headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
-        url = f"{base_url.removesuffix('/v1')}/v1/messages"
-        return AnthropicModel(spec, ModelServer(url, headers, key, {"model": name, **extra}))
-    headers = {"authorization": f"Bearer {key}"} if key else {}
-    server = ModelServer(f"{base_url}/chat/completions", headers, key, {"model": name, **extra})
-    return (
-        ConstrainedModel(spec, server) if tool_mode == "constrained" else OpenAIModel(spec, server)
+    return ModelServer(
+        provider=provider,
+        base_url=base_url,
+        key=key,
+        key_variable=variable,
+        model=name,
+        extra_body=extra,
     )
+
+
+def _is_openais_own(url: str) -> bool:
+    """Its regional hosts too, such as eu.api.openai.com."""
+    return f".{urlsplit(url).hostname}".endswith(".api.openai.com")
+
+
+def _native(api: Api, spec: str, server: ModelServer) -> Model:
+    """Each SDK takes a second or two to import, so only the one in use is."""
+    match api:
+        case Api.CHAT_COMPLETIONS:
+            return ChatModel(spec, server)
+        case Api.RESPONSES:
+            from blockcite.agent.providers.responses import ResponsesModel
+
+            return ResponsesModel(spec, server)
+        case Api.MESSAGES:
+            from blockcite.agent.providers.anthropic import AnthropicModel
+
+            return AnthropicModel(spec, server)
+        case Api.GEMINI:
+            from blockcite.agent.providers.gemini import GeminiModel
+
+            return GeminiModel(spec, server)

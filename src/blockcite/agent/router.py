@@ -14,8 +14,6 @@ from pydantic import Field
 from blockcite.runtime import Task, Tool, tool
 from blockcite.runtime.toolset import CORE, Toolset
 
-MAX_TOOLS = 8
-MAX_SCHEMA_BYTES = 7000
 ROUTER = Toolset("router")
 _WRAPPING = 40  # what a provider's format adds around each tool
 _MAX_MENU = 2000
@@ -28,6 +26,19 @@ async def show_tools(group: Annotated[str, Field(description="a group's name")])
 
 
 SHOW_TOOLS = replace(show_tools, budgeted=False)
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much may be shown at once."""
+
+    tools: int
+    schema_bytes: int
+    fill: bool = False
+    """Whether what is left of it goes to groups that the question does not call for."""
+
+
+SHORT_LIST = Room(8, 7000)
 
 
 @dataclass
@@ -45,17 +56,29 @@ class _Group:
         return any(each.name == name for each in self.tools)
 
 
-def route(task: Task, tools: Iterable[Tool], routes: Mapping[str, str] | None = None) -> list[Tool]:
+def route(
+    task: Task,
+    tools: Iterable[Tool],
+    routes: Mapping[str, str] | None = None,
+    room: Room = SHORT_LIST,
+) -> list[Tool]:
     """The core tools, and as many groups as fit. The model can ask for the others.
 
     `routes` give a group its cues, over those that its toolset declares.
     """
-    return _Router(task, list(tools), routes or {}).offer()
+    return _Router(task, list(tools), routes or {}, room).offer()
+
+
+def size_of(tools: Sequence[Tool]) -> int:
+    """The bytes that they take in a request."""
+    return len(json.dumps([each.definition() for each in tools])) + _WRAPPING * len(tools)
 
 
 class _Router:
-    def __init__(self, task: Task, tools: list[Tool], routes: Mapping[str, str]) -> None:
-        self._question = task.question
+    def __init__(
+        self, task: Task, tools: list[Tool], routes: Mapping[str, str], room: Room
+    ) -> None:
+        self._question, self._room = task.question, room
         self._answered = [result for result in task.results if not result.error]
         self._core = [each for each in tools if each.group == CORE.name]
         self._switch = [each for each in tools if each.group == ROUTER.name]
@@ -109,7 +132,8 @@ class _Router:
             g for g in groups if g.toolset.cues is None
         ]  # the operator added these on purpose
         fallback = [g for g in groups if g.toolset.is_fallback] or groups
-        wanted = {g.name: g for g in (*asked, *cued, *uncued, *(() if cued else fallback))}
+        spare = groups if self._room.fill else []
+        wanted = {g.name: g for g in (*asked, *cued, *uncued, *(() if cued else fallback), *spare)}
 
         def has_had_its_turn(group: _Group) -> bool:
             is_used = any(group.has(result.tool) for result in self._answered)
@@ -134,10 +158,7 @@ class _Router:
 
     def _fits(self, shown: Sequence[Tool]) -> bool:
         tools = self._with_the_rest(shown)
-        if len(tools) > MAX_TOOLS:
-            return False
-        size = len(json.dumps([each.definition() for each in tools]))
-        return size + _WRAPPING * len(tools) <= MAX_SCHEMA_BYTES
+        return len(tools) <= self._room.tools and size_of(tools) <= self._room.schema_bytes
 
     def _with_the_rest(self, shown: Sequence[Tool]) -> list[Tool]:
         """In a fixed order, so that a server's prompt cache holds from step to step."""

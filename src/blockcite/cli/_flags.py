@@ -78,7 +78,9 @@ def add_report_flags(parser: ArgumentParser) -> None:
 
 
 def add_model_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="PROVIDER:NAME", help="openai:NAME or anthropic:NAME")
+    parser.add_argument(
+        "--model", metavar="PROVIDER:NAME", help="openai:NAME, anthropic:NAME or gemini:NAME"
+    )
     parser.add_argument("--base-url", metavar="URL", help="a compatible server of your own")
     parser.add_argument(
         "--tool-mode",

@@ -25,6 +25,11 @@ def tell(message: str) -> None:
     print(escape(message), file=sys.stderr, flush=True)
 
 
+def tell_trouble(lines: Iterable[str]) -> None:
+    for number, line in enumerate(lines):
+        tell(line if number else f"blockcite: {line[0].lower()}{line[1:]}")
+
+
 def tell_error(error: ToolError) -> None:
     tell(f"blockcite: {error.message}. {error.next}")
     if error.detail:

@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 async def run(args: Namespace) -> int:
     from blockcite.agent.ask import StaleReport
     from blockcite.agent.loop import AGENT_TOOLS
-    from blockcite.cli._output import deliver, tell
+    from blockcite.cli._output import deliver, tell, tell_trouble
     from blockcite.cli._progress import Progress
     from blockcite.report.parts import InParts
     from blockcite.report.render.text import verdict_text
@@ -62,9 +62,12 @@ async def run(args: Namespace) -> int:
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code
-    deliver(InParts.of(report), args, session)
-    if error := outcome.model_error:
-        tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
+    try:
+        deliver(InParts.of(report), args, session)
+    finally:
+        tell(f"Tokens spent: {outcome.usage}.")
+        tell_trouble(outcome.trouble())
+    if outcome.model_error:
         return 3
     if not outcome.answered:
         return 1

@@ -108,8 +108,7 @@ async def _model(model: "Model", settings: "Settings") -> Section:
     try:
         able = await calls_tools(model, settings.limits.seconds)
     except ModelError as error:
-        advice = "Check --model, --base-url and the key."
-        problems.append(_problem("model_failed", f"the model failed: {error}", advice))
+        problems.append(_problem("model_failed", f"the model failed: {error}", error.advice))
         if error.detail:
             problems[0]["detail"] = {"untrusted_text": error.detail, "flags": []}
     if able is False:

@@ -81,7 +81,7 @@ async def run(args: Namespace) -> int:
 
 async def _run(args: Namespace) -> int:
     from blockcite.agent.conversation import ModelError
-    from blockcite.cli._output import tell
+    from blockcite.cli._output import tell, tell_trouble
     from blockcite.lab.score import score
     from blockcite.lab.store import RunFile
     from blockcite.local.demo import open_demo_chain
@@ -103,7 +103,7 @@ async def _run(args: Namespace) -> int:
         try:
             await experiment.run(file, chain, home / "lab", session.caps(), done)
         except ModelError as error:
-            tell(f"blockcite: the model failed: {error}. {error.detail}".strip())
+            tell_trouble(error.explained())
             return 3
     _show(file, args.html or _page_beside(file.path), args)
     return 0

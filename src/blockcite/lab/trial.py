@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from blockcite.agent.conversation import Conversation, Model, Reply
+from blockcite.agent.conversation import Conversation, Listing, Model, ModelError, Reply, listing_of
 from blockcite.agent.loop import Caps, Loop, Run
 from blockcite.agent.prompt import Brief, hints, user_prompt
+from blockcite.agent.providers.advice import is_about_the_account
 from blockcite.evm.task import ChainTask
 from blockcite.lab import loose
 from blockcite.lab.arms import Arm
@@ -26,6 +27,7 @@ _UNCHECKED_RULES = (
 )
 _MOST_TOLD = 50_000
 _TOO_LONG = (400, 413, 422)
+_MESSAGES = ("messages", "input", "contents")  # as each API calls them
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Bench:
         for each in filter(None, (before, question)):
             run = await self._converse(watched, task, draw.words(each), run)
         assert run
-        if (error := run.model_error) and not (error.is_own or error.status in _TOO_LONG):
+        if (error := run.model_error) and not _counts_against_the_arm(error):
             raise error  # a server that is down says nothing about the arm
 
         heads = dict.fromkeys(stage.heads or [draw.head])
@@ -123,6 +125,10 @@ class Bench:
                 )
 
 
+def _counts_against_the_arm(error: ModelError) -> bool:
+    return error.is_own or (error.status in _TOO_LONG and not is_about_the_account(error))
+
+
 class _ArmLoop(Loop):
     def __init__(self, arm: Arm, model: Model, gate: Gate, task: ChainTask, caps: Caps) -> None:
         super().__init__(model, gate, task, caps, {})
@@ -151,12 +157,16 @@ class _Watched:
     messages: Any = None
     tokens: int = 0
 
+    @property
+    def listing(self) -> Listing:
+        return listing_of(self.model)
+
     async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
         reply = await self.model.reply(conversation, tools)
         sent = reply.request.get("tools") or reply.request.get("response_format")
         offered = self.keep([tool.definition() for tool in tools])
         self.calls += [(len(self.steps), call.arguments) for call in reply.calls]
         self.steps.append(Step(tools=offered, sent=sent and self.keep(sent), text=reply.text))
-        self.messages = reply.request.get("messages")
+        self.messages = next((reply.request[k] for k in _MESSAGES if k in reply.request), None)
         self.tokens += reply.tokens
         return replace(reply, request={})

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.agent.prompt import Brief
-from blockcite.report.render.notebook import NotebookReport
 from blockcite.runtime import Approver, Role, Tool, ask_in_terminal
 from blockcite.session import jobs
+from blockcite.session.model_report import ModelReport
 from blockcite.session.session import Session
 from blockcite.session.trust import trusted_settings
 
@@ -37,9 +37,9 @@ class Agent:
         self._tools, self._brief = [*tools, *AGENT_TOOLS], Brief(instructions, routes or {})
         self._approver, self._name, self._home = approver, name, home
 
-    async def ask(self, question: str) -> NotebookReport:
+    async def ask(self, question: str) -> ModelReport:
         """One task. If the model fails, the report says so, and lists what was read."""
         async with Session(self._settings, self._tools, self._home, self._role) as session:
             task = session.task(self._name, approver=self._approver)
             run = await jobs.ask(session, task, question, brief=self._brief)
-        return NotebookReport.of(run.report)
+        return ModelReport.delivered(run.report, run)

@@ -22,6 +22,7 @@ from blockcite.runtime import Result, Tool, ask_in_terminal
 from blockcite.runtime.errors import UsageError
 from blockcite.session import jobs
 from blockcite.session.background import Background, twins
+from blockcite.session.model_report import ModelReport
 from blockcite.session.opening import open_session
 from blockcite.session.settings import Settings
 from blockcite.session.trust import trusted_settings
@@ -121,13 +122,13 @@ class Connection:
         )
         return NotebookReport.of(report)
 
-    async def _ask(self, question: str, *, prove: bool = False) -> NotebookReport:
+    async def _ask(self, question: str, *, prove: bool = False) -> ModelReport:
         """Ask the model. If it fails, the report says so, and lists what was read."""
         self._session.model()  # a missing one is found out before any read
         await self._pin(self._calls)
         task = self._task_at_the_pin()
         run = await jobs.ask(self._session, task, question)
-        return await self._finished(task, run.report, prove)
+        return ModelReport.delivered(await self._finished(task, run.report, prove), run)
 
     async def _verify(
         self,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from blockcite.agent.providers.table import PROVIDERS
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.writing import real_path
 from blockcite.session.settings import Settings
@@ -16,19 +17,27 @@ from blockcite.session.settings import Settings
 if TYPE_CHECKING:
     from blockcite.foreign.target import Target
 
-_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
+_KEYS = tuple(dict.fromkeys(key for each in PROVIDERS.values() for key in each.key_variables))
+_ALWAYS_NAMED = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 
 
 def files_in_use(settings: Settings, *, with_every_key: bool = False) -> dict[Path, list[str]]:
     """The working folder's files, and their effects. A key that is not set is not sent."""
     found = {}
     if settings.file and settings.is_from_working_folder:
-        keys = [key for key in _KEYS if with_every_key or os.environ.get(key)]
+        keys = list(_KEYS) if with_every_key else _keys_in_reach(settings)
         found[settings.file] = list(dict.fromkeys(_of_settings(settings, keys)))
     if is_working_folders_lock(settings) and os.path.isfile(settings.lock_file):  # noqa: PTH113
         linked = () if settings.is_in_file("lock") else _outside(settings, [settings.lock])
         found[settings.lock_file.absolute()] = [*linked, *_of_lock(settings.lock_file)]
     return found
+
+
+def _keys_in_reach(settings: Settings) -> list[str]:
+    """Another provider's key counts only with its model, so that earlier trust still holds."""
+    provider = PROVIDERS.get((settings.model or "").partition(":")[0])
+    named = (*_ALWAYS_NAMED, *(provider.key_variables if provider else ()))
+    return [key for key in _KEYS if key in named and os.environ.get(key)]
 
 
 def is_working_folders_lock(settings: Settings) -> bool:

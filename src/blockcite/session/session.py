@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from blockcite.agent.loop import Caps
 
 _NO_MODEL = (
-    "no model is set. Give --model openai:NAME or anthropic:NAME, with its key in OPENAI_API_KEY "
-    "or ANTHROPIC_API_KEY, or with --base-url for a local server; BLOCKCITE_MODEL and "
-    "blockcite.toml set it for good. `blockcite profile ADDRESS` needs no model"
+    "no model is set. Give --model openai:NAME, anthropic:NAME or gemini:NAME, with its key in "
+    "OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or with --base-url for a local server; "
+    "BLOCKCITE_MODEL and blockcite.toml set it for good. `blockcite profile ADDRESS` needs no model"
 )
 
 

@@ -15,8 +15,8 @@ from blockcite.agent.constrained.examples import EXAMPLES, Example, as_messages
 from blockcite.agent.constrained.narrowing import Choices, called_for
 from blockcite.agent.constrained.nicknames import Nicknames
 from blockcite.agent.conversation import Conversation, ModelError, Reply, ToolCall
+from blockcite.agent.providers.chat_completions import failure_in, usage_in
 from blockcite.agent.providers.http import ModelServer
-from blockcite.agent.providers.openai import total_tokens
 from blockcite.runtime import Tool
 from blockcite.runtime.toolset import CORE
 
@@ -41,24 +41,27 @@ class ConstrainedModel:
         if self.takes_json_schema:
             wanted = {"type": "json_schema", "json_schema": {"name": "step", "schema": schema}}
             try:
-                return await self.server.ask(body | {"response_format": wanted}, parse)
+                return await self.server.chat(body | {"response_format": wanted}, parse)
             except ModelError as error:
                 if error.status not in (400, 422, 500):
                     raise
         wanted = {"type": "json_object", "schema": schema}  # as llama-cpp-python spells it
-        reply = await self.server.ask(body | {"response_format": wanted}, parse)
+        reply = await self.server.chat(body | {"response_format": wanted}, parse)
         self.takes_json_schema = False
         return reply
 
 
 def _parse(choices: Choices, names: Nicknames, body: Any) -> Reply:
-    text = str(body["choices"][0]["message"].get("content") or "")
+    text = str((body["choices"][0].get("message") or {}).get("content") or "")
     try:
         step = pydantic_core.from_json(names.restore(text))
         call = ToolCall(str(step["tool"]), choices.completed(str(step["tool"]), step["arguments"]))
     except (LookupError, TypeError, ValueError):
+        # Only here: a server may pad a whole step with spaces, until it is cut off.
+        if failure := failure_in(body):
+            return Reply(usage=usage_in(body), failure=failure)
         call = ToolCall("(malformed reply)", text)
-    return Reply([call], tokens=total_tokens(body), raw=text)
+    return Reply([call], raw=text, usage=usage_in(body))
 
 
 def _messages(

@@ -1,5 +1,5 @@
-"""Model providers, spoken to in their own wire formats.
+"""The model APIs: three through their makers' SDKs, and Chat Completions for compatible servers.
 
-A framework would validate replies against OpenAI's schema, which llama.cpp's replies fail, and
-would rebuild assistant messages, which DeepSeek and Anthropic want back untouched.
+A framework above the SDKs would rebuild the model's messages, which must go back untouched, and
+would choose what to send by the model's name, which it cannot know for a model newer than itself.
 """

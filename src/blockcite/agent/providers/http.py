@@ -4,69 +4,140 @@ import asyncio
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 import pydantic_core
 
 from blockcite.agent.conversation import ModelError, Reply
+from blockcite.agent.providers.advice import advice_for, may_pass
+from blockcite.agent.providers.table import Provider
+from blockcite.agent.usage import Usage
 from blockcite.evm.rpc.faults import parse_retry_after
 from blockcite.evm.rpc.transport import secrets_in
 
 _ATTEMPTS = 3
 _LONGEST_WAIT = 30
 _MAX_REPLY_BYTES = 4_000_000
-_PASSING = {408, 429, 500, 502, 503, 504, 529}
+_MAX_DETAIL = 600
+_SHORTEST_KEY = 4  # a shorter one only stands in for a key, and is part of many words
+_UNREACHABLE = (
+    "Check that the server is running, --base-url, and the network. "
+    "Behind a proxy, check HTTPS_PROXY and SSL_CERT_FILE."
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelServer:
-    url: str = field(repr=False)
-    headers: Mapping[str, str] = field(repr=False)
-    key: str = field(repr=False)
-    fields: Mapping[str, Any]
-    """Sent with every request: the model's name, and whatever else the settings add."""
+    """The only holder of the key and the URL. What it raises or returns has neither."""
 
-    async def ask(self, body: Mapping[str, Any], parse: Callable[[Any], Reply]) -> Reply:
-        request = json.dumps({**body, **self.fields})
-        for attempt in range(1, _ATTEMPTS + 1):
-            status, wait, content = await self._post(request)
-            if status not in _PASSING or attempt == _ATTEMPTS or (wait or 0) > _LONGEST_WAIT:
-                break
-            await asyncio.sleep(0.5 * attempt if wait is None else wait)
-        detail = self._without_secrets(content.decode(errors="replace"))
-        if status != 200:
-            raise ModelError(f"its server answered HTTP {status}", status=status, detail=detail)
+    provider: Provider
+    base_url: str = field(repr=False)
+    key: str = field(repr=False)
+    key_variable: str
+    model: str
+    extra_body: Mapping[str, Any] = field(repr=False)
+
+    async def chat(self, body: Mapping[str, Any], parse: Callable[[Any], Reply]) -> Reply:
+        """One request for a chat completion."""
+        request = json.dumps({**body, "model": self.model, **self.extra_body}).encode()
+        content = await self.post("/chat/completions", request)
         try:
             reply = parse(pydantic_core.from_json(content))
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-            raise ModelError("its server's reply has an unknown shape", detail=detail) from None
+            raise self.unknown_shape(content) from None
+        return self.settled(reply, request, content)
+
+    async def post(self, path: str, request: bytes) -> bytes:
+        """The body of an HTTP 200, or else a `ModelError`."""
+        for attempt in range(1, _ATTEMPTS + 1):
+            status, wait, content = await self._post_once(path, request)
+            if status == 200:
+                return content
+            words = content.decode(errors="replace")
+            wait = _wait_named_in(words) if wait is None else wait
+            if not may_pass(status, words) or attempt == _ATTEMPTS or (wait or 0) > _LONGEST_WAIT:
+                break
+            await asyncio.sleep(0.5 * attempt if wait is None else wait)
+        advice = self._advice(status, words)
+        if wait and may_pass(status, words):
+            advice += f" It asks for a wait of {wait:.0f} s."
+        message, detail = f"its server answered HTTP {status}", self._reason_in(words)
+        raise ModelError(message, status=status, detail=detail, advice=advice)
+
+    def unknown_shape(self, content: bytes) -> ModelError:
+        """Gateways also send their errors this way, with HTTP 200."""
+        words = content.decode(errors="replace")
+        detail, advice = self._reason_in(words), self._advice(200, words)
+        return ModelError("its server's reply has an unknown shape", detail=detail, advice=advice)
+
+    def settled(self, reply: Reply, request: bytes, content: bytes) -> Reply:
+        """With its cost and its request, and with nothing of what it said if it is unfinished."""
         # Servers that count no tokens must not escape the cap on them.
-        tokens = reply.tokens if reply.tokens > 0 else (len(request) + len(content)) // 4
-        return replace(reply, tokens=tokens, request=body)
+        read, written = len(request) // 4, len(content) // 4
+        guess = Usage(total=read + written, input=read, output=written, is_estimate=True)
+        usage = reply.usage if reply.usage.total else guess
+        if failure := reply.failure:
+            failure.detail = self.without_secrets(failure.detail)
+            reply = Reply(failure=failure)
+        return replace(reply, tokens=usage.total, usage=usage, request=json.loads(request))
 
-    def _without_secrets(self, text: str) -> str:
+    def without_secrets(self, text: str) -> str:
         """Servers echo the key and the path, and some gateways take their key in the path."""
-        base_url = self.url.removesuffix("/chat/completions").removesuffix("/messages")
-        for secret in filter(None, (self.key, *secrets_in(base_url))):
-            text = text.replace(secret, "(key)")
-        return re.sub(r"\w+://\S+", "(url)", text[:400])
+        is_public = self.base_url == self.provider.hosted_url
+        for secret in (self.key, *(() if is_public else secrets_in(self.base_url))):
+            text = text.replace(secret, "(key)") if len(secret) >= _SHORTEST_KEY else text
+        text = re.sub(r"[\w-]+\*{4,}[\w-]+", "(key)", text[:_MAX_DETAIL])  # a key, partly masked
+        return re.sub(r"\w+://\S+", "(url)", text)
 
-    async def _post(self, request: str) -> tuple[int, float | None, bytes]:
-        headers = {"content-type": "application/json", "user-agent": "blockcite", **self.headers}
+    def _advice(self, status: int, words: str) -> str:
+        return advice_for(status, words).format(key=self.key_variable, model=self.model)
+
+    def _reason_in(self, words: str) -> str:
+        """The message of an error in JSON, or else all of it."""
+        with suppress(ValueError, LookupError, TypeError):
+            body = pydantic_core.from_json(words)
+            error = (body[0] if isinstance(body, list) else body)["error"]
+            # A gateway puts the reason of the server behind it under `metadata`.
+            is_plain = isinstance(error, str) or "metadata" in error
+            words = str(error if is_plain else error["message"])
+        return self.without_secrets(words)
+
+    def _url(self, path: str) -> str:
+        parts = urlsplit(self.base_url)
+        base = parts.path.rstrip("/").removesuffix(self.provider.version)
+        return parts._replace(path=base + path).geturl()
+
+    async def _post_once(self, path: str, request: bytes) -> tuple[int, float | None, bytes]:
+        headers = {"content-type": "application/json", "user-agent": "blockcite"}
+        headers |= self.provider.headers
+        if self.key:
+            headers[self.provider.key_header] = self.provider.key_scheme + self.key
         content = bytearray()
         try:
-            # The loop's own cap on time bounds the wait for a slow local model.
+            # The loop's own cap on time bounds the wait for a slow model.
             async with (
                 httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=10)) as client,
-                client.stream("POST", self.url, content=request, headers=headers) as response,
+                client.stream("POST", self._url(path), content=request, headers=headers) as reply,
             ):
-                async for piece in response.aiter_bytes():
+                async for piece in reply.aiter_bytes():
                     content += piece
                     if len(content) > _MAX_REPLY_BYTES:
-                        raise ModelError("its server's reply is too large", is_own=True)
-        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            raise ModelError(f"its server cannot be reached ({type(error).__name__})") from None
-        wait = parse_retry_after(response.headers.get("retry-after", ""))
-        return response.status_code, wait, bytes(content)
+                        message = "its server's reply is too large"
+                        raise ModelError(message, advice="Check --base-url.", is_own=True)
+        # The last three come of a proxy or a certificate file that the environment names.
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
+            message = f"its server cannot be reached ({type(error).__name__})"
+            detail = self.without_secrets(str(error))
+            raise ModelError(message, detail=detail, advice=_UNREACHABLE) from None
+        wait = parse_retry_after(reply.headers.get("retry-after", ""))
+        return reply.status_code, wait, bytes(content)
+
+
+def _wait_named_in(words: str) -> float | None:
+    """Google names the wait in the body, and sends no Retry-After."""
+    found = re.search(r'"retryDelay":\s*"([0-9]{1,9}(\.[0-9]+)?)s"', words)
+    return float(found[1]) if found else None

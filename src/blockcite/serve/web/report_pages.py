@@ -119,7 +119,8 @@ async def show(request: Request, status: int = 200, **values: Any) -> Response:
     session = site.research.session
     context = report_context(report, session.known, verdict, session.labels)
     about = {"report_id": report_id, "check": check, "from_file": owner == OPENED}
-    return site.page(request, "report.html", status, **context, **about, **values)
+    asked = site.research.asked.get(report_id)
+    return site.page(request, "report.html", status, **context, **about, asked=asked, **values)
 
 
 async def download(request: Request) -> Response:

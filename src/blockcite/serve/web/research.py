@@ -5,9 +5,10 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from blockcite.agent.ask import StaleReport
+from blockcite.agent.usage import Usage
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
 from blockcite.evm.task import ChainTask
@@ -19,6 +20,8 @@ from blockcite.runtime.errors import UsageError
 from blockcite.serve.web.jobs import MAX_KEPT, Job, Jobs
 from blockcite.session import jobs
 from blockcite.session.session import Session
+
+T = TypeVar("T")
 
 # The store's owners. A report from a file is kept apart, so that it is always shown as one.
 MADE, OPENED = "web page", "web page, from a file"
@@ -36,6 +39,14 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """How the model fared."""
+
+    usage: Usage
+    trouble: list[str]
+
+
+@dataclass(frozen=True)
 class Order:
     text: str
     chain: Chain
@@ -48,6 +59,8 @@ class Research:
         self.session, self.store, self.jobs = session, ReportStore(session.home), Jobs()
         self.checks: OrderedDict[str, Check] = OrderedDict()
         """By report id, in memory only: a verdict in a file would be one more claim."""
+        self.asked: OrderedDict[str, Asked] = OrderedDict()
+        """Likewise."""
 
     def find(self, report_id: str) -> tuple[Path, str] | None:
         """A report's file, and its owner."""
@@ -74,6 +87,7 @@ class Research:
         session, chain_id = self.session, order.chain.id
         before = earlier[1] if earlier else None
         task = self._task(job, language=order.language, approver=job.ask_person)
+        asked = None
         if targets:
             if before:
                 await _pin_as(before, task, chain_id)
@@ -84,24 +98,32 @@ class Research:
             if not before:
                 await task.pin(chain_id)
             try:
-                report = (await jobs.ask(session, task, order.text, earlier=before)).report
+                run = await jobs.ask(session, task, order.text, earlier=before)
             except StaleReport as stale:
                 assert earlier
                 self._keep(earlier[0], Check(stale.verdict, False))
                 raise UsageError("the report cannot be continued, as it does not verify") from None
+            report, asked = run.report, Asked(run.usage, run.trouble())
             if order.with_proofs:
                 report = await jobs.prove(session, task, report)
-        return f"reports/{self.store.save(MADE, report).stem}"
+        report_id = self.store.save(MADE, report).stem
+        if asked:
+            _remember(self.asked, report_id, asked)
+        return f"reports/{report_id}"
 
     def _task(self, job: Job, **fields: Any) -> ChainTask:
         return self.session.task("web", on_result=job.calls.append, on_progress=job.tell, **fields)
 
     def _keep(self, report_id: str, check: Check) -> str:
-        self.checks[report_id] = check
-        self.checks.move_to_end(report_id)
-        if len(self.checks) > MAX_KEPT:
-            self.checks.popitem(last=False)
+        _remember(self.checks, report_id, check)
         return f"reports/{report_id}"
+
+
+def _remember(kept: OrderedDict[str, T], report_id: str, value: T) -> None:
+    kept[report_id] = value
+    kept.move_to_end(report_id)
+    if len(kept) > MAX_KEPT:
+        kept.popitem(last=False)
 
 
 async def _pin_as(report: Report, task: ChainTask, chain_id: int) -> None:

@@ -1,5 +1,8 @@
 """Chat Completions, unstreamed, with only the fields that every compatible server accepts.
 
+This one is written by hand, as its servers depart from OpenAI's schema, each in its own way:
+an SDK's types would describe none of the replies that need care.
+
 No `tool_choice` (Ollama lacks it; DeepSeek and Qwen refuse it while thinking), no `strict`, and
 no token limit, whose name differs between models.
 """
@@ -12,16 +15,19 @@ from typing import Any
 
 import pydantic_core
 
-from blockcite.agent.conversation import Conversation, Reply, ToolCall
+from blockcite.agent.conversation import Conversation, Listing, ModelError, Reply, ToolCall
+from blockcite.agent.providers.advice import is_unfinished, unfinished
 from blockcite.agent.providers.http import ModelServer
 from blockcite.agent.providers.written_calls import written_calls
+from blockcite.agent.usage import Usage
 from blockcite.runtime import Tool
 
 
 @dataclass
-class OpenAIModel:
+class ChatModel:
     name: str
     server: ModelServer
+    listing = Listing.SHORT
 
     async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
         functions = [
@@ -32,11 +38,13 @@ class OpenAIModel:
             "messages": _messages(conversation),
             "tools": [{"type": "function", "function": function} for function in functions],
         }
-        return await self.server.ask(body, partial(_parse, tools, len(conversation.turns)))
+        return await self.server.chat(body, partial(_parse, tools, len(conversation.turns)))
 
 
 def _parse(tools: Sequence[Tool], step: int, body: Any) -> Reply:
-    # `finish_reason` is ignored, as servers disagree on it: calls are whatever `tool_calls` holds.
+    if failure := failure_in(body):
+        return Reply(usage=usage_in(body), failure=failure)
+    # Servers disagree on the `finish_reason` of a call, so calls are whatever `tool_calls` holds.
     message = body["choices"][0]["message"]
     text = _text(message.get("content") or "")
     if not message.get("tool_calls") and (written := written_calls(text, tools)):
@@ -54,7 +62,7 @@ def _parse(tools: Sequence[Tool], step: int, body: Any) -> Reply:
     raw = {key: item for key, item in message.items() if item is not None and key != "tool_calls"}
     raw |= {"role": "assistant", "content": message.get("content") or ""}
     raw |= {"tool_calls": replayed} if replayed else {}
-    return Reply(calls, text, total_tokens(body), raw)
+    return Reply(calls, text, raw=raw, usage=usage_in(body))
 
 
 def _text(content: Any) -> str:
@@ -63,8 +71,23 @@ def _text(content: Any) -> str:
     return str(content)
 
 
-def total_tokens(body: Any) -> int:
-    return int((body.get("usage") or {}).get("total_tokens") or 0)
+def failure_in(body: Any) -> ModelError | None:
+    choice = body["choices"][0]
+    if refusal := (choice.get("message") or {}).get("refusal"):
+        return unfinished("refusal", "max_tokens", str(refusal))
+    reason = choice.get("finish_reason")
+    return unfinished(reason, "max_tokens") if is_unfinished(reason) else None
+
+
+def usage_in(body: Any) -> Usage:
+    usage = body.get("usage") or {}
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    return Usage.counted(
+        input=usage.get("prompt_tokens"),
+        cached=cached or usage.get("prompt_cache_hit_tokens"),  # as DeepSeek spells it
+        output=usage.get("completion_tokens"),
+        total=usage.get("total_tokens"),
+    )
 
 
 def _replayable(arguments: Any) -> str:
