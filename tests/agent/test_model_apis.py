@@ -20,6 +20,7 @@ from blockcite.foreign.tools import ForeignTool
 from blockcite.local.demo_addresses import ALICE, BOB, POOL
 from blockcite.runtime import tool
 from blockcite.runtime.errors import UsageError
+from blockcite.tools import READ_TOOLS
 from tests.support.model_apis import (
     EVERY_API,
     HOSTED,
@@ -156,6 +157,13 @@ def test_a_conversation_goes_on_after_text_and_after_thinking_alone(api, talk):
     stand_in = api("Let me look.", READ, Says(), "It holds {f1}.")
     run, _ = talk(stand_in, f"How much \udcff has {ALICE}?")
     assert (run.report.conclusion, stand_in.refusals) == ("It holds 1250 DUSD.", [])
+
+
+@pytest.mark.parametrize("api", HOSTED)
+def test_a_hosted_api_is_shown_every_default_tool_in_16000_bytes(api, talk):
+    _, (request, _) = talk(stand_in := api(READ, HOLDS), "Hello " + ALICE)
+    assert {each.name for each in READ_TOOLS} < set(stand_in.tools(request.body))
+    assert len(json.dumps(request.body["tools"])) <= 16_000
 
 
 @pytest.mark.parametrize("api", HOSTED)

@@ -28,7 +28,8 @@ _BY_WORDS = {
     ),
     _NO_CREDIT: _PAY,
     _NO_KEY: _BAD_KEY,
-    r"context.(length|window|size|limit)|prompt is too long|input token count|request too large": _TOO_LONG,
+    r"context.(length|window|size|limit)|prompt is too long|input token count": _TOO_LONG,
+    r"request too large": _TOO_LONG,
     r"--jinja|Unsupported param: tools": "Start llama.cpp with --jinja.",
     r"enable-auto-tool-choice": (
         "Start vLLM with --enable-auto-tool-choice and --tool-call-parser."
