@@ -277,3 +277,11 @@ def test_a_list_gets_one_pin_and_cells_that_stay_text(anvil):
     assert {"'1.000000000000000001", "'@SUM(1)\\n+2"} <= {row["value"] for row in rows}
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@"))]
     assert json.loads(Path("r.json").read_text())["question"] == f"What is {holder}, {other}?"
+
+
+def test_a_name_with_any_ending_is_read_where_there_is_ens_and_named_where_there_is_none():
+    content = f"{A},J.Smith\nalice.art\n{B},treasury.main\n"
+    assert read(content)[0] == [A, "alice.art", B]
+    assert read(content)[1] == {A: "J.Smith", B: "treasury.main"}
+    targets, _, named = read(content, "base")
+    assert targets == [A, B] and 2 in named

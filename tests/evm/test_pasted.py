@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blockcite.evm.chains import Chain, known_chains
-from blockcite.evm.pasted import check_prefixes, parse_pasted
+from blockcite.evm.pasted import check_prefixes, names_in, parse_pasted
 from blockcite.local.demo_addresses import ALICE, BOB, SWAP_TX
 
 ETHEREUM = next(chain for chain in known_chains() if chain.id == 1)
@@ -107,3 +107,24 @@ def test_no_text_gives_an_address_that_is_not_in_it(text):
     with suppress(ValueError):
         kind, value = parse_pasted(text, ETHEREUM)
         assert kind == "name" or value[2:] in text
+
+
+@pytest.mark.parametrize(
+    "name", ["alice.art", "pay.example.io", "Nick.App", "a.co.uk", "1inch.dev", "名字.中国", "x.y"]
+)
+def test_any_dotted_string_may_be_a_name(name):
+    for text in (name, f' "{name}", ', f"{name}@ethereum"):
+        assert parse_pasted(text, ETHEREUM) == ("name", name)
+
+
+@pytest.mark.parametrize(
+    "text", ["1.5", "8.03E+47", "1.2E47", "wallets.csv", "BTC.b", "0x80fA...9004", "a.eth有多少钱"]
+)
+def test_a_number_a_file_a_symbol_and_a_question_are_no_names(text):
+    with pytest.raises(ValueError):
+        parse_pasted(text, ETHEREUM)
+
+
+def test_the_names_in_a_question():
+    question = "Did alice.art (e.g. not J.Smith) pay 1.5 USDC.e to Bob.ETH, or to 1inch.io?"
+    assert names_in(question) == ["alice.art", "Bob.ETH", "1inch.io"]

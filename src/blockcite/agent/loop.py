@@ -213,6 +213,8 @@ class Loop:
         return any(self._times_called[call] > 1 for call in calls)
 
     def _note(self, why_not: str, next_step: int, repeated: bool) -> str:
+        if self._task.calls_left <= 0 and self._listing is not Listing.NARROWED:
+            return "No more reads are possible. Use calculate if you need it, then submit_answer."
         if self._must_finish(next_step):
             return "No more reads are possible. Call submit_answer now, with the facts you have."
         return why_not or ("You have made that call before." if repeated else "")

@@ -10,7 +10,7 @@ ENOUGH = 20
 """Tasks or calls, before a pattern is worth a suggestion."""
 _NEARLY_ALWAYS, _OFTEN = 0.9, 0.25
 _ASKED_FOR = 3
-_LOOP_TOOLS = ("submit_answer", "check_answer", "show_tools")
+_LOOP_TOOLS = ("submit_answer", "check_answer", "read_more", "show_tools")
 
 
 @dataclass

@@ -192,7 +192,7 @@ class Settings(_Table):
                 chain = (
                     known.replace(**fields)
                     if known
-                    else Chain.model_validate({"name": name} | fields)
+                    else _with_known_facts(Chain.model_validate({"name": name} | fields))
                 )
             except ValidationError as error:
                 raise UsageError(f"[chains.{name}] {describe_errors(error)}") from None
@@ -200,6 +200,13 @@ class Settings(_Table):
                 chain.name: chain
             }
         return table
+
+
+def _with_known_facts(chain: Chain) -> Chain:
+    """What its coin logs, and which tokens share a symbol, hold under any name."""
+    known = next((each for each in known_chains() if each.id == chain.id), chain)
+    unset = {"coin_logs", "namesakes"} - chain.model_fields_set
+    return chain.replace(**{key: getattr(known, key) for key in unset})
 
 
 def find_chain(table: Mapping[str, Chain], name: str | int) -> Chain | None:

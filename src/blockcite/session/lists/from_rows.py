@@ -200,7 +200,9 @@ def _label(entry: str, table: _Table, line: _Line, chain_column: int | None) -> 
     for cell in (line.cells[column] for column in headed if line.cells[column:]):
         if cell and entry not in cell and not kinds.WHOLE.search(cell):
             return cell
-    texts = line.texts()
+    texts = line.texts() or [
+        x for found in line.found for x in found if not is_hex(x) and x != entry
+    ]
     is_plain = len(line.cells) <= 2 and len(table.heading) < 2 and chain_column is None
     label = texts[0].lstrip("# ") if is_plain and len(texts) == 1 else ""
     is_a_key = len(line.cells) == 1 and any(kind.fullmatch(label) for kind in _HEADINGS)

@@ -99,7 +99,8 @@ class Sentence:
         for pattern in (re.compile(rf"\b(?:{listed})\b(?!\.\w)", re.I | re.A), words.ASSET):
             for word in pattern.finditer(self.masked):
                 is_party = any(party.start == word.start() for party in self.parties)
-                if not (is_party or words.ACRONYMS.fullmatch(word[0].rstrip("0123456789"))):
+                is_acronym = words.ACRONYMS.fullmatch(word[0].rstrip("0123456789"))
+                if not (is_party or is_acronym or words.CHAIN.match(self.masked, word.start())):
                     found.setdefault(word.start(), Mention(*word.span(), self._asset(word[0])))
         return [found[start] for start in sorted(found)]
 

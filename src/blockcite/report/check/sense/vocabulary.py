@@ -75,6 +75,12 @@ ASSET = re.compile(
 )
 ASSET_NAMES = {"eth": r"ether|以太币?", "usd": r".*dollars?|bucks|美[元金]", "eur": r"euros?|欧元"}
 ACRONYMS = _words("ERC|EIP|EOA|ENS|NFT|AMM|DEX|DAO|RPC|EVM|ABI|API|SQL|URL|MCP|UTC|TVL|NOT|AND")
+CHAIN = re.compile(
+    r"(?:(?<=\bon )|(?<=\bon the )|(?<=在)|(?<=在 ))(?:op|bnb|bsc)\b(?! (?:balance|token))"
+    r"|\b(?:op|bnb|bsc)(?= ?(?:mainnet|(?:smart )?chain|network|链|主网))",
+    re.I | re.A,
+)
+"""Where a chain goes by what is also a symbol."""
 OF_ASSET = _pattern(
     r"[^\w,;，；、]*(?:(?:tokens?|units?|worth|coins?) )?(?:(?:of|in|as) )?(?:the )?(?:token )?",
     ", (?:all )?in ",
