@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from blockcite.agent.playbooks.profile import profile as playbook
 from blockcite.cli.main import main
 from blockcite.evm import well_known
 from blockcite.evm.values import Address
 from tests.support.anvil import compiled, run_anvil
-from tests.support.product import call
+from tests.support.product import call, within
 from tests.support.proxy import fail, on, per_call, proxy, when
 from tests.support.public_chains import CHAINS, deploy_multicall, move_to, token_at
 
@@ -179,3 +180,19 @@ def test_a_profile_that_hides_one_fails(node, capsys, monkeypatch):
     assert LAST not in str(report["evidence"])
     code, printed = run(capsys, "verify", "report.json", *where)
     assert code == 1 and "leaves out" in printed
+
+
+def test_a_report_from_before_the_table_grew_still_verifies(node, capsys):
+    """Then, the bridged USDC was an imitation, and no factory could confirm a pool."""
+    pool, _ = node.anvil.v2_pool(TRUSTED["USDC"], 10**9, TRUSTED["USDC.e"], 10**9)
+    then = {"tokens": {"USDC": TRUSTED["USDC"]}, "uniswap_v2_factory": None}
+
+    async def work(session):
+        task = session.task("test", sweeps=False)
+        return await playbook(session.gate, task, ARBITRUM.id, [HOLDER, Address(pool)], 0)
+
+    report = within(work, chain="arbitrum", rpc=node.url, chains={"arbitrum": then})
+    assert "in the style of" in report.conclusion and "imitates" in report.conclusion
+    Path("report.json").write_text(report.model_copy(update={"edition": 1}).to_json())
+    code, printed = run(capsys, "verify", "report.json", "--chain", "arbitrum", "--rpc", node.url)
+    assert code == 0 and "\nEvidence verified" in printed, printed
