@@ -18,7 +18,7 @@ PROVIDERS = personalities(scale=100)
 
 @pytest.fixture(scope="module")
 def url(anvil):
-    anvil.rpc("anvil_mine", HEAD)
+    anvil.rpc("anvil_mine", HEAD, 2)
     return anvil.url
 
 
@@ -46,6 +46,7 @@ def test_a_polite_node(doctor, url):
             "reachable": True,
             "chain_id": 31337,
             "head": HEAD,
+            "block_seconds": 2,
             "batch_size": {"served": 101, "capped": False},
             "state_depth": {"served": HEAD - 1, "capped": False},
             "log_range": {"served": HEAD + 1, "capped": False},
@@ -53,10 +54,26 @@ def test_a_polite_node(doctor, url):
             "pins_by_hash": True,
             "proofs": True,
             "multicall3": False,
+            "rate_limits": [],
             "problems": [],
         }
     ]
-    assert "log range          301 blocks (no limit met)" in doctor("--rpc", url)[1]
+    out = doctor("--rpc", url)[1]
+    assert "log range          301 blocks (no limit met)" in out
+    assert "block time         2 s" in out
+
+
+def test_a_rate_limit_is_found_and_remembered(doctor, url):
+    with proxy(url, faults.RateLimit(60)) as front:
+        code, found = doctor("--rpc", front.url, "--json")
+        (limit,) = found["endpoints"][0]["rate_limits"]
+        assert (code, limit["method"], limit["seconds"]) == (0, None, 1)
+        assert 55 <= limit["calls"] <= 65
+        assert found["endpoints"][0]["batch_size"] == {"served": 12, "capped": False}
+        assert (
+            f"rate limit         about {limit['calls']} calls in 1 s"
+            in doctor("--rpc", front.url)[1]
+        )
 
 
 @pytest.mark.parametrize(

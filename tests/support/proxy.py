@@ -159,7 +159,7 @@ def _block_of(call, send):
     """The oldest block that a state or log request reads, if it names one that exists."""
     if call["method"] not in (*STATE_METHODS, "eth_getLogs"):
         return None
-    at = call["params"][-1]
+    at = call["params"][1 if call["method"] == "eth_call" else -1]  # an override may follow
     if isinstance(at, dict) and "blockHash" in at:
         at = (ask(send, "eth_getBlockByHash", at["blockHash"], False) or {}).get("number", "")
     at = at["fromBlock"] if isinstance(at, dict) else at

@@ -16,6 +16,7 @@ _ROWS = {
     "reachable": ("reachable", ""),
     "chain_id": ("chain id", ""),
     "head": ("head", ""),
+    "block_seconds": ("block time", "s"),
     "state_depth": ("state history", "blocks back"),
     "log_range": ("log range", "blocks"),
     "addressless_logs": ("address-less logs", ""),
@@ -69,6 +70,7 @@ async def _endpoints(session: "Session") -> list[Section]:
 
     from blockcite.evm.rpc.source import RpcSource
     from blockcite.evm.rpc.survey import survey
+    from blockcite.evm.rpc.traits import ALL_METHODS
     from blockcite.runtime.errors import UsageError
 
     named = session.chain
@@ -95,7 +97,15 @@ async def _endpoints(session: "Session") -> list[Section]:
                 else _problem("chain_not_allowed", serves, "Allow it by naming it with --chain.")
             )
         facts = asdict(replace(found, errors=[]))
-        del facts["errors"]
+        del facts["errors"], facts["rates"]
+        facts["rate_limits"] = [
+            {
+                "method": None if method == ALL_METHODS else method,
+                "calls": calls,
+                "seconds": seconds,
+            }
+            for method, (calls, seconds, _) in found.rates.items()
+        ]
         sections.append(facts | {"problems": problems})
     return sections
 
@@ -130,6 +140,9 @@ def _lines(title: str, section: Section) -> list[str]:
     for key, (label, unit) in _ROWS.items():
         if section.get(key) is not None:
             lines.append(f"  {label:<19}{_shown(section[key], unit)}")
+    for limit in section.get("rate_limits", ()):
+        calls = f"{limit['calls']:,} calls" + (f" of {limit['method']}" if limit["method"] else "")
+        lines.append(f"  {'rate limit':<19}about {calls} in {limit['seconds']:.3g} s")
     for problem in section["problems"]:
         lines.append(f"  Problem: {problem['message']}. {problem['next']}")
         if "detail" in problem:
@@ -141,4 +154,6 @@ def _shown(value: Any, unit: str) -> str:
     if isinstance(value, dict):
         beyond = "more was refused" if value["capped"] else "no limit met"
         return f"{value['served']:,} {unit} ({beyond})"
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g} {unit}" if unit else str(value)

@@ -44,6 +44,7 @@ async def run(args: Namespace) -> int:
             wanted = Span(address=address, token=token, from_block=args.from_block, to_block=last)
             try:
                 with Progress() as progress:
+                    pin.source.on_wait = progress.show
                     store = Store(session.home, pin.chain.id)
                     added = await sync(store, pin, wanted, progress.show, tell)
                 break
@@ -70,9 +71,10 @@ def _address(flag: str, text: str | None) -> "Address | None":
 
 
 async def _pin(session: "Session", args: Namespace, token: "Address | None") -> "Pin":
+    from blockcite.cli._output import tell
     from blockcite.runtime.errors import UsageError
 
-    task = session.task("sync", args.block, role=session.person())
+    task = session.task("sync", args.block, role=session.person(), on_progress=tell)
     chain = await session.pin_main_chain(task)
     if chain is None:
         raise UsageError("say which chain, with --chain or --rpc")

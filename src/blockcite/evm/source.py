@@ -1,7 +1,7 @@
 """Where chain data comes from: a node, the demo chain, or proofs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextvars import ContextVar
 from enum import StrEnum
 
@@ -60,6 +60,12 @@ class Source(ABC):
     """What provenance calls this source."""
     has_every_log = True
     """False where a scan gives only the logs that someone chose to keep."""
+    on_wait: Callable[[str], None] | None = None
+    """Is told now and then, while reads wait for a rate limit."""
+
+    def waited(self) -> float:
+        """For how many seconds reads have been held back, to keep to rate limits."""
+        return 0
 
     @abstractmethod
     async def block(self, number: int | None) -> Block:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
 from blockcite.evm.trail import Trail
 from blockcite.evm.values import Address, Coverage
+from blockcite.evm.waiting import time_limit
 from blockcite.runtime import Fact, Output, Status, Task, ToolError
 from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis
@@ -82,6 +84,7 @@ class ChainTask(Task):
 
     async def _pin(self, chain: Chain) -> None:
         source = self.connect(chain)
+        source.on_wait = self.on_progress
         block = await source.block(self.pin_at.get(chain.id))
         self.pins.setdefault(chain.id, Pin(chain, source, block))
 
@@ -139,6 +142,9 @@ class ChainTask(Task):
             if label.lower() in question
             and re.search(rf"(?<!\w){re.escape(label.lower())}(?!\w)", question, re.A)
         }
+
+    def time_limit(self, seconds: float) -> AbstractAsyncContextManager[object]:
+        return time_limit(seconds, lambda: sum(pin.source.waited() for pin in self.pins.values()))
 
     async def run(
         self, call: Callable[[], Awaitable[Output[Any]]], earlier: Earlier | None

@@ -238,7 +238,7 @@ async def _invoke(call: Call) -> Output[Any]:
 
 async def _run(call: Call) -> Result:
     task, tool = call.task, call.tool
-    async with asyncio.timeout(tool.timeout):
+    async with task.time_limit(tool.timeout):
         output = await task.run(partial(_invoke, call), call.earlier)
     facts = [fact if fact.wording else fact.worded(task.say) for fact in output.facts]
 

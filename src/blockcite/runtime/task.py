@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -68,6 +69,10 @@ class Task:
         task = replace(self, **changes)
         task.facts = self.facts
         return task
+
+    def time_limit(self, seconds: float) -> AbstractAsyncContextManager[object]:
+        """Bounds one call. A kind of task may leave out the time that it has to wait for others."""
+        return asyncio.timeout(seconds)
 
     async def run(
         self, call: Callable[[], Awaitable[Output[Any]]], earlier: Earlier | None

@@ -66,6 +66,8 @@ class Session:
         self.limits = Limits(
             request_seconds=limits.request_seconds,
             scan_requests=limits.scan_requests,
+            # A budget that the person has set is never exceeded.
+            requests_to_finish=0 if "scan_requests" in limits.model_fields_set else 1000,
             scan_seconds=limits.scan_seconds,
         )
         self.labels = settings.read_labels([self.chain] if self.chain else self.chains.values())
@@ -150,6 +152,7 @@ class Session:
         if task.pins:  # an endpoint serves one chain
             return next(iter(task.pins.values())).chain
         source = RpcSource(None, self._endpoints_at(self.settings.rpc))
+        source.on_wait = task.on_progress
         block = await source.block(next(iter(task.pin_at.values()), None))
         chain = task.allowed(source.chain_id or 0)
         return task.pins.setdefault(chain.id, Pin(chain, source, block)).chain

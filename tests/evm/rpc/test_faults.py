@@ -55,6 +55,10 @@ ADDRESS_REQUIRED eth_getLogs
 -32701 Please specify an address in your request or, to remove restrictions, order a dedicated node
 0 ~an address filter is required
 
+ADDRESSES eth_getLogs
+-32602 Request blocked. Details: blocked parameter: params.0.address.#
+0 please specify less number of address in the getLogs query
+
 UNKNOWN eth_getLogs
 -32005 limit exceeded
 -32000 exceed max addresses or topics per search position
@@ -70,6 +74,18 @@ RATE eth_getLogs eth_call
 -32016/429 over rate limit
 -32012/429 backend is over capacity
 -32024/429 too many requests
+-32011 request limit reached
+-32007 15/second request limit reached - reduce calls per second or upgrade your account
+0 requests limited to 40
+0 node is under too much load
+0 ~RATE_LIMIT_EXCEEDED
+0 ~request limit exceeded
+0 ~You have exceeded your request limit
+0 ~at most 100 calls per minute
+0 ~exceeded the RPS limit
+0 ~throughput limit exceeded
+0 ~too many concurrent requests
+0 ~requests are too frequent
 0/429 ~Easy there
 0/429 ~Rate limit reached: every call in a batch counts
 0/429 ~Quota of 25 requests per second exceeded
@@ -79,6 +95,8 @@ QUOTA eth_getLogs eth_call
 0/402 no words that help
 429/429 Monthly capacity limit exceeded
 0 You have reached the free tier limit
+0 You've reached the usage limit for your current plan
+0 ~request limit reached: 100000 per day
 0/429 ~daily request count exceeded, request rate limited
 
 KEY eth_getLogs eth_call
@@ -153,6 +171,7 @@ BATCH eth_getLogs eth_call
 -32014 maximum 10 calls in 1 batch
 -32600 empty batch
 0/400 ~too many requests in one batch
+0 ~batch request limit exceeded
 
 UNKNOWN eth_call eth_getProof
 -32602 invalid argument 1: hex string without 0x prefix

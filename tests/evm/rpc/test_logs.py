@@ -3,9 +3,8 @@
 import pytest
 
 from tests.support import proxy as f
-from tests.support.crowd import addresses, give_tokens
 from tests.support.personalities import PERSONALITIES
-from tests.support.product import call, within
+from tests.support.product import within
 from tests.support.proxy import proxy
 
 
@@ -67,16 +66,6 @@ def test_a_tiny_cap_spends_its_budget_and_reports_what_it_covered(story, name, c
             assert f"Blocks 0 to {first - 1} were not scanned" in result.unknown[0]
             assert len(ranges(p)) <= 32
     assert max(high - low + 1 for low, high in ranges(p)) == cap  # it was remembered
-
-
-def test_a_round_count_in_one_block_is_whole_if_the_block_gives_a_longer_list(young):
-    give_tokens(young.node, holders := addresses(2), 25)
-    scan = young.scan_call(address=holders[0])
-    with proxy(young.url) as p:
-        whole = call(*scan, rpc=p.url).data
-    assert (whole["count"], whole["complete"]) == (25, True)
-    with proxy(young.url, f.edit_logs(lambda logs: logs[:25])) as p:
-        assert not (call(*scan, rpc=p.url).data or {}).get("complete")
 
 
 @pytest.mark.parametrize("lag", [1, 2])

@@ -1,4 +1,4 @@
-"""A JSON-RPC client that can only read: it batches, adapts the batch size, and retries."""
+"""A JSON-RPC client that can only read: it batches, keeps to the rate limit, and retries."""
 
 import asyncio
 import time
@@ -6,10 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from blockcite.evm.rpc.coalesce import Coalescer, Pending, pieces
+from blockcite.evm.rpc.allowance import UNLIMITED
+from blockcite.evm.rpc.coalesce import Coalescer, pieces
 from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind, classify, stated_limit
+from blockcite.evm.rpc.multicall import Multicall
+from blockcite.evm.rpc.request import Ask, Request
+from blockcite.evm.rpc.throttle import NotSent, Throttle
 from blockcite.evm.rpc.traits import load_traits, save_traits, traits_path
 from blockcite.evm.rpc.transport import Limits, Transport, secrets_in
+from blockcite.evm.waiting import current_waiter
 
 READ_METHODS = frozenset(
     {
@@ -29,11 +34,12 @@ READ_METHODS = frozenset(
     }
 )
 MAX_BATCH = 500
+_SMALL_BATCH = 50
+_FEW_CALLS = 8
 _PARALLEL_REQUESTS = 4
+_MOST_REFUSALS = 20
 _MAY_BE_THE_BATCH = {Kind.BATCH, Kind.TOO_BIG, Kind.BUSY, Kind.METHOD, Kind.GARBLED, Kind.UNKNOWN}
 _OUTAGE = {*PASSING, *FINAL, Kind.HUNG}
-
-Request = Pending[tuple[str, list[Any]]]
 
 
 class Endpoint:
@@ -42,7 +48,9 @@ class Endpoint:
         self._traits_path = traits_path(folder, url)
         self.traits = load_traits(self._traits_path)
         self._transport = Transport(url, limits)
-        self._coalescer = Coalescer(self._send_all)
+        self.throttle = Throttle(self)
+        self.multicall = Multicall(self.throttle.add)
+        self._coalescer = Coalescer(self._enqueue)
         self._slots = asyncio.Semaphore(_PARALLEL_REQUESTS)
         self._paused_until = 0.0
 
@@ -50,29 +58,50 @@ class Endpoint:
         """The result, or a `Fault`. `attempts` bounds retries of anything but a rate limit."""
         if method not in READ_METHODS:
             raise PermissionError(f"{method} is not one of the read methods")
-        attempt = 0
+        ask, attempt, refusals = Ask(method, list(params), current_waiter.get()), 0, 0
         while True:
-            attempt += 1
             try:
-                return await self._coalescer.submit((method, list(params)))
+                return await self._coalescer.submit(ask)
             except Fault as fault:
+                if fault.kind is Kind.RATE:  # the throttle knows how long to wait
+                    if isinstance(fault, NotSent) or (refusals := refusals + 1) > _MOST_REFUSALS:
+                        raise
+                    continue
+                attempt += 1
                 wait = self._wait_before_retry(fault, attempt, attempts or self.limits.attempts)
                 if wait is None:
                     raise
-                if fault.kind is Kind.RATE or fault.retry_after:
+                if fault.retry_after:
                     self._paused_until = max(self._paused_until, time.monotonic() + wait)
             await asyncio.sleep(wait)
 
     def _wait_before_retry(self, fault: Fault, attempt: int, attempts: int) -> float | None:
-        if fault.kind is Kind.RATE:
-            attempts = self.limits.attempts
-        elif fault.kind in (Kind.UNKNOWN, Kind.DOWN):
+        if fault.kind in (Kind.UNKNOWN, Kind.DOWN):
             attempts = min(attempts, 3)
         elif fault.kind not in PASSING:
             return None
         # No jitter: requests that failed together should be retried in one batch.
         wait: float = max(self.limits.first_backoff * 2 ** (attempt - 1), fault.retry_after or 0)
         return wait if attempt < attempts and wait <= self.limits.longest_wait else None
+
+    async def _enqueue(self, requests: list[Request]) -> None:
+        self.throttle.add(requests)
+
+    def packed(self, requests: list[Request], is_tight: bool) -> list[Request]:
+        """With multicalls in place of more calls than the endpoint is known to take at once."""
+        if is_tight or (self.traits.batch_size or _SMALL_BATCH) < _SMALL_BATCH:
+            return self.multicall.packed(requests, fewest=2)
+        if self.traits.burst < UNLIMITED:
+            return self.multicall.packed(requests, fewest=max(self.traits.burst, _FEW_CALLS) + 1)
+        return requests
+
+    async def send_now(self, requests: list[Request]) -> None:
+        """Settle each request, whatever the rate."""
+        try:
+            await self._send_all(requests)
+        except Exception as error:
+            for request in requests:
+                request.settle(error)
 
     async def _send_all(self, requests: list[Request], size: int = MAX_BATCH) -> None:
         size = min(size, self.traits.batch_size or MAX_BATCH)
@@ -84,7 +113,7 @@ class Endpoint:
         refusal = _refusal(outcomes)
         if refusal and len(batch) > 1 and _may_be_the_batch(refusal):
             return await self._send_smaller(batch, refusal)
-        light = [request for request in batch if request.ask[0] != "eth_getLogs"]
+        light = [request for request in batch if request.ask.method != "eth_getLogs"]
         if refusal and refusal.kind is Kind.HUNG and 0 < len(light) < len(batch):
             await self._send(light)  # a heavy log request may have held the others up
         unanswered = []
@@ -102,14 +131,14 @@ class Endpoint:
         stated = stated_limit(why.words, len(batch)) if why.kind is Kind.BATCH else None
         first = stated or len(batch) // 2
         size, fault = await self._send(batch[:first])
-        if fault and fault.kind in _OUTAGE and batch[0].ask[0] != "eth_getLogs":
+        if fault and fault.kind in _OUTAGE and batch[0].ask.method != "eth_getLogs":
             # One request alone fails too, so it is an outage and the batch is not to blame.
             for request in batch[first:]:
                 request.settle(fault)
             return size, fault
         if fault and fault.kind is Kind.METHOD:  # alone too, so it is the method and not the batch
             for request in batch[first:]:
-                if request.ask[0] == batch[0].ask[0]:
+                if request.ask.method == batch[0].ask.method:
                     request.settle(fault)
             await self._send_all([r for r in batch[first:] if not r.future.done()])
             return size, fault
@@ -124,7 +153,12 @@ class Endpoint:
     async def _exchange(self, batch: list[Request]) -> list[Any]:
         """One result or `Fault` for each request. Replies may come in any order, or not at all."""
         payload = [
-            {"jsonrpc": "2.0", "id": number, "method": request.ask[0], "params": request.ask[1]}
+            {
+                "jsonrpc": "2.0",
+                "id": number,
+                "method": request.ask.method,
+                "params": request.ask.params,
+            }
             for number, request in enumerate(batch, 1)
         ]
         async with self._slots:
@@ -140,7 +174,7 @@ class Endpoint:
         by_id = {item["id"]: item for item in items if type(item.get("id")) is int}
         if not by_id or (len(items) == 1 < len(batch) and items[0].get("error")):
             error = items[0].get("error", items[0]) if items else body
-            method = "" if batch[1:] else batch[0].ask[0]
+            method = "" if batch[1:] else batch[0].ask.method
             return [classify(method, error, status, wait)] * len(batch)
         outcomes: list[Any] = []
         for number, request in enumerate(batch, 1):
@@ -148,7 +182,7 @@ class Endpoint:
             if item is None:
                 outcomes.append(Fault(Kind.BATCH if batch[1:] else Kind.GARBLED))
             elif item.get("error") or "result" not in item:
-                outcomes.append(classify(request.ask[0], item.get("error"), status, wait))
+                outcomes.append(classify(request.ask.method, item.get("error"), status, wait))
             else:
                 outcomes.append(item["result"])
         return outcomes
@@ -159,6 +193,9 @@ class Endpoint:
 
     async def close(self) -> None:
         self._coalescer.cancel()
+        self.throttle.cancel()
+        if (burst := self.throttle.shared.sure) > self.traits.burst:
+            self.learn(burst=burst)
         await self._transport.close()
 
 

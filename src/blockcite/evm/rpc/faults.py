@@ -15,6 +15,7 @@ class Kind(StrEnum):
     REVERT = "revert"
     BATCH = "batch_refused"
     ADDRESS_REQUIRED = "address_required"
+    ADDRESSES = "too_many_addresses"
     PRUNED = "history_pruned"
     BEHIND = "block_unknown"
     TOO_BIG = "reply_too_large"
@@ -28,6 +29,7 @@ class Kind(StrEnum):
     DOWN = "unreachable"
     GARBLED = "bad_reply"
     UNKNOWN = "refused"
+    BUDGET = "scan_budget"
 
 
 class _Rule(NamedTuple):
@@ -46,11 +48,24 @@ _RULES = [
         r"|stack (under|over)flow|stack limit|write protection|return data out of bounds",
         method="eth_call",
     ),
-    _Rule(Kind.QUOTA, r"monthly|daily|reached the free tier|out of credits"),
-    _Rule(Kind.RATE, r"\brate\b|ratelimit|per.second|/sec|throttl"),
+    _Rule(Kind.QUOTA, r"monthly|daily|(per.|/)(day|month)|reached the free tier|out of credits"),
+    _Rule(
+        Kind.RATE,
+        r"(?<![a-z])rate(?![a-z])|ratelimit|per.(sec|min)|/(sec|min)|throttl|\b[rq]ps\b",
+    ),
     _Rule(Kind.BATCH, r"\bbatch"),
-    _Rule(Kind.QUOTA, r"quota"),
-    _Rule(Kind.RATE, r"too many requests|capacity"),
+    _Rule(Kind.QUOTA, r"quota|limit for your current plan"),
+    _Rule(
+        Kind.RATE,
+        r"too many (concurrent )?(requests|calls)|capacity|compute units|throughput|too much load"
+        r"|\b(request|call)s? (count )?limit (\w+ ){0,2}(reached|exceeded)|too frequent"
+        r"|(reached|exceeded) (\w+ ){0,2}(request|call)s? limit|requests limited to",
+    ),
+    _Rule(
+        Kind.ADDRESSES,
+        r"params\.0\.address|less number of address|too many addresses",
+        method="eth_getLogs",
+    ),
     _Rule(Kind.ADDRESS_REQUIRED, r"specify an? .*address|address.* required", (), "eth_getLogs"),
     _Rule(
         Kind.PRUNED,
@@ -80,6 +95,7 @@ _RULES = [
 
 _ADVICE = {
     Kind.ADDRESS_REQUIRED: ("scans logs only for named tokens", "Name a token."),
+    Kind.ADDRESSES: ("refuses log filters that name contracts", "Use another endpoint."),
     Kind.PRUNED: ("no longer holds that history", "Use an archive endpoint or a newer block."),
     Kind.BEHIND: ("does not have that block", "Check the number, or retry shortly."),
     Kind.TOO_BIG: ("has too large a reply to that", "Ask for less."),
@@ -108,6 +124,9 @@ class Fault(Exception):
     """The node's own, which may echo a URL or relay a contract."""
     data: bytes = b""
     retry_after: float | None = None
+    what: str = ""
+    """What the endpoint does, in our own words, where more is known than the kind tells."""
+    advice: str = ""
 
     def as_error(self, endpoint_id: str, secrets: tuple[str, ...]) -> ReadError:
         what, advice = _ADVICE.get(self.kind, ("refused the request", "Use another endpoint."))
@@ -117,8 +136,8 @@ class Fault(Exception):
         may_pass = self.kind in PASSING or self.kind is Kind.HUNG
         return ReadError(
             self.kind.value,
-            f"endpoint {endpoint_id} {what}",
-            advice,
+            f"endpoint {endpoint_id} {self.what or what}",
+            self.advice or advice,
             retry_after=(self.retry_after or 5) if may_pass else None,
             detail=Untrusted.of(words) if words else None,
         )

@@ -2,21 +2,25 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from blockcite.evm.abi.events import TRANSFER
 from blockcite.evm.bloom import may_hold
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.rpc import wire
+from blockcite.evm.rpc.coalesce import pieces
 from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind
 from blockcite.evm.rpc.node import Node
+from blockcite.evm.rpc.receipts import logs_of_block
 from blockcite.evm.source import reorg_error
 from blockcite.evm.values import Block, Chunk, Log, LogFilter
 
 _SMALLEST_CAP = 10
 _CLOSER_LOOK = 48
+_NEIGHBOURS = 4
 _ANY_TRANSFER = LogFilter((), ((TRANSFER,),))
 _ALL_HISTORY = 2**62
-_WORTH_REPEATING = {*PASSING, Kind.UNKNOWN} - {Kind.RATE}
+_WORTH_REPEATING = {*PASSING, Kind.UNKNOWN}
 _NO_VERDICT = {*PASSING, *FINAL, Kind.HUNG} - {Kind.BEHIND}
 """Faults that say nothing of what an endpoint holds."""
 
@@ -24,15 +28,26 @@ _NO_VERDICT = {*PASSING, *FINAL, Kind.HUNG} - {Kind.BEHIND}
 class LogReader:
     def __init__(self, node: Node, filters: Sequence[LogFilter], pin: Block) -> None:
         self._node, self._endpoint, self._filters, self._pin = node, node.endpoint, filters, pin
-        self.requests, self.requests_per_range = 0, len(filters)
+        self.requests = 0
+        self.names_contracts = all(wanted.addresses for wanted in filters)
         self._canonical: asyncio.Future[Block] | None = None
+
+    @property
+    def requests_per_range(self) -> int:
+        return sum(len(self._parts(wanted)) for wanted in self._filters)
+
+    def _parts(self, wanted: LogFilter) -> list[LogFilter]:
+        """The filter, as several if it names more contracts than one request may."""
+        most = self._endpoint.traits.log_addresses or len(wanted.addresses) or 1
+        groups = pieces(wanted.addresses, most) or [[]]
+        return [LogFilter(tuple(group), wanted.topics) for group in groups]
 
     async def read(self, first: int, last: int) -> Chunk:
         return await self._node.patiently(lambda: self._read(first, last))
 
     async def _read(self, first: int, last: int) -> Chunk:
         hashes = {self._pin.number: self._pin.hash}
-        lists = asyncio.gather(*(self._whole(f, first, last, hashes) for f in self._filters))
+        lists = asyncio.gather(*(self._in_parts(f, first, last, hashes) for f in self._filters))
         # A backend that lags drops the blocks past its head without a word. It cannot show the
         # pin, though, and neither can one that has moved to another fork.
         outcomes = await asyncio.gather(
@@ -61,10 +76,11 @@ class LogReader:
         call of a batch to a backend that lags. By hash, such a backend has to refuse.
         """
         pin, asks = self._pin, []
+        parts = [part for wanted in self._filters for part in self._parts(wanted)]
         if last == pin.number:
-            asks += [(f, pin.hash) for f in self._filters if may_hold(pin, f)]
+            asks += [(f, pin.hash) for f in parts if may_hold(pin, f)]
         if first < pin.number <= last + 1 and "parentHash" in pin.header:
-            asks += [(f, pin.header["parentHash"]) for f in self._filters]
+            asks += [(f, pin.header["parentHash"]) for f in parts]
         queries = [wire.log_query(f, {"blockHash": block_hash}) for f, block_hash in asks]
         try:
             replies = await asyncio.gather(
@@ -78,6 +94,23 @@ class LogReader:
         in_range = (log for log in found if first <= log.block <= last)
         return [log for log in in_range if any(f.matches(log) for f in self._filters)]
 
+    async def _in_parts(
+        self, wanted: LogFilter, first: int, last: int, hashes: dict[int, str]
+    ) -> list[Log]:
+        """One part goes ahead, so that a range that is refused costs only one request."""
+        ahead, *rest = self._parts(wanted)
+        try:
+            logs = await self._whole(ahead, first, last, hashes)
+        except Fault as fault:
+            if fault.kind is not Kind.ADDRESSES or len(ahead.addresses) < 2:
+                raise
+            self._endpoint.learn(log_addresses=len(ahead.addresses) // 2)
+            return await self._in_parts(wanted, first, last, hashes)
+        if rest:
+            others = await asyncio.gather(*(self._whole(p, first, last, hashes) for p in rest))
+            logs += [log for found in others for log in found]
+        return logs
+
     async def _whole(
         self, wanted: LogFilter, first: int, last: int, hashes: dict[int, str]
     ) -> list[Log]:
@@ -88,9 +121,8 @@ class LogReader:
         if count < max(_SMALLEST_CAP, whole) or (count == whole and not suspect):
             return logs
         low, high = min(logs).block, max(logs).block
-        # One block cannot be asked for in parts, but a longer list from it shows there is no cap.
-        if low == high and suspect and len(await self._fetch(_ANY_TRANSFER, low, low, {})) <= count:
-            raise Fault(Kind.TOO_BIG)
+        if low == high and suspect:
+            return await self._whole_around(logs, wanted, (first, last), hashes)
         ends = await asyncio.gather(
             self._fetch(wanted, first, low, hashes), self._fetch(wanted, high, last, hashes)
         )
@@ -102,6 +134,41 @@ class LogReader:
             self._endpoint.learn(logs_whole=count)
         return logs
 
+    async def _whole_around(
+        self, logs: list[Log], wanted: LogFilter, span: tuple[int, int], hashes: dict[int, str]
+    ) -> list[Log]:
+        """The range's logs, given a round count of them that are all in one block."""
+        number = logs[0].block
+        sides = [(span[0], number - 1), (number + 1, span[1])]
+        lists = await asyncio.gather(
+            self._whole_block(logs, wanted, hashes),
+            *(self._whole(wanted, low, high, hashes) for low, high in sides if low <= high),
+        )
+        whole = [log for found in lists for log in found]
+        if len(whole) > len(logs):
+            self._endpoint.learn(logs_cut_at=len(logs), logs_whole=0)
+        return whole
+
+    async def _whole_block(
+        self, logs: list[Log], wanted: LogFilter, hashes: dict[int, str]
+    ) -> list[Log]:
+        """One block cannot be asked for in parts, so its receipts are read."""
+        number, count = logs[0].block, len(logs)
+        with suppress(Fault):
+            found = await logs_of_block(self._endpoint, number, hashes)
+            return list({*logs, *filter(wanted.matches, found)})
+        # With no receipts to be had, any longer list still shows that there is no such cap.
+        for wider in (LogFilter(wanted.addresses, ()), _ANY_TRANSFER):
+            for low in (number, max(number - _NEIGHBOURS, 0)):
+                try:
+                    if len(await self._fetch(wider, low, number, {})) > count:
+                        return logs
+                except Fault as fault:
+                    if fault.kind in _NO_VERDICT:
+                        raise
+        what = f"may have cut block {number} short at {count} logs, and gives no receipts to check"
+        raise Fault(Kind.TOO_BIG, what=what, advice="Use another endpoint.")
+
     async def _fetch(
         self, wanted: LogFilter, first: int, last: int, hashes: dict[int, str]
     ) -> list[Log]:
@@ -112,6 +179,8 @@ class LogReader:
             reply = await self._endpoint.request("eth_getLogs", query, attempts=1)
         except Fault as fault:
             narrowable = first < last and fault.kind not in (Kind.BEHIND, Kind.DOWN)
+            if fault.kind is Kind.RATE:  # it has been waited for as long as is of use
+                raise
             if fault.retry_after and fault.retry_after <= self._endpoint.limits.longest_wait:
                 await asyncio.sleep(fault.retry_after)
             elif narrowable or fault.retry_after or fault.kind not in _WORTH_REPEATING:

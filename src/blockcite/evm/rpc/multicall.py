@@ -1,102 +1,142 @@
-"""Many calls in one request, through Multicall3, for endpoints that cap their batches."""
+"""Many `eth_call`s as one, for endpoints that count calls or cap their batches.
+
+Multicall3 is not called. It lets one sub-call change what the next one reads, lets one burn the gas
+of all, and is not on every chain at every block. A program that is sent with the call does its job.
+"""
 
 import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
-from blockcite.evm import abi
 from blockcite.evm.rpc import wire
-from blockcite.evm.rpc.coalesce import Coalescer, Pending, pieces
-from blockcite.evm.rpc.faults import PASSING, Fault, Kind
-from blockcite.evm.rpc.node import Node
-from blockcite.evm.values import Address, Block
+from blockcite.evm.rpc.coalesce import pieces
+from blockcite.evm.rpc.faults import FINAL, Fault, Kind
+from blockcite.evm.rpc.request import Request
+from blockcite.evm.source import CALL_GAS
+from blockcite.evm.values import Address, keccak
 
 MULTICALL3 = Address.parse("0xcA11bde05977b3631167028862bE2a173976CA11")
-_AGGREGATE3 = abi.selector("aggregate3((address,bool,bytes)[])")
-_GROUP = 64
+_GROUP = 96
+_MOST_CALLDATA = 256
 _GAS = 10_000_000
+_NOWHERE = Address.of(keccak(b"blockcite multicall")[12:])
+_OF_ANY_CALL = {*FINAL, Kind.RATE, Kind.PRUNED, Kind.BEHIND, Kind.DOWN, Kind.HUNG}
+"""Faults that each call would have met on its own too."""
+_PASSES = {Kind.BUSY, Kind.TOO_BIG}
 
-Call = Pending[tuple[Address, bytes]]
+# The calls follow the code: each is a word of its length and its target, and then its data.
+# Each reply is two bytes, 4 * length + 2 * is_usable + succeeded, and then its data. As creation
+# code it must return under 24,576 bytes, pay 200 gas for each, and not begin with 0xef.
+# The stack holds where the next call is in the code, and where the next reply goes in memory.
+_PROGRAM = bytes.fromhex(
+    "61008d 610200 5b"
+    "80 60c8 02 6204e200 01 5a 10"  # stop if under 300,000 gas is left beyond what returning costs,
+    "81 615ff0 10 17 82 38 14 17 6083 57"  # or if the replies are long enough, or all are made
+    "610200 82 6000 39 5a 6000 80"  # copy the call, and note the gas
+    "6000 51 60a0 1c 80 6020 01 86 01 95 50 6020 6000 51"  # its length and target; step past it
+    "86 60c8 02 620e09c0 01 5a 03 80 6000 13 02 620dbba0 01 fa"  # STATICCALL, 900,000 gas at most
+    # A failure that took little gas is a revert. One that took much may be due to this program.
+    "90 5a 90 03 620249f0 11 81 17 3d 610201 11 16"  # nor is a reply of over 512 bytes usable
+    "80 3d 02 91 90 80 01 01 81 6004 02 01 60f0 1b 82 52"  # write the two bytes
+    "90 6002 01 81 6000 82 3e 01 6006 56"  # copy the reply, and go on
+    "5b 610200 90 03 610200 f3"
+)
+
+_FORMS: list[Callable[[str, Any], list[Any]]] = [
+    lambda code, block: [{"data": code, "gas": hex(_GAS)}, block],
+    lambda code, block: [{"data": code, "gas": hex(CALL_GAS)}, block],
+    lambda code, block: [
+        {"to": _NOWHERE, "data": "0x", "gas": hex(CALL_GAS)},
+        block,
+        {_NOWHERE: {"code": code}},
+    ],
+]
+"""Ways to run the program, tried in turn: endpoints may refuse much gas, or a call with no `to`."""
 
 
 class Multicall:
-    """Answers with a call's return data, or with None where the call must be made on its own."""
+    def __init__(self, send_again: Callable[[list[Request]], None]) -> None:
+        """`send_again` takes the calls that a multicall has left without an answer."""
+        self._send_again = send_again
+        self._forms_refused = Counter[str]()
+        """By block, since a refusal may be of the block: it may be older than `STATICCALL`."""
+        self.has_answered = False
 
-    def __init__(self, node: Node, at: Block) -> None:
-        self._node, self._at = node, at
-        self._deployed: asyncio.Future[bool] | None = None
-        self._coalescer = Coalescer(self._send_all)
+    def packed(self, requests: list[Request], fewest: int) -> list[Request]:
+        """The requests, with multicalls in place of any `fewest` or more calls at one block."""
+        if len(requests) < fewest:
+            return requests
+        alike: defaultdict[tuple[str, bool], list[Request]] = defaultdict(list)
+        for request in filter(_may_be_packed, requests):
+            alike[str(request.ask.params[1]), request.ask.waiter.has_choice].append(request)
+        groups = [
+            (block, group)
+            for (block, _), calls in alike.items()
+            if len(calls) >= fewest and self._forms_refused[block] < len(_FORMS)
+            for group in pieces(calls, _GROUP)
+        ]
+        taken = {id(request) for _, group in groups for request in group}
+        rest = [request for request in requests if id(request) not in taken]
+        return rest + [self._one_for(block, group) for block, group in groups]
 
-    async def call(self, to: Address, data: bytes) -> bytes | None:
-        reply: bytes | None = await self._coalescer.submit((to, data))
-        return reply
+    def _one_for(self, block: str, calls: list[Request]) -> Request:
+        ask, form = calls[0].ask, self._forms_refused[block]
+        code = "0x" + _PROGRAM.hex() + "".join(_encoded(call.ask.params[0]) for call in calls)
+        ask = ask._replace(params=_FORMS[form](code, ask.params[1]), alone=True)
+        future = asyncio.get_running_loop().create_future()
+        future.add_done_callback(partial(self._share_out, block, form, calls))
+        return Request(ask, future)
 
-    async def _send_all(self, calls: list[Call]) -> None:
-        if len(calls) > (self._node.endpoint.traits.batch_size or 1):
-            self._deployed = self._deployed or asyncio.ensure_future(self._is_deployed())
-            if await self._deployed:
-                await asyncio.gather(*map(self._send, pieces(calls, _GROUP)))
-        for call in calls:
-            call.settle(None)
-
-    async def _is_deployed(self) -> bool:
+    def _share_out(
+        self, block: str, form: int, calls: list[Request], done: "asyncio.Future[Any]"
+    ) -> None:
+        outcomes: list[str | Exception | None]
         try:
-            code = wire.data(await self._node.state("eth_getCode", MULTICALL3, at=self._at))
-        except Fault:
-            return False
-        return _AGGREGATE3 in code
-
-    async def _send(self, calls: list[Call]) -> None:
-        if len(calls) < 2:
-            return
-        program = "0x" + static_program(encode_aggregate3([call.ask for call in calls])).hex()
-        try:
-            reply = await self._node.state(
-                "eth_call", {"data": program, "gas": hex(_GAS)}, at=self._at
-            )
-            results = decode_aggregate3(wire.data(reply), len(calls))
+            outcomes = list(_decoded(wire.data(done.result()), len(calls)))
+            self.has_answered |= bool(outcomes)
         except Fault as fault:
-            if fault.kind not in (Kind.REVERT, Kind.TOO_BIG, Kind.BUSY):
-                if fault.kind not in PASSING:
-                    self._deployed = asyncio.ensure_future(asyncio.sleep(0, False))
-                return
-            results = None
-        if results is None:  # a gas burner took the others down with it: halve until it is alone
-            await asyncio.gather(*map(self._send, pieces(calls, (len(calls) + 1) // 2)))
+            of_each = fault if fault.kind in _OF_ANY_CALL else None
+            outcomes = [of_each] * len(calls) if of_each or fault.kind in _PASSES else []
+        except Exception as error:
+            outcomes = [error] * len(calls)
+        if not outcomes:
+            self._forms_refused[block] = max(self._forms_refused[block], form + 1)
+        for call, outcome in zip(calls, outcomes, strict=False):
+            if outcome is None:
+                call.ask = call.ask._replace(alone=True)
+            else:
+                call.settle(outcome)
+        if left := [call for call in calls if not call.future.done()]:
+            self._send_again(left)
+
+
+def _may_be_packed(request: Request) -> bool:
+    method, params, _, alone = request.ask
+    if method != "eth_call" or alone or params[0].keys() != {"to", "data", "gas"}:
+        return False
+    return params[0]["gas"] == hex(CALL_GAS) and len(params[0]["data"]) <= 2 + 2 * _MOST_CALLDATA
+
+
+def _encoded(call: dict[str, str]) -> str:
+    data = call["data"][2:]
+    return f"{len(data) // 2:024x}{call['to'][2:].lower()}{data}"
+
+
+def _decoded(reply: bytes, most: int) -> Iterator[str | Fault | None]:
+    """What a node would answer to each call that was made, or None if it must be made alone."""
+    start = 0
+    for _ in range(most):
+        if start == len(reply):
             return
-        for call, result in zip(calls, results, strict=True):
-            call.settle(result)
-
-
-def static_program(calldata: bytes) -> bytes:
-    """Creation code that STATICCALLs Multicall3 and returns its reply. It is never deployed.
-
-    Called directly, Multicall3 lets one sub-call change what the next one reads: a hostile token
-    could move real tokens to the holder just before the holder's balance is read.
-    """
-    size = len(calldata).to_bytes(2).hex()
-    program = (
-        f"61{size} 610034 6000 39"  # copy the calldata, which follows these 0x34 bytes
-        f"6000 6000 61{size} 6000 73{MULTICALL3[2:]} 5a fa 50"  # STATICCALL with all the gas
-        "3d 6000 6000 3e 3d 6000 f3"  # return whatever came back
-    )
-    return bytes.fromhex(program) + calldata
-
-
-def encode_aggregate3(calls: list[tuple[Address, bytes]]) -> bytes:
-    offsets, items, offset = [], [], 32 * len(calls)
-    for to, data in calls:
-        items.append(to.word + abi.word(1) + abi.word(96) + abi.tail(data))
-        offsets.append(abi.word(offset))
-        offset += len(items[-1])
-    return b"".join([_AGGREGATE3, abi.word(32), abi.word(len(calls)), *offsets, *items])
-
-
-def decode_aggregate3(reply: bytes, count: int) -> list[bytes | None] | None:
-    """Each sub-call's return data, or None for one that failed. None if the reply is no list."""
-    if abi.uint(reply, 0) != 32 or abi.uint(reply, 1) != count:
-        return None
-    results = []
-    for index in range(count):
-        item = 2 + (abi.uint(reply, 2 + index) or 0) // 32
-        succeeded = abi.uint(reply, item) == 1
-        results.append(abi.dynamic(reply, item + 1, base=item) if succeeded else None)
-    return results
+        length, flags = divmod(int.from_bytes(reply[start : start + 2]), 4)
+        data, start = reply[start + 2 : start + 2 + length], start + 2 + length
+        if start > len(reply) or (length and flags < 2):
+            break
+        if flags < 2:
+            yield None
+        else:
+            yield "0x" + data.hex() if flags & 1 else Fault(Kind.REVERT, data=data)
+    if start != len(reply):
+        raise Fault(Kind.GARBLED)

@@ -12,7 +12,7 @@ from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.source import RpcSource, call_object
 from blockcite.evm.source import Unprovable
-from blockcite.evm.values import Address, Block, Reverted, keccak
+from blockcite.evm.values import ZERO_ADDRESS, Address, Block, Reverted, keccak
 
 _MOST_KEYS = 1024  # geth's limit
 _WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
@@ -39,10 +39,11 @@ async def access_list(
 
 async def plain_call(source: RpcSource, to: Address, data: bytes, at: Block) -> bytes | Reverted:
     """The node's own answer to a call, through no multicall."""
+    call = call_object(to, data) | {"from": ZERO_ADDRESS}  # no multicall can call as a given sender
 
     async def read(node: Node) -> bytes | Reverted:
         try:
-            return await node.parsed(wire.data, "eth_call", call_object(to, data), at=at)
+            return await node.parsed(wire.data, "eth_call", call, at=at)
         except Fault as fault:
             if fault.kind is Kind.REVERT:
                 return Reverted()

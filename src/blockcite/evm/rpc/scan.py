@@ -1,18 +1,24 @@
 """Covering a long range of blocks, newest first, with requests that the endpoint will take."""
 
 import asyncio
+import math
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager
 
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.faults import Fault, Kind, stated_limit, suggested_span
 from blockcite.evm.rpc.logs import LogReader
-from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Chunk
+from blockcite.evm.waiting import time_limit
+
+Clock = Callable[[], float]
 
 _WAVE = 8
 _DENSE = 2000
 _SPARSE = 100
+_LONGEST_WAIT = 5
+"""In all, in multiples of the scan's seconds."""
 # A time-out or a bare 503 often follows a heavy query, and pruning spares the newest blocks.
 _CURED_BY_NARROWING = {Kind.RANGE, Kind.TOO_BIG, Kind.BUSY, Kind.HUNG, Kind.PRUNED, Kind.UNKNOWN}
 
@@ -24,10 +30,12 @@ class Pace:
         self._endpoint = endpoint
         self._cap = endpoint.traits.log_span
         self._unexplained = 0
+        self.narrowed_by: Fault | None = None
         self.span = min(blocks, self._cap or blocks)
         self.width = _WAVE if self._cap else 1
 
     def refused(self, fault: Fault, span: int) -> None:
+        self.narrowed_by = fault
         hint = suggested_span(fault.words)
         if fault.kind is Kind.RANGE:
             hint = hint or stated_limit(fault.words, span)
@@ -49,29 +57,81 @@ class Pace:
             self.width = 2 if most_logs > _DENSE else _WAVE
 
 
-async def scan(endpoint: Endpoint, logs: LogReader, first: int, last: int) -> AsyncIterator[Chunk]:
-    limits = endpoint.limits
-    deadline = time.monotonic() + limits.scan_seconds
+class Budget:
+    """The requests and seconds of one scan. A scan that can finish is given more of both."""
+
+    def __init__(self, endpoint: Endpoint, logs: LogReader, pace: Pace, waited: Clock) -> None:
+        self._endpoint, self._limits, self._logs, self._pace = endpoint, endpoint.limits, logs, pace
+        self._start, self._waited_in_all, self._waited_before = time.monotonic(), waited, waited()
+        self._requests, self._can_finish = self._limits.scan_requests, True
+        self.has_covered = False
+
+    def ranges_left(self, blocks: int) -> int:
+        """How many more ranges may be asked for, with this many blocks still to cover."""
+        limits, made, each = self._limits, self._logs.requests, self._logs.requests_per_range
+        most = max(limits.scan_requests, limits.requests_to_finish)
+        self._can_finish = made + math.ceil(blocks / self._pace.span) * each <= most
+        self._requests = most if self._can_finish else limits.scan_requests
+        return max((self._requests - made) // each, 0 if made else 1)
+
+    def time_limit(self) -> AbstractAsyncContextManager[None]:
+        """Waiting for a rate limit is not counted, as long as something will come of it."""
+        is_worth_it = self._can_finish or not self.has_covered
+        left = self._start + self._limits.scan_seconds - time.monotonic()
+        if not is_worth_it:
+            return time_limit(left, lambda: 0)
+        return time_limit(left + self._waited(), self._waited)
+
+    def _waited(self) -> float:
+        waited = self._waited_in_all() - self._waited_before
+        return min(waited, _LONGEST_WAIT * self._limits.scan_seconds)
+
+    def spent(self, *, of_time: bool) -> Fault:
+        """The error for a budget that has run out, which names what used it up."""
+        fault, endpoint = self._pace.narrowed_by, self._endpoint
+        if fault and fault.kind is Kind.PRUNED:
+            return fault  # it was only looking for where the history ends
+        if fault and not self.has_covered and fault.kind not in (Kind.RANGE, Kind.TOO_BIG):
+            return fault  # narrowing cured nothing
+        budget = f"{self._limits.scan_seconds:g} s" if of_time else f"{self._requests} requests"
+        if of_time and endpoint.traits.rates and self._waited() > 0:
+            why = "is limiting the request rate"
+        elif fault and fault.kind in (Kind.BUSY, Kind.HUNG):
+            why = f"fails or is too slow over more than {self._pace.span:,} blocks"
+        elif fault or endpoint.traits.log_span:
+            why = f"serves {self._pace.span:,} blocks a request"
+        else:
+            why = "answers slowly" if of_time else "was asked for many logs"
+        what = f"{why}, so the scan's budget of {budget} is spent"
+        return Fault(
+            Kind.BUDGET, what=what, advice="Ask for fewer blocks, or use another endpoint."
+        )
+
+
+async def scan(
+    endpoint: Endpoint, logs: LogReader, first: int, last: int, waited: Clock = lambda: 0
+) -> AsyncIterator[Chunk]:
+    """`waited` gives the seconds for which requests have been held back by a rate limit."""
     pace = Pace(endpoint, last - first + 1)
+    budget = Budget(endpoint, logs, pace, waited)
     floor = await logs.oldest_served(first, last)
     done: dict[int, Chunk] = {}  # by last block, waiting for the gap above them to close
     top = last
     while top >= floor:
-        affordable = (limits.scan_requests - logs.requests) // logs.requests_per_range
-        if affordable <= 0 < logs.requests:
-            raise _spent(f"{limits.scan_requests} requests")
-        ranges = list(next_ranges(top, floor, pace.span, min(pace.width, affordable or 1), done))
+        if not (affordable := budget.ranges_left(top - floor + 1)):
+            raise budget.spent(of_time=False)
+        ranges = list(next_ranges(top, floor, pace.span, min(pace.width, affordable), done))
         try:
-            async with asyncio.timeout(deadline - time.monotonic()):
+            async with budget.time_limit():
                 reads = (logs.read(low, high) for low, high in ranges)
                 outcomes = await asyncio.gather(*reads, return_exceptions=True)
         except TimeoutError:
-            raise _spent(f"{limits.scan_seconds:g} s") from None
+            raise budget.spent(of_time=True) from None
         chunks = [outcome for outcome in outcomes if isinstance(outcome, Chunk)]
         done |= {chunk.last: chunk for chunk in chunks}
         while top in done:
             chunk = done.pop(top)
-            top = chunk.first - 1
+            top, budget.has_covered = chunk.first - 1, True
             yield chunk
         for (low, high), failure in zip(ranges, outcomes, strict=True):
             if isinstance(failure, Fault) and failure.kind in _CURED_BY_NARROWING and low < high:
@@ -96,10 +156,3 @@ def next_ranges(
         low = max(floor, top - span + 1, *(last + 1 for last in done if last < top))
         yield low, top
         top, count = low - 1, count - 1
-
-
-def _spent(budget: str) -> ReadError:
-    message = f"the scan's budget of {budget} is spent"
-    return ReadError(
-        ChainCode.SCAN_BUDGET, message, "Ask for fewer blocks, or use another endpoint."
-    )

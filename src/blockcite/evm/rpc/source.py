@@ -1,25 +1,26 @@
 """A chain's endpoints as one source: the first that can answer does."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from blockcite.evm.rpc import wire
+from blockcite.evm.rpc.blame import most_telling, what_stopped_the_scan
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.faults import FINAL, Fault, Kind
 from blockcite.evm.rpc.logs import LogReader
-from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
 from blockcite.evm.rpc.sweep import sweep
-from blockcite.evm.source import CALL_GAS, ChainCode, ReadError, Source, answered_by
+from blockcite.evm.source import CALL_GAS, ReadError, Source, answered_by
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
+from blockcite.evm.waiting import Waiter
 
 T = TypeVar("T")
 
-_SMALL_BATCH = 50
-_OUT_OF_ORDER = {Kind.DOWN, Kind.BUSY, Kind.HUNG, Kind.RATE, Kind.GARBLED}
+_OUT_OF_ORDER = {Kind.DOWN, Kind.BUSY, Kind.HUNG, Kind.GARBLED}
 _REVERT_SELECTORS = (bytes.fromhex("08c379a0"), bytes.fromhex("4e487b71"))  # Error and Panic
 
 
@@ -32,7 +33,11 @@ class RpcSource(Source):
         self.nodes = [Node(endpoint) for endpoint in endpoints]
         self._sweeps = asyncio.Semaphore(4)  # each is heavy, and a batch of many would time out
         self._given_up: dict[Node, ReadError] = {}
-        self._multicalls: dict[tuple[Node, Block], Multicall] = {}
+        self._out_of_order: set[Node] = set()
+        self._waited_before = sum(endpoint.throttle.waited() for endpoint in endpoints)
+
+    def waited(self) -> float:
+        return sum(node.endpoint.throttle.waited() for node in self.nodes) - self._waited_before
 
     async def block(self, number: int | None) -> Block:
         # The greeting travels in the same request as the task's first read, which is this one.
@@ -52,10 +57,6 @@ class RpcSource(Source):
 
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
         async def read(node: Node) -> bytes | Reverted:
-            if (node.endpoint.traits.batch_size or _SMALL_BATCH) < _SMALL_BATCH:
-                multicall = self._multicalls.setdefault((node, at), Multicall(node, at))
-                if (reply := await multicall.call(to, data)) is not None:
-                    return reply
             try:
                 reply = await node.parsed(wire.data, "eth_call", call_object(to, data), at=at)
             except Fault as fault:
@@ -77,23 +78,34 @@ class RpcSource(Source):
     async def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block
     ) -> AsyncIterator[Chunk]:
-        errors = []
-        for node in list(self.nodes):
-            endpoint = node.endpoint
+        errors: dict[str, ReadError] = {}
+        covered, turns = Counter[str](), list(self.nodes)
+        for turn, node in enumerate(turns, 1):
+            endpoint, waiter = node.endpoint, self._waiter(turns[turn:], turn)
+            chunks = self._scan_at(node, LogReader(node, filters, at), first, last)
             try:
-                await self._admit(node)
-                if endpoint.traits.needs_address and not all(f.addresses for f in filters):
-                    raise Fault(Kind.ADDRESS_REQUIRED)
-                async for chunk in scan(endpoint, LogReader(node, filters, at), first, last):
+                while chunk := await waiter.of(anext(chunks, None)):
                     last = chunk.first - 1  # the next endpoint carries on from here
+                    covered[endpoint.id] += chunk.last - last
                     answered_by.get(set()).add(endpoint.id)
                     yield chunk
                 return
             except (Fault, ReadError) as failure:
-                errors.append(self._note_failure(node, failure))
-                if errors[-1].code == Kind.ADDRESS_REQUIRED:
+                errors[endpoint.id] = error = self._note_failure(node, failure)
+                if error.code == Kind.ADDRESS_REQUIRED:
                     endpoint.learn(needs_address=True)
-        raise _most_telling(errors)
+                elif error.code == Kind.RATE and waiter.has_choice:
+                    turns.append(node)  # if no other can answer, this one is worth the wait
+        raise what_stopped_the_scan(errors, covered)
+
+    async def _scan_at(
+        self, node: Node, logs: LogReader, first: int, last: int
+    ) -> AsyncIterator[Chunk]:
+        await self._admit(node)
+        if node.endpoint.traits.needs_address and not logs.names_contracts:
+            raise Fault(Kind.ADDRESS_REQUIRED)
+        async for chunk in scan(node.endpoint, logs, first, last, node.endpoint.throttle.waited):
+            yield chunk
 
     async def transaction(self, tx_hash: str) -> Transaction:
         return await self.ask(
@@ -101,22 +113,35 @@ class RpcSource(Source):
         )
 
     async def ask(self, read: Callable[[Node], Awaitable[T]], greeted_first: bool = True) -> T:
-        errors, turns = [], list(self.nodes)
-        for node in turns:
+        errors: dict[Node, ReadError] = {}
+        turns = list(self.nodes)
+        for turn, node in enumerate(turns, 1):
+            waiter = self._waiter(turns[turn:], turn)
             try:
-                if greeted_first or node.chain_id is not None or node in self._given_up:
-                    await self._admit(node)
-                    value = await read(node)
-                else:
-                    _, value = await asyncio.gather(self._admit(node), read(node))
+                value = await waiter.of(self._ask_at(node, read, greeted_first))
             except (Fault, ReadError) as failure:
-                errors.append(self._note_failure(node, failure))
-                if errors[-1].code == Kind.HUNG and turns.count(node) == 1:
+                errors[node] = error = self._note_failure(node, failure)
+                has_moved_on = error.code == Kind.RATE and waiter.has_choice
+                if has_moved_on or (error.code == Kind.HUNG and turns.count(node) == 1):
                     turns.append(node)  # one more try, after all the others
                 continue
             answered_by.get(set()).add(node.endpoint.id)
             return value
-        raise _most_telling(errors)
+        raise most_telling(list(errors.values()))
+
+    async def _ask_at(
+        self, node: Node, read: Callable[[Node], Awaitable[T]], greeted_first: bool
+    ) -> T:
+        if greeted_first or node.chain_id is not None or node in self._given_up:
+            await self._admit(node)
+            return await read(node)
+        _, value = await asyncio.gather(self._admit(node), read(node))
+        return value
+
+    def _waiter(self, later: list[Node], turn: int) -> Waiter:
+        """Only a first turn at an endpoint moves on from a rate limit. A second one waits."""
+        has_choice = turn < len(self.nodes) and not self._out_of_order.issuperset(later)
+        return Waiter(self.on_wait, has_choice)
 
     def _state(self, parse: Callable[[Any], T], method: str, *args: Any, at: Block) -> Awaitable[T]:
         return self.ask(lambda node: node.parsed(parse, method, *args, at=at))
@@ -139,7 +164,8 @@ class RpcSource(Source):
         error = failure.as_error(node.endpoint.id, node.endpoint.secrets)
         if failure.kind in FINAL:
             self._given_up[node] = error
-        elif failure.kind in _OUT_OF_ORDER:
+        if failure.kind in FINAL or failure.kind in _OUT_OF_ORDER:
+            self._out_of_order.add(node)
             self.nodes.sort(key=lambda other: other is node)
         return error
 
@@ -168,12 +194,3 @@ async def _transaction(endpoint: Endpoint, tx_hash: str) -> Transaction:
     if tx.hash != tx_hash:
         raise Fault(Kind.GARBLED)
     return tx
-
-
-def _most_telling(errors: list[ReadError]) -> ReadError:
-    if not errors:
-        return ReadError("no_endpoint", "no endpoint is set for this chain", "Give one with --rpc.")
-    return min(
-        errors,
-        key=lambda error: (error.code != ChainCode.REORG, error.code != ChainCode.ADDRESS_REQUIRED),
-    )

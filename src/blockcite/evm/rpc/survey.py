@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from blockcite.evm.abi.events import TRANSFER
+from blockcite.evm.clock import block_time
 from blockcite.evm.rpc import wire
+from blockcite.evm.rpc.allowance import Rate
 from blockcite.evm.rpc.faults import PASSING, Fault, Kind, stated_limit, suggested_span
 from blockcite.evm.rpc.multicall import MULTICALL3
 from blockcite.evm.rpc.node import Node
+from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import ZERO_ADDRESS, Address, Block, LogFilter, keccak
 
@@ -39,6 +42,7 @@ class Survey:
     reachable: bool = False
     chain_id: int | None = None
     head: int | None = None
+    block_seconds: float | None = None
     batch_size: Reach | None = None
     state_depth: Reach | None = None
     log_range: Reach | None = None
@@ -46,6 +50,8 @@ class Survey:
     pins_by_hash: bool | None = None
     proofs: bool | None = None
     multicall3: bool | None = None
+    rates: dict[str, Rate] = field(default_factory=dict)
+    """The rate limits met, now or within the last day, as in the traits."""
     errors: list[ReadError] = field(default_factory=list)
 
 
@@ -69,6 +75,7 @@ async def survey(node: Node, chain_ids: Container[int]) -> Survey:
     found.reachable, found.chain_id = head is not None, node.chain_id
     found.head = head.number if head else None
     if head and node.chain_id in chain_ids:
+        found.block_seconds = await attempt(_block_seconds, node, head)
         found.batch_size = await attempt(_batch_size, node)
         found.pins_by_hash = await attempt(_pins_by_hash, node, head)
         found.multicall3 = await attempt(_has_multicall3, node, head)
@@ -77,17 +84,32 @@ async def survey(node: Node, chain_ids: Container[int]) -> Survey:
         found.log_range = await attempt(_log_range, node, head)
         if found.log_range:
             found.addressless_logs = await attempt(_addressless_logs, node, head)
+    found.rates = {method: Rate(*rate) for method, rate in endpoint.traits.rates.items()}
     return found
+
+
+async def _block_seconds(node: Node, head: Block) -> float | None:
+    source = RpcSource(node.chain_id, [node.endpoint])
+    source.nodes = [node]  # it has been greeted
+    seconds = await block_time(source, head)
+    return seconds and round(seconds, 3)
 
 
 async def _batch_size(node: Node) -> Reach:
     endpoint = node.endpoint
     endpoint.learn(batch_size=None)  # a limit that is kept to would never be seen to be lifted
+    allowance, served = endpoint.throttle.shared, 1
     for size in _BATCHES:
+        if allowance.rate and size > allowance.rate.calls:
+            break
+        allowance.dared, rate = size, allowance.rate
         await asyncio.gather(*(endpoint.request("eth_chainId") for _ in range(size)))
         if endpoint.traits.batch_size:
             return Reach(endpoint.traits.batch_size, capped=True)
-    return Reach(_BATCHES[-1], capped=False)
+        if allowance.rate and not rate:
+            break  # the rate limit broke this batch up
+        served = size
+    return Reach(served, capped=False)
 
 
 async def _pins_by_hash(node: Node, head: Block) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from blockcite.evm import abi
 from blockcite.evm.rpc import wire
+from blockcite.evm.rpc.aggregate3 import decode_aggregate3, encode_aggregate3
 from blockcite.evm.rpc.coalesce import pieces
 from blockcite.evm.rpc.faults import Fault, Kind
-from blockcite.evm.rpc.multicall import MULTICALL3, decode_aggregate3, encode_aggregate3
+from blockcite.evm.rpc.multicall import MULTICALL3
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.values import Address, Block
 

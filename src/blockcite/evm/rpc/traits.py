@@ -6,9 +6,11 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from blockcite.runtime.writing import write_whole
 
+ALL_METHODS = "*"
 _LIFETIME = 24 * 3600
 
 
@@ -18,6 +20,12 @@ class Traits:
     learned_at: float = field(default_factory=time.time)
     batch_size: int | None = None
     """The most requests that one batch may hold, if a limit was met."""
+    burst: int = 0
+    """The most calls that it was seen to serve in one second."""
+    rates: dict[str, Any] = field(default_factory=dict)
+    """The `Rate` of each method that has a limit of its own, and under `*` that of the others."""
+    log_addresses: int | None = None
+    """The most contracts that one log request may name, if a limit was met."""
     log_span: int | None = None
     """The most blocks that one log request may span, if a limit was met."""
     log_depth: int = 0

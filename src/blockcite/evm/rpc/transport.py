@@ -20,8 +20,12 @@ class Limits:
     attempts: int = 5
     first_backoff: float = 0.25
     longest_wait: float = 20
-    """A longer Retry-After is passed on to the caller, not slept through."""
+    """An outage's Retry-After that is longer is passed on to the caller, not slept through."""
+    shortest_window: float = 1
+    """A rate limit is taken to count calls over this many seconds, until it shows otherwise."""
     scan_requests: int = 200
+    requests_to_finish: int = 0
+    """A scan that can finish within this many requests goes on past `scan_requests`."""
     scan_seconds: float = 60
 
 

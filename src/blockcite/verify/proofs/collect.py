@@ -200,8 +200,8 @@ class Collector:
             return True
         if isinstance(told, Reverted) and told.data and told.data == proven:
             return True  # it returned, without reverting, what reads as a revert
-        # Where batches are capped, calls go through a multicall, which a contract can tell.
-        if not any(node.endpoint.traits.batch_size for node in source.nodes):
+        # Many calls at once may go through a multicall, which a contract can tell.
+        if not any(node.endpoint.multicall.has_answered for node in source.nodes):
             return False
         return _agree(await self._trying("state", proofs.plain_call(source, to, data, at)), proven)
 

@@ -31,6 +31,8 @@ from blockcite.runtime.errors import UsageError
 LOOK_BACK = 30 * 86_400
 MAX_TARGETS = 10_000
 _CALLS_PER_TARGET = 1000
+_FEW_BLOCKS = 1000
+"""An estimate that leaves out no more than these is not worth its error."""
 
 
 async def profile(
@@ -128,5 +130,6 @@ async def _first_block(reader: Reader, chosen: int | None) -> int:
         block = await block_at(reader, reader.block.timestamp - LOOK_BACK, slack=LOOK_BACK // 100)
     except ReadError:  # the headers are gone; the report says which blocks were scanned
         pace = await block_time(reader.pin.source, reader.block)
-        return max(reader.block.number - round(LOOK_BACK / pace), 0) if pace else 0
+        first = reader.block.number - round(LOOK_BACK / pace) if pace else 0
+        return first if first > _FEW_BLOCKS else 0
     return min(block.number + 1, reader.block.number) if block else 0
