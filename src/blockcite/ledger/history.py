@@ -92,13 +92,15 @@ async def read_history(
             LogFilter(emitters, ((TRANSFER, APPROVAL, DEPOSIT, WITHDRAWAL), (address.word,))),
         ]
         history = History(address, first, Coverage(last + 1, last, only))
+        shown = None
         try:
             async for chunk in reader.scan(filters, floor):
                 history.add(chunk.logs, chain)
                 history.covered = Coverage(chunk.first, last, only)
-                if chunk.first > floor:
-                    done = (last - chunk.first + 1) / (last - floor + 1)
-                    progress(f"scanning logs of {address}: at block {chunk.first}, {done:.0%}")
+                done = 100 * (last - chunk.first + 1) // (last - floor + 1)
+                if chunk.first > floor and done != shown:
+                    progress(f"scanning logs of {address}: at block {chunk.first}, {done}%")
+                shown = done
         except ReadError as error:
             if history.covered.from_block > last or error.code == ChainCode.REORG:
                 raise

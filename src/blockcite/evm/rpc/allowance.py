@@ -48,10 +48,13 @@ class Sent:
 class Pause:
     since: float
     length: float
+    """0 while the refused calls are repeated at once, to see if the rate had any part in it."""
     fault: Fault
     methods: set[str]
     of_whole_request: bool
+    probe_size: int = 1
     probes: int = 0
+    """How many have been refused, after a wait."""
 
     @property
     def is_stated(self) -> bool:
@@ -72,6 +75,7 @@ class Allowance:
         """How many calls may be risked at once, if more than is usual."""
         self._answered: deque[Sent] = deque()
         self._under_way: list[Sent] = []
+        self._refuses_at_random = False
         self._trial_size = 1
         self._calm_at = (0, 0.0)
         """The count of served calls, or else the time, from which trials may be made again."""
@@ -88,7 +92,8 @@ class Allowance:
         """How many of the wanted calls may be sent now, in one request."""
         if self.pause:
             is_over = now >= self.pause.since + self.pause.length
-            return int(is_over and not any(sent.is_probe for sent in self._under_way))
+            is_probing = any(sent.is_probe for sent in self._under_way)
+            return min(self.pause.probe_size, wanted) if is_over and not is_probing else 0
         if not self.rate and self.sure >= UNLIMITED:
             return wanted
         recent = self._recent(now)
@@ -161,17 +166,28 @@ class Allowance:
         self._trial_size = 1
         calm_calls = _CALM_CALLS * len(faults)
         self._calm_at = (self.served + calm_calls, now + _CALM_WINDOWS * self.window)
-        if self.pause and sent.is_probe:
-            waited = now - self.pause.since
-            self.pause.length = max(2 * self.pause.length, waited + (fault.retry_after or 0))
-            self.pause.fault, self.pause.probes = fault, self.pause.probes + 1
-        elif not self.pause and (fault.retry_after or not sent.is_trial):
+        if (pause := self.pause) and sent.is_probe:
+            stated = now - pause.since + fault.retry_after if fault.retry_after else 0
+            pause.probes += pause.length > 0
+            self._refuses_at_random = False
+            pause.length = max(2 * pause.length or self.window, stated)
+            pause.fault, pause.probe_size = fault, 1
+        elif not pause and (fault.retry_after or not sent.is_trial):
             is_whole = len(faults) > 1 and faults[-1] is fault
-            self.dared = 0
             self.pause = Pause(now, fault.retry_after or self.window, fault, methods, is_whole)
+            self.dared = 0
+            if not fault.retry_after and self._may_be_random(is_whole or len(faults) == 1):
+                self.pause.length, self.pause.probe_size = 0, len(faults)
+
+    def _may_be_random(self, is_one_error: bool) -> bool:
+        """Some endpoints refuse now and then at any rate, and slowing down would never end."""
+        return self._refuses_at_random or bool(self.rate and self.served and is_one_error)
 
     def _learn_from(self, pause: Pause, probe: Sent) -> None:
         """The pause that sufficed is the window, and what was served in one is the limit."""
+        if not pause.length:
+            self.pause, self.rate, self._refuses_at_random = None, None, True
+            return
         window = min(max(pause.length, self.window), LONGEST_WINDOW * self._shortest)
         before = [sent for sent in self._answered if 0 <= pause.since - sent.at < window]
         # With nothing served, someone else spent the allowance, which shows nothing of its size.

@@ -133,7 +133,7 @@ class Throttle:
 
     async def _split_if_others_are_served(self, lane: _Lane, method: str) -> None:
         pause = lane.allowance.pause
-        if not pause or pause.probes > 1 or pause.is_stated or method == "eth_chainId":
+        if not pause or pause.probes != 1 or pause.is_stated or method == "eth_chainId":
             return
         loop = asyncio.get_running_loop()
         other = Request(Ask("eth_chainId", [], Waiter()), loop.create_future())
