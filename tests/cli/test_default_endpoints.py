@@ -16,7 +16,16 @@ from tests.support.public_chains import CHAINS, aged, deploy_multicall, endpoint
 HOLDER = Address.of(b"\x77" * 20)
 DAY = 86_400
 WITH_DEFAULTS = [name for name, chain in CHAINS.items() if chain.rpc and "https" in chain.rpc[0]]
-WHOLE_MONTH = ("arbitrum", "arbitrum-sepolia", "gnosis", "hoodi")
+WHOLE_MONTH = (
+    "arbitrum",
+    "arbitrum-sepolia",
+    "ethereum",
+    "gnosis",
+    "hoodi",
+    "op",
+    "op-sepolia",
+    "sepolia",
+)
 """On the others, no default endpoint takes ranges wide enough for the scan's budget."""
 
 
@@ -56,7 +65,8 @@ def test_a_first_profile_is_useful_and_says_what_it_missed(name, capsys):
         assert main(["verify", "report.json", "--chain", name]) == 0, capsys.readouterr().out
     is_whole = name in WHOLE_MONTH
     expected = [*story.old, story.new, *([story.month_old] if is_whole else [])]
-    assert (held, report["complete"]) == (dict.fromkeys(expected, "5"), is_whole)
+    is_complete = is_whole and not CHAINS[name].ens_resolver  # the stand-in has no ENS
+    assert (held, report["complete"]) == (dict.fromkeys(expected, "5"), is_complete)
     holds = "It holds" if is_whole else "It holds at least"
     assert f"{holds} 1 {CHAINS[name].coin}, 5 " in report["conclusion"]
     assert is_whole or any("were not scanned" in line for line in report["unknown"])
