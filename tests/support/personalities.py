@@ -19,6 +19,7 @@ from tests.support.proxy import (
     refuse,
     reordered,
     result_cap,
+    when,
 )
 
 _LOGS = ("eth_getLogs",)
@@ -32,6 +33,11 @@ _INFURA = (
 )
 _CLOUDFLARE = "Invalid eth_getLogs request. 'fromBlock'-'toBlock' range too large. Max range: "
 _ARCHIVE = "Archive requests require a personal token"
+_BLOCKED = "Request blocked. Details: blocked parameter: params.0.address.#"
+
+
+def _names_ten_contracts(call):
+    return call["method"] == "eth_getLogs" and len(call["params"][0].get("address", ())) >= 10
 
 
 def personalities(scale=1):
@@ -88,6 +94,7 @@ def personalities(scale=1):
         ),
         "publicnode": (
             needs_address(),
+            when(_names_ten_contracts, fail(-32602, _BLOCKED)),
             range_cap(n(50_000), -32701, "exceed maximum block range: {most}"),
             older_than(100, fail(-32602, _ARCHIVE, 403), (*STATE_METHODS, *_LOGS)),
         ),

@@ -73,7 +73,7 @@ def proxy(upstream_url, *faults):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
             front.requests.append(body)
-            reply = _through(front.faults, self.forward)(body)
+            reply = through(front.faults, self.forward)(body)
             reply = reply if isinstance(reply, Http) else Http(reply)
             if reply.body is None:
                 self.close_connection = True
@@ -100,7 +100,7 @@ def proxy(upstream_url, *faults):
             server.shutdown()
 
 
-def _through(faults, forward):
+def through(faults, forward):
     def chain(faults, send):
         for fault in reversed(faults):
             send = partial(fault, send=send)
@@ -396,4 +396,4 @@ def lagging(blocks):
 
 def whole(fault):
     """A per-call fault as one of a whole request, so that `every` makes a load balancer of it."""
-    return lambda body, send: _through([fault], send)(body)
+    return lambda body, send: through([fault], send)(body)

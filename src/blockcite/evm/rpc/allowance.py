@@ -1,9 +1,10 @@
 """How many calls an endpoint takes in a span of time, learned from what it serves and refuses.
 
-No endpoint says, and a refused call may count against us too. So calls beyond what it was seen
-to take go a few at a time, and a refusal costs only those few.
+No endpoint says, and a refused call may count against us too. So calls go a few at a time wherever
+they may be refused, and a refusal costs only those few.
 """
 
+import math
 from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import takewhile
@@ -18,10 +19,14 @@ LONGEST_WINDOW = 64
 _FEW = 4
 _LOW_LIMIT = 16
 """Few limits are lower, so twice as many calls are risked below it."""
-_SHARE_AT_RISK = 16
-_CALM_CALLS = 20
+_SHARE_AT_RISK = 1 / 16
+_REQUESTS_A_WINDOW = 4
+_CALM_CALLS = 25
+"""After a refusal, trials wait for this many served calls for each refused one..."""
 _CALM_WINDOWS = 10
-_CONVINCING_TRIAL = 4
+"""...or for this many windows."""
+_LOWERED_TO = 0.9
+_TOO_MUCH_GROWTH = 1.75
 
 
 class Rate(NamedTuple):
@@ -37,7 +42,7 @@ class Sent:
     at: float
     """When it was sent, and later when it was answered: it was counted between the two."""
     is_risky: bool = False
-    """It goes beyond what the endpoint was seen to take."""
+    """It may be refused, so no other such request goes until it is answered."""
     is_trial: bool = False
     """It goes beyond the learned rate, to see whether that is too low."""
     is_probe: bool = False
@@ -50,16 +55,11 @@ class Pause:
     length: float
     """0 while the refused calls are repeated at once, to see if the rate had any part in it."""
     fault: Fault
-    methods: set[str]
+    refused: Counter[str]
     of_whole_request: bool
-    probe_size: int = 1
+    rate_before: Rate | None
     probes: int = 0
     """How many have been refused, after a wait."""
-
-    @property
-    def is_stated(self) -> bool:
-        """Whether the endpoint has named a time to come back."""
-        return bool(self.fault.retry_after)
 
 
 class Allowance:
@@ -67,16 +67,19 @@ class Allowance:
 
     def __init__(self, shortest_window: float, rate: Rate | None = None, burst: int = 0) -> None:
         self._shortest, self.rate = shortest_window, rate
-        self.sure = 0 if rate else burst
-        """The most calls that one window has held since the last refusal."""
+        self.burst = burst
+        """The most calls that one window has held, while no limit was known."""
         self.pause: Pause | None = None
-        self.served = 0
+        self.served = self._refused = 0
         self.dared = 0
         """How many calls may be risked at once, if more than is usual."""
         self._answered: deque[Sent] = deque()
         self._under_way: list[Sent] = []
+        self._watched_since = math.inf
+        self._ended: tuple[Pause, int] | None = None
+        """The last pause, and the count of served calls at which it has proved long enough."""
         self._refuses_at_random = False
-        self._trial_size = 1
+        self._trial_size, self._calls_before_trials = 1, 0
         self._calm_at = (0, 0.0)
         """The count of served calls, or else the time, from which trials may be made again."""
 
@@ -92,33 +95,55 @@ class Allowance:
         """How many of the wanted calls may be sent now, in one request."""
         if self.pause:
             is_over = now >= self.pause.since + self.pause.length
+            size = 1 if self.pause.length else self.pause.refused.total()
             is_probing = any(sent.is_probe for sent in self._under_way)
-            return min(self.pause.probe_size, wanted) if is_over and not is_probing else 0
-        if not self.rate and self.sure >= UNLIMITED:
+            return min(size, wanted) if is_over and not is_probing else 0
+        if not self.rate and self.burst >= UNLIMITED:
             return wanted
         recent = self._recent(now)
-        used = _calls(recent)
-        has_risk = any(s.is_risky and s.at > now - self._shortest for s in self._under_way)
-        few = 2 * _FEW if used < _LOW_LIMIT and not self.rate else _FEW
-        risk = 0 if has_risk else max(few, self.dared, (self.served + wanted) // _SHARE_AT_RISK)
-        room = max(self.sure - used, risk)
-        if self.rate and used >= self.rate.calls:
-            room = min(risk, self._trial_size) if self._may_try(now) else 0
-        elif self.rate:
-            room = min(room, self.rate.calls - used)
-            if len(recent) >= (self.rate.requests or UNLIMITED):
-                room = min(room, risk) if self._may_try(now) else 0
-        return min(room, wanted)
+        used, risk = _calls(recent), self._risk(now, wanted)
+        if not self.rate:
+            low = 2 * _FEW if risk and used < _LOW_LIMIT and not self._refused else 0
+            return min(max(self.burst - used, risk, low), wanted)
+        return min(self._room_by_rate(self.rate, recent, now), risk, wanted)
+
+    def _room_by_rate(self, rate: Rate, recent: list[Sent], now: float) -> int:
+        calls_left = max(rate.calls - _calls(recent), 0)
+        requests_left = (rate.requests or UNLIMITED) - len(recent)
+        share = math.ceil(rate.calls / min(rate.requests or UNLIMITED, _REQUESTS_A_WINDOW))
+        if not self._may_try(now):
+            return min(calls_left, share) if requests_left > 0 else 0
+        # A trial rides in a window's last request, so batches grow where requests are counted.
+        if requests_left == 1 or (requests_left > 1 and not calls_left):
+            return min(calls_left, share) + self._trial_size
+        return min(calls_left, share)
+
+    def _risk(self, now: float, wanted: int) -> int:
+        """How many calls we can afford to have refused."""
+        if any(sent.is_risky and sent.at > now - self._shortest for sent in self._under_way):
+            return 0
+        if self._ended and self.served < self._ended[1]:
+            return _FEW
+        least = max(_FEW, self.rate.calls // (2 * _REQUESTS_A_WINDOW) if self.rate else self.dared)
+        return max(least, int((self.served + wanted) * _SHARE_AT_RISK) - self._refused)
+
+    def _may_try(self, now: float) -> bool:
+        is_calm = self.served >= self._calm_at[0] or now >= self._calm_at[1]
+        # Any sooner, a limit by the second would refuse it, and a long window never be doubted.
+        is_rested = not self._answered or now >= self._answered[-1].at + self._shortest
+        is_due = self.window == self._shortest or self._trial_size > 1 or is_rested
+        return is_calm and is_due and not self._under_way
 
     def next_chance(self, now: float, wanted: int) -> float:
         """When to ask for room again, unless a reply comes first."""
-        if self.pause:
-            return max(self.pause.since + self.pause.length, now + self._shortest / 100)
-        recent = self._recent(now)
-        if not (self.rate and recent) or self._under_way:
+        if self.pause and self.pause.since + self.pause.length > now:
+            return self.pause.since + self.pause.length
+        if not (self.rate and (recent := self._recent(now))) or self._under_way:
             return now + self._shortest
-        # Room for all that waits, and not the first free place, so that batches stay large.
-        excess = _calls(recent) - max(self.rate.calls - wanted, 0)
+        # Room for a fair part of what waits, and not the first free place, so batches stay large.
+        excess = (
+            _calls(recent) - self.rate.calls + min(wanted, self.rate.calls / _REQUESTS_A_WINDOW)
+        )
         for sent in recent:
             if (excess := excess - sent.methods.total()) <= 0:
                 break
@@ -134,14 +159,15 @@ class Allowance:
         return max(recent[0].at + windows * self.window - now, 0)
 
     def send(self, now: float, methods: Counter[str]) -> Sent:
-        sent = Sent(methods, now, is_probe=self.pause is not None)
-        if self.is_limited or self.sure < UNLIMITED:
-            recent = [*self._recent(now), sent]
-            if self.rate and not self.pause:
-                too_many = len(recent) > (self.rate.requests or UNLIMITED)
-                sent.is_trial = too_many or _calls(recent) > self.rate.calls
-            sent.is_risky = sent.is_trial or _calls(recent) > self.sure
+        sent = Sent(methods, now, is_risky=self.is_limited, is_probe=self.pause is not None)
+        self._watched_since = min(self._watched_since, now)
         self._under_way.append(sent)
+        if self.rate and not self.pause:
+            recent = self._recent(now)
+            too_many = len(recent) > (self.rate.requests or UNLIMITED)
+            sent.is_trial = too_many or _calls(recent) > self.rate.calls
+        elif self.burst < UNLIMITED:
+            sent.is_risky |= _calls(self._recent(now)) > self.burst
         return sent
 
     def answer(self, now: float, sent: Sent, refused: Counter[str], faults: list[Fault]) -> None:
@@ -149,82 +175,106 @@ class Allowance:
         self._under_way.remove(sent)
         self.served += sent.methods.total() - len(faults)
         # A failed trial stays on the books in full, as some endpoints count what they refuse.
-        counted = sent.methods if sent.is_trial else sent.methods - refused
-        if counted:
+        if counted := (sent.methods if sent.is_trial else sent.methods - refused):
             self._answered.append(Sent(counted, now))
         while self._answered and self._answered[0].at < now - 2 * LONGEST_WINDOW * self._shortest:
             self._answered.popleft()
         if faults:
-            self._note_refusal(now, sent, set(refused), faults)
-        elif self.pause and sent.is_probe:
-            self._learn_from(self.pause, sent)
-        elif not self.pause and sent.is_risky:
-            self._note_success(now, sent)
+            if sent.is_trial and self.rate and self._trial_size > 1:
+                self.rate = _discounted(self.rate, self._calls_before_trials)
+            self._refused += len(faults)
+            self._trial_size, self.dared = 1, 0
+            calm_calls = self.served + _CALM_CALLS * len(faults)
+            windows = _CALM_WINDOWS * (len(faults) if self.rate else 1)
+            self._calm_at = calm_calls, now + windows * self.window
+            self._note_refusal(now, sent, refused, faults)
+        elif self.pause:
+            if sent.is_probe:
+                self._end(self.pause, sent)
+        elif self.rate and sent.is_trial:
+            self._raise(self.rate, self._answered_within(self.window, now))
+        elif not self.rate and sent.is_risky:
+            self.burst = max(self.burst, _calls(self._answered_within(self.window, now)))
 
-    def _note_refusal(self, now: float, sent: Sent, methods: set[str], faults: list[Fault]) -> None:
+    def _note_refusal(
+        self, now: float, sent: Sent, refused: Counter[str], faults: list[Fault]
+    ) -> None:
         fault = faults[0]
-        self._trial_size = 1
-        calm_calls = _CALM_CALLS * len(faults)
-        self._calm_at = (self.served + calm_calls, now + _CALM_WINDOWS * self.window)
-        if (pause := self.pause) and sent.is_probe:
-            stated = now - pause.since + fault.retry_after if fault.retry_after else 0
-            pause.probes += pause.length > 0
-            self._refuses_at_random = False
-            pause.length = max(2 * pause.length or self.window, stated)
-            pause.fault, pause.probe_size = fault, 1
-        elif not pause and (fault.retry_after or not sent.is_trial):
+        if self.pause:
+            if sent.is_probe:
+                self._lengthen(self.pause, now, fault)
+        elif sent.is_trial and not fault.retry_after:
+            pass
+        elif pause := self._ended_too_soon(now):
+            self.pause, self.rate = pause, pause.rate_before
+            self._lengthen(pause, now, fault)
+        else:
+            length = fault.retry_after or (0 if self._may_be_random(now) else self.window)
             is_whole = len(faults) > 1 and faults[-1] is fault
-            self.pause = Pause(now, fault.retry_after or self.window, fault, methods, is_whole)
-            self.dared = 0
-            if not fault.retry_after and self._may_be_random(is_whole or len(faults) == 1):
-                self.pause.length, self.pause.probe_size = 0, len(faults)
+            self.pause = Pause(now, length, fault, refused, is_whole, self.rate)
 
-    def _may_be_random(self, is_one_error: bool) -> bool:
+    def _ended_too_soon(self, now: float) -> Pause | None:
+        """A probe can slip into what little room was left, before the window has passed."""
+        if not self._ended:
+            return None
+        pause, proved_at = self._ended
+        return pause if self.served < proved_at and now < pause.since + 2 * pause.length else None
+
+    def _lengthen(self, pause: Pause, now: float, fault: Fault) -> None:
+        stated = now - pause.since + fault.retry_after if fault.retry_after else 0
+        pause.probes += pause.length > 0
+        pause.length, pause.fault = max(2 * pause.length or self.window, stated), fault
+        self._refuses_at_random = False
+
+    def _may_be_random(self, now: float) -> bool:
         """Some endpoints refuse now and then at any rate, and slowing down would never end."""
-        return self._refuses_at_random or bool(self.rate and self.served and is_one_error)
+        if not (self.rate and self._has_watched(now, self.window)):
+            return self._refuses_at_random
+        return _calls(self._recent(now)) < self.rate.calls / 2
 
-    def _learn_from(self, pause: Pause, probe: Sent) -> None:
+    def _has_watched(self, now: float, window: float) -> bool:
+        """Until then, an earlier run may have spent part of the allowance."""
+        return now - self._watched_since >= window
+
+    def _end(self, pause: Pause, probe: Sent) -> None:
         """The pause that sufficed is the window, and what was served in one is the limit."""
+        self.pause, known = None, self.rate
         if not pause.length:
-            self.pause, self.rate, self._refuses_at_random = None, None, True
+            self.rate, self._refuses_at_random = None, True
+            self._refused -= pause.refused.total()
             return
         window = min(max(pause.length, self.window), LONGEST_WINDOW * self._shortest)
         before = [sent for sent in self._answered if 0 <= pause.since - sent.at < window]
-        # With nothing served, someone else spent the allowance, which shows nothing of its size.
-        if before and pause.methods.issuperset(probe.methods):
-            requests = len(before) if pause.of_whole_request else None
-            self.rate = Rate(_calls(before), window, requests)
-        self.pause, self.sure = None, 0
-
-    def _note_success(self, now: float, sent: Sent) -> None:
-        recent = self._answered_lately(now)
-        self.sure = max(self.sure, _calls(recent))
-        if not (self.rate and sent.is_trial):
+        # With nothing served, a bucket had not yet filled again, or someone else had emptied it.
+        calls = _calls(before) or (known.calls if known and known.seconds == window else 0)
+        if not (calls and probe.methods.keys() <= pause.refused.keys()):
             return
-        calls, seconds, requests = self.rate
-        if self._trial_size >= _CONVINCING_TRIAL:  # the window may have been an outage's length
-            seconds = max(seconds / 2, self._shortest)
-        calls, requests = max(calls, self.sure), requests and max(requests, len(recent))
-        self.rate = Rate(calls, seconds, requests)
-        self._trial_size = min(2 * self._trial_size, UNLIMITED)
+        self._ended = pause, self.served + min(pause.refused.total(), calls - 1)
+        if known and known.seconds == window:
+            if not self._has_watched(pause.since, window):
+                return
+            calls = min(calls, max(int(known.calls * _LOWERED_TO), 1))
+        self.rate = Rate(calls, window, (len(before) or None) if pause.of_whole_request else None)
+        self.burst = min(self.burst, calls)
 
-    def _may_try(self, now: float) -> bool:
-        is_calm = self.served >= self._calm_at[0] or now >= self._calm_at[1]
-        # Sooner, even a limit by the second would refuse it, and a long window never be doubted.
-        is_rested = self.window == self._shortest or (
-            self._trial_size > 1
-            or not self._answered
-            or now >= self._answered[-1].at + self._shortest
-        )
-        return is_calm and is_rested and not self._under_way
+    def _raise(self, rate: Rate, recent: list[Sent]) -> None:
+        """A trial was served."""
+        if self._trial_size == 1:
+            self._calls_before_trials = rate.calls
+        calls, seconds = max(rate.calls, _calls(recent)), rate.seconds
+        # So much more fits that the window may have been only the length of an outage.
+        if self._trial_size >= _FEW and calls >= _TOO_MUCH_GROWTH * self._calls_before_trials:
+            seconds = max(seconds / 2, self._shortest)
+        self.rate = Rate(calls, seconds, rate.requests and max(rate.requests, len(recent)))
+        if calls > rate.calls:
+            self._trial_size = min(2 * self._trial_size, UNLIMITED)
 
     def _recent(self, now: float) -> list[Sent]:
-        return self._answered_lately(now) + self._under_way
+        return self._answered_within(self.window, now) + self._under_way
 
-    def _answered_lately(self, now: float) -> list[Sent]:
-        """Within the last window, oldest first."""
-        start = now - self.window
-        return [*takewhile(lambda sent: sent.at > start, reversed(self._answered))][::-1]
+    def _answered_within(self, seconds: float, now: float) -> list[Sent]:
+        """Oldest first."""
+        return [*takewhile(lambda sent: sent.at > now - seconds, reversed(self._answered))][::-1]
 
     def split_off(self, method: str) -> "Allowance":
         """An allowance for one method, which turns out to be the only one that is refused."""
@@ -235,8 +285,18 @@ class Allowance:
             if sent.methods[method]
         )
         own.served, own._calm_at = _calls(list(own._answered)), self._calm_at
-        own.pause, self.pause = self.pause, None
+        own.pause, self.pause, self._ended = self.pause, None, None
+        own._refused, self._refused = self._refused, 0
+        if own.pause:
+            own.pause.rate_before = None
         return own
+
+
+def _discounted(rate: Rate, calls_before: int) -> Rate:
+    """Part of a small gain by trials is room that a bucket had saved up, or a window's end gave."""
+    if rate.calls > _FEW * calls_before:
+        return rate
+    return rate._replace(calls=calls_before + math.ceil((rate.calls - calls_before) / 3))
 
 
 def _calls(sent: list[Sent]) -> int:

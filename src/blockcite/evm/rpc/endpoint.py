@@ -194,7 +194,7 @@ class Endpoint:
     async def close(self) -> None:
         self._coalescer.cancel()
         self.throttle.cancel()
-        if (burst := self.throttle.shared.sure) > self.traits.burst:
+        if (burst := self.throttle.shared.burst) > self.traits.burst:
             self.learn(burst=burst)
         await self._transport.close()
 

@@ -133,7 +133,7 @@ class Throttle:
 
     async def _split_if_others_are_served(self, lane: _Lane, method: str) -> None:
         pause = lane.allowance.pause
-        if not pause or pause.probes != 1 or pause.is_stated or method == "eth_chainId":
+        if not pause or pause.probes != 1 or pause.fault.retry_after or method == "eth_chainId":
             return
         loop = asyncio.get_running_loop()
         other = Request(Ask("eth_chainId", [], Waiter()), loop.create_future())
@@ -166,7 +166,11 @@ class Throttle:
     def _patience(self, lane: _Lane) -> float:
         """The longest pause. It is short where nothing shows that the endpoint ever serves."""
         allowance = lane.allowance
-        if allowance.served or allowance.rate or (allowance.pause and allowance.pause.is_stated):
+        if (
+            allowance.served
+            or allowance.rate
+            or (allowance.pause and allowance.pause.fault.retry_after)
+        ):
             return LONGEST_WINDOW * self._second
         if lane.method == "eth_getLogs":
             return _BEFORE_ANY_LOGS * self._second
@@ -199,7 +203,7 @@ class Throttle:
 def _fitness_as_probe(pause: Pause, request: Request) -> list[bool]:
     """A probe should be a request that the limit applies to."""
     method = request.ask.method
-    return [method in pause.methods, *(method == each for each in _LIMITED_APART)]
+    return [method in pause.refused, *(method == each for each in _LIMITED_APART)]
 
 
 def _methods(requests: list[Request]) -> Counter[str]:
