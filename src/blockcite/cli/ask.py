@@ -54,9 +54,10 @@ async def run(args: Namespace) -> int:
         try:
             with Progress() as progress:
                 task = session.task("ask", args.block, approver=progress.approve, **progress.hooks)
-                outcome = await jobs.ask(session, task, args.question, earlier=earlier)
+                outcome = await jobs.ask(
+                    session, task, args.question, earlier=earlier, with_proofs=args.prove
+                )
                 report = outcome.report
-                report = await jobs.prove(session, task, report) if args.prove else report
         except StaleReport as stale:
             tell(f"blockcite: {args.earlier} cannot be continued, as it does not verify:")
             for line in verdict_text(stale.verdict, every_line=False).splitlines():

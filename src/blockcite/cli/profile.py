@@ -64,7 +64,13 @@ async def run(args: Namespace) -> int:
                     )
                 options = {"from_block": args.from_block, "since": args.since}
                 async for part in jobs.profile_parts(
-                    session, task, chain, targets, with_proofs=args.prove, **options
+                    session,
+                    task,
+                    chain,
+                    targets,
+                    with_proofs=args.prove,
+                    may_repin=args.block is None,
+                    **options,
                 ):
                     spool.add(part)
             report = join(spool.parts)

@@ -34,6 +34,8 @@ class Pin:
     """Every read so far, finished or under way."""
     logs: dict[tuple[int, int], Log] = field(default_factory=dict)
     """Of each scan, the newest logs and one from every other contract: enough to replay it."""
+    earlier: "Pin | None" = None
+    """A pin at an ancestor of this block, whose scans need not be made again."""
 
     def bare(self) -> "Pin":
         """The same pin, without what has been read under it."""

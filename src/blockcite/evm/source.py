@@ -23,6 +23,7 @@ class ChainCode(StrEnum):
     BLOCK_AFTER_PIN = "block_after_pin"
     BLOCK_UNKNOWN = "block_unknown"
     NO_CONTRACT = "no_contract"
+    PRUNED = "history_pruned"
     REFUSED = "refused"
     REORG = "reorg"
     SCAN_BUDGET = "scan_budget"

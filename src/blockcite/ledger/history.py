@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from blockcite.evm.abi.events import APPROVAL, DEPOSIT, TRANSFER, WITHDRAWAL, Event, decode_event
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.chains import Chain
-from blockcite.evm.reader import Reader
+from blockcite.evm.reader import Key, Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage, Log, LogFilter
 
@@ -20,6 +20,11 @@ class Flow:
     count: int = 0
     received: int = 0
     sent: int = 0
+
+    def add(self, other: "Flow") -> None:
+        self.count += other.count
+        self.received += other.received
+        self.sent += other.sent
 
 
 @dataclass
@@ -40,6 +45,18 @@ class History:
     @property
     def complete(self) -> bool:
         return self.covered.from_block == self.first and self.covered.only_tokens is None
+
+    def extend(self, older: "History") -> None:
+        """Add a scan that ends just below where this one begins."""
+        self.covered = replace(self.covered, from_block=older.covered.from_block)
+        self.stopped_by = older.stopped_by
+        for token, flow in older.erc20.items():
+            self.erc20[token].add(flow)
+        self.native.add(older.native)
+        self.wraps.add(older.wraps)
+        self.recent = (self.recent + older.recent)[:MAX_KEPT]
+        self.collections |= older.collections
+        self.approvals |= older.approvals
 
     @collector_paused()
     def add(self, logs: list[Log], chain: Chain) -> None:
@@ -85,7 +102,7 @@ async def read_history(
     if token and token == chain.native_alias:  # asked for as a token, so it is counted as one
         chain = chain.replace(native_alias=None)
 
-    async def scan(only: tuple[Address, ...] | None) -> History:
+    async def scan(only: tuple[Address, ...] | None, floor: int = floor) -> History:
         emitters = (token,) if token else only or ()
         filters = [
             LogFilter(emitters, ((TRANSFER,), (), (address.word,))),
@@ -108,6 +125,12 @@ async def read_history(
         return history
 
     async def scan_what_can_be() -> History:
+        if older := _at_earlier_pin(reader, ("history", address, token, first)):
+            only, top = older.covered.only_tokens, older.covered.to_block
+            history = await scan(tuple(map(Address.parse, only)) if only else None, top + 1)
+            if history.covered.from_block == top + 1:
+                history.extend(older)
+            return history
         if like and like.only_tokens:
             return await scan(tuple(map(Address.parse, like.only_tokens)))
         try:
@@ -123,3 +146,12 @@ async def read_history(
             return await scan(known)
 
     return await reader.once(("history", address, token, first, last, like), scan_what_can_be)
+
+
+def _at_earlier_pin(reader: Reader, key: Key) -> History | None:
+    earlier = reader.pin.earlier
+    if earlier is None or reader.reach or reader.block != reader.pin.block:
+        return None
+    read = earlier.reads.get((*key, earlier.block.number, None))
+    history: History | None = read.answer.result()[0] if read and read.answer else None
+    return history

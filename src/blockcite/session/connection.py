@@ -109,6 +109,7 @@ class Connection:
         _check_blocks(since=since, from_block=from_block)
         if not addresses or not all(isinstance(each, str) for each in addresses):
             raise UsageError("profile takes one or more strings; pass a list as profile(*list)")
+        is_first_read = not (self._calls.pins or self._calls.pin_at)
         chain = await self._pin(self._calls)
         task, targets = self._task_at_the_pin(), [jobs.target_of(a, chain) for a in addresses]
         report = await jobs.profile(
@@ -119,7 +120,10 @@ class Connection:
             from_block=from_block,
             since=since,
             with_proofs=prove,
+            may_repin=is_first_read,
         )
+        if is_first_read and not self._calls.pins[chain.id].reads:
+            self._calls.pins[chain.id] = task.pins[chain.id].bare()
         return NotebookReport.of(report)
 
     async def _ask(self, question: str, *, prove: bool = False) -> ModelReport:
@@ -127,8 +131,8 @@ class Connection:
         self._session.model()  # a missing one is found out before any read
         await self._pin(self._calls)
         task = self._task_at_the_pin()
-        run = await jobs.ask(self._session, task, question)
-        return ModelReport.delivered(await self._finished(task, run.report, prove), run)
+        run = await jobs.ask(self._session, task, question, with_proofs=prove)
+        return ModelReport.delivered(NotebookReport.of(run.report), run)
 
     async def _verify(
         self,

@@ -1,13 +1,14 @@
 """The jobs that every front end offers: to profile, to ask, to prove and to verify."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from blockcite.agent import ask as asking
 from blockcite.agent.loop import Run
+from blockcite.agent.playbooks import profile as playbook
 from blockcite.agent.playbooks.profile.again import profile_again
-from blockcite.agent.playbooks.profile.in_parts import profile_in_parts
+from blockcite.agent.playbooks.profile.in_parts import PART_SIZE, profile_in_parts
 from blockcite.agent.prompt import Brief
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
@@ -46,10 +47,18 @@ async def profile(
     from_block: int | None = None,
     since: int | None = None,
     with_proofs: bool = False,
+    may_repin: bool = False,
 ) -> Report:
     """The whole report, in memory."""
     made = profile_parts(
-        session, task, chain, targets, from_block=from_block, since=since, with_proofs=with_proofs
+        session,
+        task,
+        chain,
+        targets,
+        from_block=from_block,
+        since=since,
+        with_proofs=with_proofs,
+        may_repin=may_repin,
     )
     parts = [part async for part in made]
     return join(lambda: parts).whole()
@@ -64,7 +73,17 @@ async def profile_parts(
     from_block: int | None = None,
     since: int | None = None,
     with_proofs: bool = False,
+    may_repin: bool = False,
 ) -> AsyncIterator[Report]:
+    """`may_repin` says that nobody chose the task's block, so proofs may be of a newer one."""
+    if with_proofs and len(targets) <= PART_SIZE:
+        from blockcite.session.proving import proven_profile  # py-evm is slow to import
+
+        def make(task: ChainTask, first: int | None) -> Awaitable[Report]:
+            return playbook.profile(session.gate, task, chain.id, targets, first, since)
+
+        yield await proven_profile(session.gate, task, chain.id, make, from_block, may_repin)
+        return
     made = profile_in_parts(session.gate, task, chain.id, targets, from_block, since)
     async for part, its_task in made:
         yield await prove(session, its_task, part) if with_proofs else part
@@ -77,15 +96,24 @@ async def ask(
     *,
     earlier: Report | None = None,
     brief: Brief | None = None,
+    with_proofs: bool = False,
 ) -> Run:
     """A follow-up keeps the pins of the `earlier` report. Raises `StaleReport` if that fails."""
     model, gate = session.model(), session.gate
     is_on_chain = any("chain_id" in tool.parameters for tool in gate.tools.values())
-    if is_on_chain and not (earlier or task.pins):
-        await session.pin_main_chain(task)
-    return await asking.ask(
-        model, gate, task, question, session.caps(), earlier=earlier, brief=brief
-    )
+
+    async def run() -> Run:
+        if is_on_chain and not (earlier or task.pins):
+            await session.pin_main_chain(task)
+        return await asking.ask(
+            model, gate, task, question, session.caps(), earlier=earlier, brief=brief
+        )
+
+    if not with_proofs:
+        return await run()
+    from blockcite.session.proving import proven_run  # py-evm is slow to import
+
+    return await proven_run(gate, task, run())
 
 
 async def prove(session: Session, task: ChainTask, report: Report) -> Report:

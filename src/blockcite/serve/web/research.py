@@ -92,20 +92,25 @@ class Research:
             if before:
                 await _pin_as(before, task, chain_id)
             report = await jobs.profile(
-                session, task, order.chain, targets, with_proofs=order.with_proofs
+                session,
+                task,
+                order.chain,
+                targets,
+                with_proofs=order.with_proofs,
+                may_repin=not before,
             )
         else:
             if not before:
                 await task.pin(chain_id)
             try:
-                run = await jobs.ask(session, task, order.text, earlier=before)
+                run = await jobs.ask(
+                    session, task, order.text, earlier=before, with_proofs=order.with_proofs
+                )
             except StaleReport as stale:
                 assert earlier
                 self._keep(earlier[0], Check(stale.verdict, False))
                 raise UsageError("the report cannot be continued, as it does not verify") from None
             report, asked = run.report, Asked(run.usage, run.trouble())
-            if order.with_proofs:
-                report = await jobs.prove(session, task, report)
         report_id = self.store.save(MADE, report).stem
         if asked:
             _remember(self.asked, report_id, asked)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any, TypeVar
 
 from blockcite.evm.encoding import encode_header
-from blockcite.evm.reader import Pin, Reader
+from blockcite.evm.reader import Key, Pin, Reader
 from blockcite.evm.rpc import proofs
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ChainCode, ReadError
@@ -33,14 +33,38 @@ MAX_LINK = 64
 """Headers this far below the pin are all included, so that its hash vouches for theirs."""
 _MAX_ROUNDS = 40  # with no access lists, each round finds one more slot for each call
 _STATE_READS = ("balance", "nonce", "code", "storage", "call")
+_TOO_LATE = (
+    "the endpoint no longer gave proofs of block {number}. Try again, or use one that keeps them "
+    "for longer, as geth does, and reth with --rpc.eth-proof-window"
+)
+
+Slots = defaultdict[tuple[Block, Address], set[int | None]]
+"""Of each account, slots of its storage. None is the account itself."""
+
+
+class Collectors:
+    """One for each pin, and what they have all fetched."""
+
+    def __init__(self) -> None:
+        self.preimages = Preimages()
+        self._by_pin: dict[int, Collector] = {}
+
+    def of(self, pin: Pin) -> "Collector":
+        if id(pin) not in self._by_pin:
+            self._by_pin[id(pin)] = Collector(pin, self.preimages)
+        return self._by_pin[id(pin)]
 
 
 class Collector:
     def __init__(self, pin: Pin, preimages: Preimages) -> None:
         self._pin, self._preimages, self._reader = pin, preimages, Reader(pin, pin.block)
-        self._reads: dict[tuple[Any, ...], Any] = {
-            key: read.answer.result() for key, read in pin.reads.items() if read.answer
-        }
+        self._reads: dict[tuple[Any, ...], Any] = {}
+        self._taken_up: set[Key] = set()
+        self._hinted: set[Key] = set()
+        """The calls whose slots are among the wanted ones."""
+        self._wanted_slots: Slots = defaultdict(set)
+        self._fetched: Slots = defaultdict(set)
+        self._gone: set[Block] = set()
         self._headers: set[str] = set()
         self._places: dict[str, Place] = {}
         self._bodies: set[int] = set()
@@ -48,7 +72,43 @@ class Collector:
         self.obstacles: dict[str, str] = {}
         """Why `state` or `history` could not be fetched, where it could not."""
 
+    @property
+    def is_too_late(self) -> bool:
+        """Whether the endpoint dropped the pinned block's state or proofs before all were had."""
+        reads = self._pin.reads
+        return self._pin.block in self._gone or any(reads[k].has_failed for k in self._at_pin())
+
+    def _at_pin(self) -> list[Key]:
+        return [k for k in self._pin.reads if k[0] in _STATE_READS and k[1] == self._pin.block]
+
+    async def catch_up(self) -> None:
+        """Fetch and check the proofs of the state that has been read since the last time."""
+        self._note_reads()
+        await self._state()
+
+    def _note_reads(self) -> None:
+        reads = self._pin.reads.items()
+        self._reads = {key: read.answer.result() for key, read in reads if read.answer}
+
+    async def repeat(self, before: "Collector") -> None:
+        """Read and prove at this pin what another has read at its own, asking for proofs first."""
+        source, at, then = self._pin.source, self._pin.block, before._pin.block
+        assert isinstance(source, RpcSource)
+        self._hinted = {(kind, at, *rest) for kind, block, *rest in before._hinted if block == then}
+        for (block, address), slots in before._wanted_slots.items():
+            if block == then:
+                self._wanted_slots[at, address] = set(slots)
+        reader: Any = self._reader
+        await self._fetch_wanted(source)
+        reads = [
+            (reader.call_raw if kind == "call" else getattr(reader, str(kind)))(*arguments)
+            for kind, _, *arguments in before._at_pin()
+        ]
+        await asyncio.gather(*reads, return_exceptions=True)
+        await self.catch_up()
+
     async def collect(self, cited: Sequence[Fact]) -> ChainProofs:
+        self._note_reads()
         pin, reads = self._pin, self._reads
         sent = [tx for key, tx in reads.items() if key[0] == "transaction"]
         wanted = self._wanted([fact.included for fact in cited])
@@ -128,46 +188,62 @@ class Collector:
         source = self._pin.source
         if not isinstance(source, RpcSource):
             return
-        waiting = [k for k in self._reads if k[0] in _STATE_READS and encode_header(k[1])]
-        wanted = await self._likely(source, waiting)
-        fetched: defaultdict[tuple[Block, Address], set[int | None]] = defaultdict(set)
+        new = [k for k in self._reads if k[0] in _STATE_READS and k not in self._taken_up]
+        self._taken_up.update(new)
+        known = {block for block in {key[1] for key in new} if encode_header(block)}
+        waiting = [key for key in new if key[1] in known]
+        await self._want_likely(source, waiting)
+        await self._fetch_wanted(source)
         for _ in range(_MAX_ROUNDS):
-            new = {place: slots - fetched[place] for place, slots in wanted.items()}
-            fetches = [self._fetch(source, *place, slots) for place, slots in new.items() if slots]
-            if not fetches:
-                return
-            await asyncio.gather(*(self._trying("state", fetch) for fetch in fetches))
-            for place, slots in new.items():
-                fetched[place] |= slots
             misses = {key: miss for key in waiting if (miss := await self._check(source, key))}
             waiting = list(misses)
             for key, miss in misses.items():
-                wanted[key[1], miss.address] |= {None, miss.slot}
+                self._wanted_slots[key[1], miss.address] |= {None, miss.slot}
+            if not await self._fetch_wanted(source):
+                return
 
-    async def _likely(
-        self, source: RpcSource, reads: list[tuple[Any, ...]]
-    ) -> defaultdict[tuple[Block, Address], set[int | None]]:
-        """For each account, the slots that are probably needed. None is the account itself."""
-        wanted: defaultdict[tuple[Block, Address], set[int | None]] = defaultdict(set)
+    async def _want_likely(self, source: RpcSource, reads: list[tuple[Any, ...]]) -> None:
+        """Note the slots that these reads probably need."""
         for kind, at, address, *rest in reads:
-            wanted[at, address] |= {None, *(rest if kind == "storage" else ())}
-        calls = [key[1:] for key in reads if key[0] == "call"]
+            self._wanted_slots[at, address] |= {None, *(rest if kind == "storage" else ())}
+        calls = [key for key in reads if key[0] == "call" and key not in self._hinted]
+        self._hinted.update(calls)
         lists = await asyncio.gather(
-            *(proofs.access_list(source, to, d, at) for at, to, d in calls)
+            *(proofs.access_list(source, to, data, at) for _, at, to, data in calls)
         )
-        for (at, *_), touched in zip(calls, lists, strict=True):
+        for (_, at, *_), touched in zip(calls, lists, strict=True):
             for address, slots in touched.items():
-                wanted[at, address] |= {None, *slots}
-        return wanted
+                self._wanted_slots[at, address] |= {None, *slots}
+
+    async def _fetch_wanted(self, source: RpcSource) -> bool:
+        """Returns whether there was anything to fetch."""
+        fetches = []
+        for (at, address), slots in self._wanted_slots.items():
+            if at not in self._gone and (new := slots - self._fetched[at, address]):
+                self._fetched[at, address] |= new
+                fetches.append(self._fetch(source, at, address, new))
+        fetched = await asyncio.gather(*fetches)
+        # Code is kept for as long as state is, so it can wait until the proofs are in.
+        codes = (Reader(self._pin, at).code(address) for at, address in filter(None, fetched))
+        found = await asyncio.gather(*(self._trying("state", code) for code in codes))
+        self._preimages.add([code for code in found if code is not None])
+        return bool(fetches)
 
     async def _fetch(
         self, source: RpcSource, at: Block, address: Address, slots: set[int | None]
-    ) -> None:
+    ) -> tuple[Block, Address] | None:
         keys = [slot for slot in slots if slot is not None]
-        nodes, code = await asyncio.gather(
-            proofs.state_nodes(source, address, keys, at), Reader(self._pin, at).code(address)
-        )
-        self._preimages.add([*nodes, code])
+        try:
+            self._preimages.add(await proofs.state_nodes(source, address, keys, at))
+        except ReadError as error:
+            if error.code == ChainCode.REORG:
+                raise
+            if error.code == ChainCode.PRUNED:
+                self._gone.add(at)
+                self.obstacles["state"] = _TOO_LATE.format(number=at.number)
+            self.obstacles.setdefault("state", error.message)
+            return None
+        return at, address
 
     async def _check(self, source: RpcSource, key: tuple[Any, ...]) -> Missing | None:
         """Make a read again on the proofs. Returns what they still lack for it."""

@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import replace
 
 from blockcite.evm.task import ChainTask
-from blockcite.local.replay import Preimages
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, Proofs, from_hex, to_hex
 from blockcite.report.schema.verdict import Finding, Outcome
@@ -12,15 +11,21 @@ from blockcite.runtime import Fact, Gate, Result
 from blockcite.runtime.errors import Contradiction
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Code
-from blockcite.verify.proofs.collect import MAX_LINK, Collector
+from blockcite.verify.proofs.collect import MAX_LINK, Collector, Collectors
 from blockcite.verify.proofs.offline import replay_report, witnesses_of
 from blockcite.verify.proofs.witness import Witness
 
 
-async def prove(report: Report, gate: Gate, task: ChainTask) -> Report:
-    """`task` is the one that made the report. Raises `Contradiction` if its endpoint lied."""
-    preimages = Preimages()
-    collectors = {chain_id: Collector(pin, preimages) for chain_id, pin in task.pins.items()}
+async def prove(
+    report: Report, gate: Gate, task: ChainTask, early: Collectors | None = None
+) -> Report:
+    """`task` is the one that made the report. Raises `Contradiction` if its endpoint lied.
+
+    `early` holds the proofs that were fetched while the task ran.
+    """
+    early = early or Collectors()
+    preimages = early.preimages
+    collectors = {chain_id: early.of(pin) for chain_id, pin in task.pins.items()}
     chains = await asyncio.gather(
         *(
             collector.collect([task.facts[x.id] for x in report.evidence if x.chain_id == chain_id])
