@@ -1,11 +1,15 @@
 """How far a scan goes, and what is blamed when it stops."""
 
+from dataclasses import replace
+
 import pytest
 
+from blockcite.serve.mcp import deadline
+from blockcite.tools import READ_TOOLS
 from tests.support import proxy as f
 from tests.support.crowd import addresses
 from tests.support.personalities import PERSONALITIES
-from tests.support.product import LOCAL
+from tests.support.product import LOCAL, within
 from tests.support.proxy import proxy
 
 LOGS = ["eth_getLogs"]
@@ -39,6 +43,20 @@ def test_a_scan_that_cannot_finish_stops_at_200_requests(young):
 def test_waiting_for_a_rate_limit_does_not_use_up_the_scans_seconds(story):
     with proxy(story.url, cap(10), f.RateLimit(30, methods=LOGS)) as p:
         assert story.scan(p.url, limits={"scan_seconds": 1.5}).data["complete"]
+
+
+def test_waiting_uses_up_neither_a_tools_time_nor_a_chat_clients(story, monkeypatch):
+    async def work(session):
+        task = session.task("test", on_progress=lines.append)
+        task.connect = lambda chain: deadline.hurried(session.connect(chain))
+        deadline.start_call()
+        return await session.gate.call(task, *story.scan_call())
+
+    monkeypatch.setattr(deadline, "SCAN_SECONDS", 2)
+    lines, hasty = [], [replace(tool, timeout=2) for tool in READ_TOOLS]
+    with proxy(story.url, cap(10), f.RateLimit(25)) as p:
+        assert story.honest(within(work, hasty, rpc=p.url)).data["complete"]
+    assert any(line.startswith("waiting ") for line in lines)
 
 
 def test_the_endpoint_that_got_furthest_is_blamed_first(story):
