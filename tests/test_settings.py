@@ -4,7 +4,7 @@ import pytest
 
 from blockcite.evm.chains import known_chains
 from blockcite.runtime.errors import UsageError
-from blockcite.session.settings import load_settings
+from blockcite.session.settings import Settings, find_chain, load_settings
 from tests.support.product import within
 
 
@@ -73,3 +73,11 @@ def test_only_the_operator_adds_a_mainnet_to_the_allow_list():
     assert allowed(chain="my-chain", chains={"My_Chain": {"id": 77}}) - default == {77}
     with pytest.raises(UsageError, match="no chain is called 'nowhere'"):
         allowed(chain="nowhere")
+
+
+def test_a_testnet_under_a_name_that_is_now_built_in_stays_its_own_chain():
+    own = {"bnb": {"id": 97, "rpc": "http://127.0.0.1:1"}, "avalanche": {"id": 43113}}
+    table = Settings(chains=own | {"bsc": {"id": 56}}).chain_table()
+    testnet, fuji, mainnet = (find_chain(table, name) for name in ("bnb", "avalanche", "bsc"))
+    assert (testnet.id, testnet.tokens, fuji.id, fuji.rpc, fuji.feeds) == (97, {}, 43113, (), {})
+    assert (mainnet.id, mainnet.coin) == (56, "BNB") and mainnet.rpc != testnet.rpc

@@ -72,7 +72,7 @@ def test_with_no_logs_the_trusted_tokens_are_a_lower_bound(anvil, rich, profile,
     Path("blockcite.toml").write_text(f'[chains.local]\ntokens.GOLD = "{rich.tokens[0]}"')
     with proxy(anvil.url, NO_LOGS) as front:
         report = profile(rich.holder, "--rpc", front.url, "--from-block", 2)
-    assert "It holds at least 1 ETH, 1 GOLD; only trusted tokens were read" in report.conclusion
+    assert "It holds at least 1 ETH, 1 GOLD; no logs could be scanned" in report.conclusion
     assert not [line for line in report.unknown if "no log since" in line]
     assert run("verify", "r.json", "--rpc", anvil.url)[0] == 0
 

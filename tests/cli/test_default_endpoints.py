@@ -76,7 +76,7 @@ def test_bases_own_endpoint_alone_gives_the_well_known_tokens():
     with public("base", ["https://mainnet.base.org"]) as story:
         report, held = profile("base")
     assert held == dict.fromkeys(story.old, "5")
-    assert "logs could not be scanned for other tokens" in report["conclusion"]
+    assert "other tokens and approvals were not sought" in report["conclusion"]
     assert len(story.fronts[0].calls("eth_call")) <= 20
 
 

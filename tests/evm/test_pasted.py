@@ -128,3 +128,4 @@ def test_a_number_a_file_a_symbol_and_a_question_are_no_names(text):
 def test_the_names_in_a_question():
     question = "Did alice.art (e.g. not J.Smith) pay 1.5 USDC.e to Bob.ETH, or to 1inch.io?"
     assert names_in(question) == ["alice.art", "Bob.ETH", "1inch.io"]
+    assert names_in("请问münchen.de和Alice.io的余额") == ["münchen.de", "Alice.io"]

@@ -44,6 +44,8 @@ def problems(task, text):
         "Its OP balance is {f3}.",
         "It holds 7 OP and no LINK.",
         "At the address in your link, the balance is {f1}.",
+        "The address from your link holds {f1}.",
+        "Its bridged USDC balance is {f2}.",
     ],
 )
 def test_a_true_sentence_passes(task, text):
@@ -61,6 +63,8 @@ def test_a_true_sentence_passes(task, text):
         "Its link balance is {f1}.",
         "It holds no USDC.e.",
         "It holds no OP.",
+        "It holds {f1} link.",
+        "Its bridged USDC balance is {f1}.",
     ],
 )
 def test_a_false_sentence_is_refused(task, text):

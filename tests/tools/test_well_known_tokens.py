@@ -46,6 +46,8 @@ def node():
             TRUSTED["ARB"]: ("ARB", 18, 1000),
             TRUSTED["WBTC"]: ("WBTC", 8, 1),
             TRUSTED["LINK"]: ("LINK", 18, 0),
+            TRUSTED["wstETH"]: ("wstETH", 18, 2),
+            TRUSTED["DAI"]: ("DAI", 18, 8),
             ARBITRUM.namesakes[0]: ("FRAX", 18, 4),
             POSING: ("USDT", 6, 9000),
             GMX: ("GMX", 18, 5),
@@ -62,7 +64,7 @@ def node():
         now = int(anvil.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16)
         answers = {ARBITRUM.sequencer_feed: (0, now - 9000)} | {
             ARBITRUM.feeds[TRUSTED[symbol]].address: (int(dollars * 10**8), now)
-            for symbol, dollars in {"USDC": 1, "ARB": 0.025, "WBTC": 90_000}.items()
+            for symbol, dollars in {"USDC": 1, "ARB": 0.025, "WBTC": 90_000, "DAI": 0.1}.items()
         }
         for feed, answer in answers.items():
             move_to(anvil, feed, anvil.deploy(compiled("markets")["Feed"]), [0])
@@ -88,6 +90,7 @@ def amounts(result):
 
 MOST_VALUABLE_FIRST = {
     TRUSTED["WBTC"]: "1",
+    TRUSTED["wstETH"]: "2",  # it has no feed
     TRUSTED["USDC"]: "30",
     TRUSTED["ARB"]: "1000",
     TRUSTED["USDC.e"]: "20",
@@ -97,6 +100,7 @@ MOST_VALUABLE_FIRST = {
             key=lambda pair: pair[0].lower(),
         )
     ),
+    TRUSTED["DAI"]: "8",  # dust, at its price here
     POSING: "9000",
     TRUSTED["WETH"]: "0",
 }
@@ -163,13 +167,13 @@ def profile(node, capsys, *flags):
 def test_a_profile_of_them_verifies_online_and_from_its_proofs(node, capsys):
     report, where = profile(node, capsys, "--prove")
     assert report["complete"]
-    assert "1 WBTC, 30 USDC, 1000 ARB, 20 USDC.e" in report["conclusion"]
+    assert "1 WBTC, 2 wstETH, 30 USDC, 1000 ARB, 20 USDC.e" in report["conclusion"]
     assert "approvals and little-known tokens were sought only in" in report["conclusion"]
     for flags in (where, ["--offline"]):
         code, printed = run(capsys, "verify", "report.json", *flags)
         assert code == 0 and "\nVerified" in printed, printed
     ours = [line for line in report["evidence"] if line["tool"] == "get_erc20_balance"]
-    assert len(ours) == 9 and {line["proof"] for line in ours} == {"proven"}
+    assert len(ours) == 11 and {line["proof"] for line in ours} == {"proven"}
 
 
 def test_a_profile_that_hides_one_fails(node, capsys, monkeypatch):

@@ -30,9 +30,10 @@ from blockcite.report.answer import (
 from blockcite.report.build import build_report
 from blockcite.report.pins import read_times
 from blockcite.report.schema import Report
+from blockcite.report.unknown import partly_read
 from blockcite.runtime import Gate, Result, Status, Tool
 from blockcite.runtime.gaps import Gap, GapKind
-from blockcite.runtime.result import Code
+from blockcite.runtime.result import MAX_FACTS_SHOWN, Code
 
 AGENT_TOOLS = (SHOW_TOOLS, SUBMIT_ANSWER)
 """What the loop needs registered, beside the tools that read."""
@@ -42,6 +43,7 @@ _RAISE = (
     "The model reached its cap on {0}. "
     "Ask a narrower question, or raise {0} under [limits] in blockcite.toml."
 )
+_NO_REPLY = "The model sent neither an answer nor a call. Ask again, or use another model."
 MORE_TIME = (
     "Check that the model's server answers, or raise seconds under [limits] in blockcite.toml."
 )
@@ -126,10 +128,14 @@ class Loop:
             results = await self._gate.call_all(
                 self._task, [self._shown.meant(call) for call in reply.calls]
             )
+            self._mark_what_is_left_out(results)
             tries = self._tries
             why_not = "" if reply.calls else self._take_text(reply.text)
             is_done = self._take_submitted(results) if reply.calls else not why_not
             if is_done or self._tries >= self._caps.tries:
+                if not (is_done or reply.calls or reply.text.strip()):
+                    self._advice = _NO_REPLY
+                    return self._task.say("The model's reply was empty.")
                 if not self._is_near_the_end(step):
                     return None
                 self._advice = _RAISE.format("steps")
@@ -160,6 +166,12 @@ class Loop:
                 f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once", is_own=True
             )
         return reply
+
+    def _mark_what_is_left_out(self, results: Sequence[Result]) -> None:
+        """The model is shown only so many facts of a result, and the report must say so."""
+        long = {id(result) for result in results if len(result.facts) > MAX_FACTS_SHOWN}
+        task = self._task
+        task.results[:] = [partly_read(task, r) if id(r) in long else r for r in task.results]
 
     def offer(self) -> list[Tool]:
         """The tools that the model is shown next."""

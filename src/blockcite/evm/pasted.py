@@ -18,17 +18,14 @@ _PREFIXED = re.compile(rf"(?:eip155:(\d+)(?::|/erc\d+:)|([a-z][\w-]*):)(?={_HEX}
 _SUFFIXED = re.compile(r"@(?:eip155:)?([\w-]+)(?:#[0-9a-fA-F]{8})?$")
 # ERC-681, as in a wallet's QR code. Its scheme is `ethereum` on every chain.
 _PAYMENT = re.compile(rf"ethereum:(?:pay-)?({_HEX})(@[0-9]+)(?:[/?](?!.*0x).*)?", re.I)
-# Any dotted string may be an ENS name, since DNS names are imported. Numbers and files are not.
-_NAME = re.compile(
-    r"(?:[^\s./:@]+\.)+(?!\d+(?:E-?\d+)?$|(?:[ct]sv|txt|jsonl?|xlsx?)$)"
-    r"(?:[a-z0-9-]+|[^\x00-\x7f\s\u3000-\u303f\uff00-\uffef]+)",
-    re.I,
+# Any dotted string may be an ENS name, as DNS names are imported. Its end tells how likely it is.
+_NAME = re.compile(r"(?:[^\s./:@]+\.)+([a-z0-9-]+|[^\x00-\x7f\s\u3000-\u303f\uff00-\uffef]+)", re.I)
+_USUAL_ENDS = ("eth", "com", "org", "xyz", "box", "id")
+_PLAUSIBLE_END = re.compile(r"(?!(md|addr|address|label|hash|chain)$)[a-z]{2,24}|xn--[a-z0-9-]+")
+_NUMBER_OR_FILE = re.compile(
+    r"\d+(e-?\d+)?|[ct]sv|txt|jsonl?|xlsx?|pdf|png|jpe?g|svg|html?|toml|log"
 )
-_USUAL_END = re.compile(r".*\.(eth|com|org|xyz|box|id)", re.I)
-_OTHER_END = re.compile(
-    r".*\.(?!(pdf|png|jpe?g|svg|md|html?|toml|log|addr(ess)?|label|hash|chain)$)"
-    r"([a-z]{2,24}|xn--[a-z0-9-]+)"
-)
+_WORD = re.compile(r"[\w\u00c0-\u052f-]++(?:\.[\w\u00c0-\u052f-]++)*+", re.A)
 _QUOTES = "\"'`“”‘’<>()[]=,;."
 
 
@@ -37,19 +34,23 @@ class Target(NamedTuple):
     value: str
 
 
+def _end_of_name(text: str) -> str:
+    """Empty if the text can be no name."""
+    found = len(text) <= MAX_LENGTH and _NAME.fullmatch(_SUFFIXED.sub("", text))
+    return found[1] if found and not _NUMBER_OR_FILE.fullmatch(found[1].lower()) else ""
+
+
+def has_usual_end(text: str) -> bool:
+    return _end_of_name(text).lower() in _USUAL_ENDS
+
+
 def is_name(text: str) -> bool:
-    """Whether a word among others is meant as an ENS name, and is no `J.Smith` or `list.csv`."""
-    if len(text) > MAX_LENGTH or not _NAME.fullmatch(name := _SUFFIXED.sub("", text)):
-        return False
-    return has_usual_end(name) or bool(name == name.lower() and _OTHER_END.fullmatch(name))
-
-
-def has_usual_end(name: str) -> bool:
-    return bool(_USUAL_END.fullmatch(name))
+    """Whether a word among others is meant as an ENS name, and is no `J.Smith` or `USDC.e`."""
+    return has_usual_end(text) or bool(_PLAUSIBLE_END.fullmatch(_end_of_name(text)))
 
 
 def names_in(question: str) -> list[str]:
-    return [word for word in re.findall(r"[\w-]++(?:\.[\w-]++)*+", question, re.A) if is_name(word)]
+    return list(filter(is_name, _WORD.findall(question)))
 
 
 def parse_pasted(pasted: str, chain: Chain) -> Target:
@@ -57,7 +58,7 @@ def parse_pasted(pasted: str, chain: Chain) -> Target:
     if len(pasted) > MAX_LENGTH:
         raise ValueError("is too long to be an address")
     plain = pasted.strip().strip(_QUOTES)
-    if _NAME.fullmatch(name := _SUFFIXED.sub("", plain)) and name not in chain.tokens:
+    if _end_of_name(plain) and (name := _SUFFIXED.sub("", plain)) not in chain.tokens:
         _check_chain(_SUFFIXED.findall(plain), chain)
         return Target("name", name)
     text = "".join(strip_hidden(unicodedata.normalize("NFKC", pasted)).split())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from blockcite.evm.task import ADDRESS_NOT_NAMED
 from blockcite.runtime import Result, Status, Task
@@ -23,6 +24,13 @@ def addresses_asked(result: Result) -> list[str]:
     """The addresses and hashes among a call's arguments."""
     given = result.arguments.values() if isinstance(result.arguments, dict) else ()
     return [each for each in given if re.fullmatch(r"0x[0-9a-fA-F]{40,64}", str(each))]
+
+
+def partly_read(task: Task, result: Result) -> Result:
+    """With a gap that makes its call, and so the report, incomplete."""
+    text = task.say("The model read only a part of what {tool} gave.", tool=result.tool)
+    gap = Gap(GapKind.CUT_SHORT, next(iter(addresses_asked(result)), None), text)
+    return replace(result, gaps=[gap, *result.gaps])
 
 
 def _failure(task: Task, result: Result, error: ToolError, kind: GapKind) -> Gap:

@@ -1,6 +1,7 @@
 """What a tool returns or raises, and the result that the gate makes of either."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -16,6 +17,7 @@ from blockcite.runtime.untrusted import TextMode, Untrusted, known_flags
 
 Data = TypeVar("Data")
 
+_FIRST_OF_EACH = 10
 MAX_FACTS_SHOWN = 60
 _ASK_FOR_LESS = "This result was cut for length. Ask for less, or say that you saw only a part."
 
@@ -124,7 +126,7 @@ class Result:
 
     def for_model(self, mode: TextMode) -> str:
         """The compact form. This is the only road from a result to a model's context."""
-        facts = {fact.id: fact.claim_for_model(mode) for fact in self.facts[:MAX_FACTS_SHOWN]}
+        facts = {fact.id: fact.claim_for_model(mode) for fact in self._facts_shown()}
         view = {
             "status": self.status.value,
             "facts": facts,
@@ -139,6 +141,15 @@ class Result:
         view = mask(view, mode)
         text = json.dumps(view, ensure_ascii=False)
         return text if ONE_RESULT.holds(text) else _beginning_of(view)
+
+    def _facts_shown(self) -> list[Fact]:
+        """The first few of each measure, so that many balances hide no approval; then others."""
+        seen, is_late = Counter[str](), []
+        for fact in self.facts:
+            seen[fact.meaning.id] += 1
+            is_late.append(seen[fact.meaning.id] > _FIRST_OF_EACH)
+        chosen = sorted(range(len(self.facts)), key=is_late.__getitem__)[:MAX_FACTS_SHOWN]
+        return [self.facts[position] for position in sorted(chosen)]
 
     def _brief_data(self) -> Any:
         if self.brief and "untrusted_text" in self.data:  # all of it was marked, keys and all

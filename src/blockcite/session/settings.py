@@ -30,6 +30,8 @@ from blockcite.runtime.writing import real_path
 from blockcite.session.labels import read_labels
 from blockcite.session.roles import RoleSettings
 
+_ADDED_LATER = (56, 100, 43114)
+"""Settings from before these chains were built in may give their names to testnets."""
 FILE_NAME = "blockcite.toml"
 MAX_CHAINS = 200
 _ENVIRONMENT = {
@@ -188,6 +190,8 @@ class Settings(_Table):
         table = {chain.name: chain for chain in known_chains()}
         for name, fields in self.chains.items():
             known = find_chain(table, name)
+            if known and known.id in _ADDED_LATER and fields.get("id", known.id) != known.id:
+                known = None
             try:
                 chain = (
                     known.replace(**fields)
@@ -210,7 +214,8 @@ def _with_known_facts(chain: Chain) -> Chain:
 
 
 def find_chain(table: Mapping[str, Chain], name: str | int) -> Chain | None:
-    return next((chain for chain in table.values() if chain.is_called(name)), None)
+    called = (chain for chain in table.values() if chain.is_called(name))
+    return table.get(str(name)) or next(called, None)
 
 
 def state_folder() -> Path:

@@ -9,6 +9,7 @@ from blockcite.runtime.gaps import Gap, GapKind
 
 MAX_TOKENS = 200
 """Anyone can send an address any number of tokens, and each costs reads."""
+_MOST_NAMED = 5
 
 
 async def scan(
@@ -44,7 +45,10 @@ def scan_gaps(task: ChainTask, history: History) -> list[Gap]:
         )
         why = f" ({history.stopped_by.message})" if history.stopped_by else ""
         gaps.append(Gap(GapKind.NOT_SCANNED, address, text + why))
-    if covered.only_tokens:
+    if len(covered.only_tokens or ()) > _MOST_NAMED:
+        text = task.say("The endpoint scans named tokens only, so only trusted ones were scanned.")
+        gaps.append(Gap(GapKind.NOT_SCANNED, address, text))
+    elif covered.only_tokens:
         text = task.say(
             "The endpoint scans named tokens only, so only these were scanned: {tokens}.",
             tokens=", ".join(covered.only_tokens),

@@ -28,6 +28,10 @@ _BY_WORDS = {
     ),
     _NO_CREDIT: _PAY,
     _NO_KEY: _BAD_KEY,
+    r"request too large.*tokens per min": (
+        "One request is more than the account may send in a minute. Ask a narrower question, "
+        "or raise the account's limit."
+    ),
     r"context.(length|window|size|limit)|prompt is too long|input token count": _TOO_LONG,
     r"request too large": _TOO_LONG,
     r"--jinja|Unsupported param: tools": "Start llama.cpp with --jinja.",

@@ -24,6 +24,8 @@ _LONGEST_WAIT = 30
 _MAX_REPLY_BYTES = 4_000_000
 _MAX_DETAIL = 600
 _SHORTEST_KEY = 4  # a shorter one only stands in for a key, and is part of many words
+_HELP = re.compile(r"https://([a-z]+\.)*(openai|anthropic|claude|google)\.(com|dev)/[\w/.#-]*,?")
+"""A maker's own page, which an error may send the person to."""
 _UNREACHABLE = (
     "Check that the server is running, --base-url, and the network. "
     "Behind a proxy, check HTTPS_PROXY and SSL_CERT_FILE."
@@ -91,7 +93,9 @@ class ModelServer:
         for secret in (self.key, *(() if is_public else secrets_in(self.base_url))):
             text = text.replace(secret, "(key)") if len(secret) >= _SHORTEST_KEY else text
         text = re.sub(r"[\w-]+\*{4,}[\w-]+", "(key)", text[:_MAX_DETAIL])  # a key, partly masked
-        return re.sub(r"\w+://\S+", "(url)", text)
+        return re.sub(
+            r"\w+://\S+", lambda url: url[0] if _HELP.fullmatch(url[0]) else "(url)", text
+        )
 
     def _advice(self, status: int, words: str) -> str:
         return advice_for(status, words).format(key=self.key_variable, model=self.model)

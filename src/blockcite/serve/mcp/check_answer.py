@@ -73,11 +73,11 @@ def check_answer_tool(home: Path) -> Tool:
         pinned.results = [unread.marked(pinned, r) for r in bearing(pinned, answer, reads, calls)]
         await read_times(pinned, pinned.facts.values())
         answer = as_meant(pinned, answer)
+        unread.check(answer.conclusion)
         if found := answer_problems(pinned, answer):
             message = "; ".join(found[:_MAX_PROBLEMS])
             fix = f"Correct this and submit again. {unread.advice(pinned.results)}".strip()
             raise ToolError(Status.INVALID_ARGUMENT, Code.ANSWER_REFUSED, message, fix)
-        unread.check(answer.conclusion)
         report, _ = build_report(pinned, "an MCP client", answer, reads_of(pinned), [])
         path = ReportStore(home).save(task.agent, report)
         for listed in tried:

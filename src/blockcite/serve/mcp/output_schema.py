@@ -43,6 +43,7 @@ _SPAN = _object(**dict.fromkeys(("from", "shown", "of"), _INTEGER))
 _CUT = _object(
     part=_INTEGER,
     next_cursor=_or_null(_TEXT),
+    totals={"type": "object", "additionalProperties": _INTEGER},
     spans={"type": "object", "additionalProperties": _SPAN},
 )
 

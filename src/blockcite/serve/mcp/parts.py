@@ -13,15 +13,15 @@ from blockcite.runtime.excerpts import Slice, excerpt, most_that_fit, turns
 from blockcite.runtime.result import Code
 from blockcite.runtime.room import ONE_RESULT
 from blockcite.serve.mcp.compact import Compact
-from blockcite.serve.mcp.rows import rows_stated
+from blockcite.serve.mcp.rows import lists_in, rows_stated
 
 _ONE_FAILURE = ONE_RESULT.share(0.4)
 """Claude Code drops the middle of a failure's text beyond about 11,000 characters."""
 _FIRST_NOTES = 5
 """Of `unknown`, those that come before any second row."""
 _IS_CUT = (
-    "This is only a part of the result, and cut.spans has the totals. For the rest call read_more "
-    'with cursor "{cursor}". Until then, do not add these up or say that they are all.'
+    "This is only a part of the result, and cut.totals counts the whole. For the rest call "
+    'read_more with cursor "{cursor}". Until then, do not add these up or say that they are all.'
 )
 
 
@@ -49,6 +49,7 @@ class Parts:
         self._rows = rows_stated(result)
         self._measures = [fact.meaning.id for fact in result.facts]
         self._compact = Compact(result, set(self._rows.values()))
+        self._totals = {key: len(rows) for key, rows in lists_in(self._view["data"]).items()}
         self._starts = {1: 0}
         """By its number, the first slice of each part that has been given a cursor."""
 
@@ -92,7 +93,7 @@ class Parts:
         cursor = f"{self.key}-{number + 1}" if stop < len(self._order) else None
         if cursor:
             view["unknown"] = [_IS_CUT.format(cursor=cursor), *view["unknown"]]
-        cut = {"part": number, "next_cursor": cursor, "spans": spans}
+        cut = {"part": number, "next_cursor": cursor, "totals": self._totals, "spans": spans}
         return self._part({"status": view["status"], "cut": cut} | view)
 
     def _part(self, view: dict[str, Any]) -> Part:

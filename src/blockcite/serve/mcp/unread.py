@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from blockcite.evm.task import ChainTask
 from blockcite.measures.derived import Calculation, Computed
-from blockcite.report.unknown import addresses_asked
+from blockcite.report.unknown import partly_read
 from blockcite.runtime import Fact, Result, Status, ToolError
-from blockcite.runtime.gaps import Gap, GapKind
 from blockcite.serve.mcp.memory import Memory
 
 _IS_ALL = re.compile(
-    r"(?<!not )\b(?:only(?! (?:a )?part| some| the first)|solely|exclusively|just(?= the|.\{)"
+    r"(?<!not )\b(?:only(?! (?:a )?part| some| the first)|sole(?:ly)?|exclusively|just(?= the|.\{)"
     r"|no (?:other|more|further)|not(?:hing)? (?:\w+ ){0,2}(?:else|other|but|more)"
     r"|(?<!\bat )(?<!\bin )all|every(?:thing)?|entire"
     r"|(?:complete|full|whole) (?:list|set|holdings|portfolio))\b"
@@ -38,12 +36,7 @@ class Unread:
         return None if cursor in self._seen_by_code else cursor
 
     def marked(self, task: ChainTask, result: Result) -> Result:
-        """With a gap that makes its call, and so the report, incomplete."""
-        if not self.cursor(result):
-            return result
-        text = task.say("The model read only a part of what {tool} gave.", tool=result.tool)
-        gap = Gap(GapKind.CUT_SHORT, next(iter(addresses_asked(result)), None), text)
-        return replace(result, gaps=[gap, *result.gaps])
+        return partly_read(task, result) if self.cursor(result) else result
 
     def advice(self, results: Sequence[Result]) -> str:
         cursor = next(filter(None, map(self.cursor, results)), None)

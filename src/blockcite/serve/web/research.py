@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from blockcite.agent.ask import StaleReport
 from blockcite.agent.usage import Usage
 from blockcite.evm.chains import Chain
-from blockcite.evm.pasted import Target, parse_pasted
+from blockcite.evm.pasted import Target, is_name, parse_pasted
 from blockcite.evm.task import ChainTask
 from blockcite.language import Language
 from blockcite.report.schema import Report
@@ -143,6 +143,10 @@ def _targets(text: str, chain: Chain, has_model: bool) -> list[Target]:
     words = [word for word in re.split(r"[\s,;，、]+", text) if word]
     if not words:
         raise UsageError("type an address or a question")
+    if has_model and any(
+        not word.isascii() and "." in word and not is_name(word) for word in words
+    ):
+        return []  # Chinese has no spaces, so a question with a full stop looks like a name
     targets, faults = [], []
     for word in words:
         try:

@@ -17,6 +17,9 @@ from blockcite.runtime.gaps import Gap, GapKind
 from blockcite.tools.holdings.assets import Holding, read_token
 from blockcite.tools.scans import MAX_TOKENS
 
+_ROUGH_PRICES = {"BTC": 100_000, "ETH": 3000, "XAU": 3000}
+"""For the order of trusted tokens with no price, such as WBTC. Any other counts as a dollar."""
+
 
 @dataclass
 class Known:
@@ -26,17 +29,19 @@ class Known:
     """How many well-known tokens were asked for a balance."""
     gaps: list[Gap] = field(default_factory=list)
     dollars: dict[Address, Fraction] = field(default_factory=dict)
-    """What those with a price are worth. It decides their order, and is no fact."""
+    """About what the trusted ones are worth. It decides their order, and is no fact."""
 
     def rank(self, holding: Holding) -> tuple[object, ...]:
         """Most valuable first, as far as that can be told."""
         labels = filter(None, (holding.symbol, holding.name))
+        dollars = self.dollars.get(holding.token)
         return (
             holding.balance.raw_amount == "0",
             any(Flag.IMITATES_KNOWN_SYMBOL in label.flags for label in labels),
-            -self.dollars.get(holding.token, 0),
-            holding.listed_as is None,
             holding.token not in self.tokens,
+            dollars is not None and dollars < 1,  # an amount of unknown worth may be far more
+            holding.listed_as is None,
+            -(dollars or 0),
         )
 
 
@@ -90,7 +95,12 @@ def _is_held(found: object) -> bool:
 
 async def _appraise(reader: Reader, holding: Holding, known: Known) -> None:
     feed, amount = reader.chain.feeds.get(holding.token), holding.balance.amount
-    if feed and amount:
-        with suppress(ToolError):
+    if not (amount and holding.listed_as and reader.chain.feeds):
+        return
+    symbol = holding.listed_as.upper()
+    price = Fraction(next((usd for peg, usd in _ROUGH_PRICES.items() if peg in symbol), 1))
+    with suppress(ToolError):
+        if feed:
             latest, decimals = await read_price(reader, feed)
-            known.dollars[holding.token] = Fraction(amount) * latest.answer / 10**decimals
+            price = Fraction(latest.answer, 10**decimals)
+    known.dollars[holding.token] = Fraction(amount) * price

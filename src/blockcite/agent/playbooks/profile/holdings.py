@@ -79,12 +79,17 @@ def _has_well_known(scan: CallMade) -> bool:
 
 def _why_incomplete(say: Say, scan: CallMade) -> str:
     covered = scan.covered
-    if covered is None or covered.only_tokens or covered.from_block > covered.to_block:
+    if covered is None or covered.from_block > covered.to_block:
+        return say("no logs could be scanned, so other tokens and approvals were not sought")
+    if covered.only_tokens:
         if _has_well_known(scan):
             return say("logs could not be scanned for other tokens")
         return say("only trusted tokens were read, as others could not be scanned for")
     if str(covered.from_block) != scan.argument("from_block"):
-        return say("the scan for other tokens stopped early, at block {n}", n=covered.from_block)
+        return say(
+            "the scan for other tokens and approvals stopped early, at block {n}",
+            n=covered.from_block,
+        )
     return say("some of its tokens were not read")
 
 

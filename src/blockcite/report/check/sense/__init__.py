@@ -10,11 +10,19 @@ from blockcite.report.check.sense.assertions import assertions_in
 from blockcite.report.check.sense.holders import wrong_direction, wrong_holder
 from blockcite.report.check.sense.mentions import Sentence
 from blockcite.report.check.sense.periods import wrong_range, wrong_time
-from blockcite.report.check.sense.topics import denied, wrong_asset, wrong_topic
+from blockcite.report.check.sense.topics import denied, not_the_whole, wrong_asset, wrong_topic
 from blockcite.runtime.facts import Kind
 
 _MOST_IN_A_SENTENCE = 100
-_RULES = (denied, wrong_holder, wrong_direction, wrong_topic, wrong_asset, wrong_time)
+_RULES = (
+    denied,
+    wrong_holder,
+    wrong_direction,
+    wrong_topic,
+    wrong_asset,
+    wrong_time,
+    not_the_whole,
+)
 
 
 def value_problems(sentence: Sentence) -> Iterator[str]:

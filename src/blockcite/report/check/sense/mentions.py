@@ -99,12 +99,29 @@ class Sentence:
         for pattern in (re.compile(rf"\b(?:{listed})\b(?!\.\w)", re.I | re.A), words.ASSET):
             for word in pattern.finditer(self.masked):
                 is_party = any(party.start == word.start() for party in self.parties)
-                is_acronym = words.ACRONYMS.fullmatch(word[0].rstrip("0123456789"))
-                if not (is_party or is_acronym or words.CHAIN.match(self.masked, word.start())):
-                    found.setdefault(word.start(), Mention(*word.span(), self._asset(word[0])))
+                if not is_party and self._means_an_asset(word):
+                    found.setdefault(word.start(), Mention(*word.span(), self._asset(word)))
         return [found[start] for start in sorted(found)]
 
-    def _asset(self, word: str) -> str:
+    def _means_an_asset(self, word: re.Match[str]) -> bool:
+        """Some symbols are also an acronym (ENS), a chain (OP) or a word (link)."""
+        if words.CHAIN.match(self.masked, word.start()):
+            return False
+        is_so_used = words.AS_AN_ASSET.match(self.masked, word.end())
+        if words.ACRONYMS.fullmatch(word[0].rstrip("0123456789")):
+            return bool(is_so_used and word[0].lower() in self.context.symbols.values())
+        if words.ALSO_WORDS.fullmatch(word[0]) and not word[0].isupper():
+            return bool(is_so_used or self._follows(words.BEFORE_AN_ASSET, word))
+        return True
+
+    def _follows(self, before: re.Pattern[str], word: re.Match[str]) -> bool:
+        return bool(before.search(self.masked, max(word.start() - _MARK_LENGTH, 0), word.start()))
+
+    def _asset(self, found: re.Match[str]) -> str:
+        word = found[0]
+        bridged = f"{word.lower()}.e"
+        if bridged in self.context.symbols.values() and self._follows(words.BRIDGED, found):
+            return bridged
         for asset, names in words.ASSET_NAMES.items():
             if re.fullmatch(names, word, re.I):
                 return asset

@@ -83,6 +83,16 @@ def _of_its_list(use: Use) -> set[Topic]:
     return set(next(filter(None, earlier), ()))
 
 
+def not_the_whole(use: Use) -> str | None:
+    """Holdings that were read in part cannot show that there are no others."""
+    line, sentence = use.reading.line, use.sentence
+    calls = (call for call in sentence.context.calls if call.tool == line.tool == "get_holdings")
+    is_partial = any(call.arguments == line.arguments and not call.complete for call in calls)
+    if is_partial and words.ONLY_THESE.search(sentence.masked):
+        return "is from holdings that were not all read, so it may not be the only one"
+    return None
+
+
 def wrong_asset(use: Use) -> str | None:
     sentence, reading, start = use.sentence, use.reading, use.own_words[0]
     if reading.number is None or not reading.assets:

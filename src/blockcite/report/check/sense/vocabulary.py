@@ -66,6 +66,12 @@ FILLER = _pattern(r"(?:[\W_]|\b(?:is|are|was|were|of|in|also|then|address|token|
 """All that stands before a list's later item, which the verb of its first serves."""
 CLAUSE_END = _words("and|but|while|whereas|so|because|although|since", "[,;，；、]|而|但|和")
 
+ONLY_THESE = _pattern(
+    rf"\b(?:only|solely|just) (?:holds |has |owns )?{VALUE}",
+    r"\b(?:only|sole) (?:token|holding|asset|approval)s?\b(?! (?:that|were|was))",
+    rf"[只仅](?:持有|有) ?{VALUE}|唯一",
+)
+
 # Its asset
 
 ASSET = re.compile(
@@ -75,6 +81,13 @@ ASSET = re.compile(
 )
 ASSET_NAMES = {"eth": r"ether|以太币?", "usd": r".*dollars?|bucks|美[元金]", "eur": r"euros?|欧元"}
 ACRONYMS = _words("ERC|EIP|EOA|ENS|NFT|AMM|DEX|DAO|RPC|EVM|ABI|API|SQL|URL|MCP|UTC|TVL|NOT|AND")
+ALSO_WORDS = _pattern("link|cake|arb|uni|op|bal|mai")
+"""Symbols that mean something else too, unless they are in capitals or are used as an asset."""
+AS_AN_ASSET = _pattern(
+    r" ?(?:balance|tokens?|price|supply|holdings?)\b| ?(?:的)?(?:余额|代币|价格)"
+)
+BEFORE_AN_ASSET = _ending_in("no|any|of|in|much", f"没有|多少|{VALUE}")
+BRIDGED = _ending_in("bridged", "桥接的?|跨链的?")
 CHAIN = re.compile(
     r"(?:(?<=\bon )|(?<=\bon the )|(?<=在)|(?<=在 ))(?:op|bnb|bsc)\b(?! (?:balance|token))"
     r"|\b(?:op|bnb|bsc)(?= ?(?:mainnet|(?:smart )?chain|network|链|主网))",
