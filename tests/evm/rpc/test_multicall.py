@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from blockcite.evm.values import Address, Reverted
+from blockcite.evm.values import ZERO_ADDRESS, Address, Reverted
 from tests.support import proxy as f
+from tests.support.anvil import run_anvil
 from tests.support.product import LOCAL, within
 from tests.support.proxy import proxy
 from tests.tools.test_inspect_address import with_code
@@ -87,3 +88,38 @@ def test_200_calls_take_few(anvil, contracts, name, faults, most_calls):
         found = replies(p.url, asks)
     assert found == [data if name == "echo" else bytes(512) for _, data in asks]
     assert len(p.calls("eth_call")) <= most_calls
+
+
+def balances_and_words(url, holders, contract, chain=LOCAL):
+    async def work(session):
+        reader = await session.task("test").reader(chain)
+        pairs = (
+            asyncio.gather(
+                reader.balance(holder), reader.call_raw(contract, bytes(holder, "ascii"))
+            )
+            for holder in holders
+        )
+        return await asyncio.gather(*pairs)
+
+    return within(work, rpc=url, chain=str(chain))
+
+
+@pytest.mark.parametrize("faults", [[], [caps_gas], [NEEDS_TO]], ids=["plain", "gas", "needs to"])
+def test_balances_travel_among_the_calls(anvil, contracts, faults):
+    amounts = {Address.of((0xB000 + n).to_bytes(20)): 3**n - 1 for n in range(160)}
+    amounts |= {ZERO_ADDRESS: 7, contracts["word"]: 0xEF << 248}
+    for holder, amount in amounts.items():
+        anvil.rpc("anvil_setBalance", holder, hex(amount))
+    anvil.rpc("evm_mine")
+    with proxy(anvil.url, *faults) as p:
+        found = balances_and_words(p.url, amounts, contracts["echo"])
+    assert found == [[amount, holder.encode()] for holder, amount in amounts.items()]
+    assert {call["params"][0] for call in p.calls("eth_getBalance")} == {ZERO_ADDRESS}
+    assert len(p.calls("eth_call")) <= 30
+
+
+def test_balances_go_alone_on_a_chain_with_other_rules():
+    holders = [Address.of((0xB000 + n).to_bytes(20)) for n in range(20)]
+    with run_anvil("--chain-id", "324") as anvil, proxy(anvil.url) as p:
+        balances_and_words(p.url, holders, holders[0], chain=324)
+    assert {call["params"][0] for call in p.calls("eth_getBalance")} == {ZERO_ADDRESS, *holders}

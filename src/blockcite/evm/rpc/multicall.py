@@ -1,4 +1,4 @@
-"""Many `eth_call`s as one, for endpoints that count calls or cap their batches.
+"""Many `eth_call`s and balances as one call, for endpoints that count calls or cap their batches.
 
 Multicall3 is not called. It lets one sub-call change what the next one reads, lets one burn the gas
 of all, and is not on every chain at every block. A program that is sent with the call does its job.
@@ -13,9 +13,9 @@ from typing import Any
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.coalesce import pieces
 from blockcite.evm.rpc.faults import FINAL, Fault, Kind
-from blockcite.evm.rpc.request import Request
+from blockcite.evm.rpc.request import Ask, Request
 from blockcite.evm.source import CALL_GAS
-from blockcite.evm.values import Address, keccak
+from blockcite.evm.values import ZERO_ADDRESS, Address, keccak
 
 MULTICALL3 = Address.parse("0xcA11bde05977b3631167028862bE2a173976CA11")
 _GROUP = 96
@@ -27,21 +27,26 @@ _OF_ANY_CALL = {*FINAL, Kind.RATE, Kind.PRUNED, Kind.BEHIND, Kind.DOWN, Kind.HUN
 _PASSES = {Kind.BUSY, Kind.TOO_BIG}
 
 # The calls follow the code: each is a word of its length and its target, and then its data.
+# A word with its top bit set asks for the target's balance.
 # Each reply is two bytes, 4 * length + 2 * is_usable + succeeded, and then its data. As creation
 # code it must return under 24,576 bytes, pay 200 gas for each, and not begin with 0xef.
 # The stack holds where the next call is in the code, and where the next reply goes in memory.
 _PROGRAM = bytes.fromhex(
-    "61008d 610200 5b"
+    "6100b1 610200 5b"
     "80 60c8 02 6204e200 01 5a 10"  # stop if under 300,000 gas is left beyond what returning costs,
-    "81 615ff0 10 17 82 38 14 17 6083 57"  # or if the replies are long enough, or all are made
-    "610200 82 6000 39 5a 6000 80"  # copy the call, and note the gas
+    "81 615ff0 10 17 82 38 14 17 608e 57"  # or if the replies are long enough, or all are made
+    "610200 82 6000 39"  # copy the call
+    "6000 51 80 60ff 1c 6098 57 50"  # a balance is read further down
+    "5a 6000 80"  # note the gas
     "6000 51 60a0 1c 80 6020 01 86 01 95 50 6020 6000 51"  # its length and target; step past it
     "86 60c8 02 620e09c0 01 5a 03 80 6000 13 02 620dbba0 01 fa"  # STATICCALL, 900,000 gas at most
     # A failure that took little gas is a revert. One that took much may be due to this program.
     "90 5a 90 03 620249f0 11 81 17 3d 610201 11 16"  # nor is a reply of over 512 bytes usable
     "80 3d 02 91 90 80 01 01 81 6004 02 01 60f0 1b 82 52"  # write the two bytes
     "90 6002 01 81 6000 82 3e 01 6006 56"  # copy the reply, and go on
-    "5b 610200 90 03 610200 f3"
+    "5b 610200 90 03 610200 f3"  # return the replies
+    "5b 31 6083 60f0 1b 82 52 81 6002 01 52"  # write the two bytes and the balance
+    "6022 01 90 6020 01 90 6006 56"  # step past both, and go on
 )
 
 _FORMS: list[Callable[[str, Any], list[Any]]] = [
@@ -63,13 +68,16 @@ class Multicall:
         self._forms_refused = Counter[str]()
         """By block, since a refusal may be of the block: it may be older than `STATICCALL`."""
         self.has_answered = False
+        self.reads_balances = False
+        """Only on a chain whose `BALANCE` is known to agree with `eth_getBalance`. Hedera's, for
+        one, has other decimals."""
 
     def packed(self, requests: list[Request], fewest: int) -> list[Request]:
         """The requests, with multicalls in place of any `fewest` or more calls at one block."""
         if len(requests) < fewest:
             return requests
         alike: defaultdict[tuple[str, bool], list[Request]] = defaultdict(list)
-        for request in filter(_may_be_packed, requests):
+        for request in filter(self._may_be_packed, requests):
             alike[str(request.ask.params[1]), request.ask.waiter.has_choice].append(request)
         groups = [
             (block, group)
@@ -81,10 +89,19 @@ class Multicall:
         rest = [request for request in requests if id(request) not in taken]
         return rest + [self._one_for(block, group) for block, group in groups]
 
+    def _may_be_packed(self, request: Request) -> bool:
+        method, params, _, alone = request.ask
+        if method == "eth_getBalance":  # a node may top up the balance of the call's sender
+            return self.reads_balances and not alone and params[0] != ZERO_ADDRESS
+        if method != "eth_call" or alone or params[0].keys() != {"to", "data", "gas"}:
+            return False
+        call = params[0]
+        return call["gas"] == hex(CALL_GAS) and len(call["data"]) <= 2 + 2 * _MOST_CALLDATA
+
     def _one_for(self, block: str, calls: list[Request]) -> Request:
         ask, form = calls[0].ask, self._forms_refused[block]
-        code = "0x" + _PROGRAM.hex() + "".join(_encoded(call.ask.params[0]) for call in calls)
-        ask = ask._replace(params=_FORMS[form](code, ask.params[1]), alone=True)
+        code = "0x" + _PROGRAM.hex() + "".join(_encoded(call.ask) for call in calls)
+        ask = Ask("eth_call", _FORMS[form](code, ask.params[1]), ask.waiter, alone=True)
         future = asyncio.get_running_loop().create_future()
         future.add_done_callback(partial(self._share_out, block, form, calls))
         return Request(ask, future)
@@ -112,16 +129,11 @@ class Multicall:
             self._send_again(left)
 
 
-def _may_be_packed(request: Request) -> bool:
-    method, params, _, alone = request.ask
-    if method != "eth_call" or alone or params[0].keys() != {"to", "data", "gas"}:
-        return False
-    return params[0]["gas"] == hex(CALL_GAS) and len(params[0]["data"]) <= 2 + 2 * _MOST_CALLDATA
-
-
-def _encoded(call: dict[str, str]) -> str:
-    data = call["data"][2:]
-    return f"{len(data) // 2:024x}{call['to'][2:].lower()}{data}"
+def _encoded(ask: Ask) -> str:
+    if ask.method == "eth_getBalance":
+        return f"{1 << 255 | int(ask.params[0], 16):064x}"
+    to, data = ask.params[0]["to"][2:], ask.params[0]["data"][2:]
+    return f"{len(data) // 2:024x}{to.lower()}{data}"
 
 
 def _decoded(reply: bytes, most: int) -> Iterator[str | Fault | None]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
+from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.coalesce import Coalescer, Pending
 from blockcite.evm.rpc.endpoint import Endpoint
@@ -39,6 +40,9 @@ class Node:
             self.endpoint.request("eth_chainId"), self._refuses_invented_hash()
         )
         self.chain_id = wire.quantity(chain_id)
+        self.endpoint.multicall.reads_balances = any(
+            chain.id == self.chain_id and chain.evm != "other" for chain in known_chains()
+        )
 
     async def _refuses_invented_hash(self) -> bool:
         """Some backends read `latest` whatever hash they are given. Only a refusal shows heed."""

@@ -82,8 +82,11 @@ class Throttle:
 
     def add(self, requests: list[Request]) -> None:
         for request in requests:
-            self._lanes.get(request.ask.method, self._lanes[ALL_METHODS]).queue.append(request)
+            self._lane_of(request.ask.method).queue.append(request)
         self._dispatch()
+
+    def _lane_of(self, method: str) -> _Lane:
+        return self._lanes.get(method, self._lanes[ALL_METHODS])
 
     def _dispatch(self) -> None:
         now = time.monotonic()
@@ -103,7 +106,9 @@ class Throttle:
     def _send_what_fits(self, lane: _Lane, now: float) -> None:
         allowance = lane.allowance
         lane.queue = [request for request in lane.queue if not request.future.done()]
-        if room := allowance.room(now, len(lane.queue)):  # not sooner, so that more can join
+        room = allowance.room(now, len(lane.queue))
+        # Packed no sooner, so that more can join, and only in the lane where `eth_call` counts.
+        if room and self._lane_of("eth_call") is lane:
             is_tight = allowance.is_limited or room < len(lane.queue)
             lane.queue = self._outlet.packed(lane.queue, is_tight)
         while lane.queue and not lane.is_in_doubt:
