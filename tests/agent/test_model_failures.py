@@ -89,6 +89,8 @@ def test_a_constrained_step_that_is_cut_off_is_used_only_if_it_is_whole(content,
 NO_QUOTA = "You exceeded your current quota, please check your plan and billing details."
 LOW = "Your credit balance is too low to access the Anthropic API."
 TOO_MANY = "The input token count (1200000) exceeds the maximum number of tokens allowed."
+OVER_A_MINUTE = "Request too large for gpt on tokens per min (TPM): Limit 30000, Requested 41000."
+HELP_PAGE = "https://platform.openai.com/account/rate-limits."
 IN_A_MINUTE = gemini.error(429, "RESOURCE_EXHAUSTED", NO_QUOTA, {"retryDelay": "58s"})
 
 
@@ -99,6 +101,8 @@ IN_A_MINUTE = gemini.error(429, "RESOURCE_EXHAUSTED", NO_QUOTA, {"retryDelay": "
         (Responses, openai.error(429, "Rate limit reached for requests"), "Wait", 3),
         (Responses, openai.error(400, "Your input exceeds the context window"), "too long", 1),
         (Responses, (*openai.error(503, "Slow down"), {"retry-after": "90"}), "wait of 90 s", 1),
+        (Responses, openai.error(429, OVER_A_MINUTE), "more than the account may send", 3),
+        (Responses, openai.error(429, f"Rate limit reached. See {HELP_PAGE}"), "Wait", 3),
         (Anthropic, anthropic.error(400, "invalid_request_error", LOW), "no credit", 1),
         (Anthropic, anthropic.error(400, "invalid", "prompt is too long: 9 > 8"), "too long", 1),
         (Anthropic, anthropic.error(529, "overloaded_error", "Overloaded"), "later", 3),
@@ -112,7 +116,7 @@ IN_A_MINUTE = gemini.error(429, "RESOURCE_EXHAUSTED", NO_QUOTA, {"retryDelay": "
         (Chat, openai.error(400, "requires --enable-auto-tool-choice"), "Start vLLM", 1),
         (Chat, openai.error(400, "parameter.enable_thinking must be false"), "extra_body", 1),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_a_failure_gives_the_servers_reason_and_what_to_do(api, reply, advice, attempts, talk):
     run, requests = talk(api, answer=lambda request: reply)

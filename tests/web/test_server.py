@@ -76,6 +76,11 @@ def test_a_models_failure_and_its_tokens_are_shown_as_text(url, steps):
     assert 'Tokens spent: <span lang="en">10</span>' in page.text
 
 
+def test_a_chinese_question_with_a_dot_is_no_name(url, steps):
+    steps += [(401, {"error": {"message": "It reached the model"}})]
+    assert until(ask(url, "你好.现在是哪个区块"), "It reached the model")
+
+
 def test_no_page_answers_without_the_secret(url):
     for path in ("/", "/approvals", "/static/web.js", urlsplit(url).path[:-2] + "/", "/é"):
         refused = requests.get(origin(url) + path)
