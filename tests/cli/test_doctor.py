@@ -18,7 +18,8 @@ PROVIDERS = personalities(scale=100)
 
 @pytest.fixture(scope="module")
 def url(anvil):
-    anvil.rpc("anvil_mine", HEAD, 2)
+    anvil.rpc("anvil_setBlockTimestampInterval", 2)  # anvil_mine's own interval adds the wall clock
+    anvil.rpc("anvil_mine", HEAD)
     return anvil.url
 
 

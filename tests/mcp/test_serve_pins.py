@@ -80,7 +80,8 @@ def test_a_pins_life_goes_by_the_measured_block_time_at_one_request_in_all(chain
         return pins
 
     with run_anvil("--chain-id", str(chain_id)) as node:
-        node.rpc("anvil_mine", 30, pace)
+        node.rpc("anvil_setBlockTimestampInterval", pace)
+        node.rpc("anvil_mine", 30)
         with proxy(node.url, counting) as front:
             *early, last = connected(work, clock=clock, rpc=[front.url])
     assert set(early) == {30} and last > 30 and len(headers) == 1
