@@ -59,6 +59,8 @@ def one_by_one(w3, asks):
 def run():
     with run_anvil() as node, far_away(node.url, 0.05) as (url, count):
         holder = holder_of_20_tokens(node)
+        ours(url, holder)
+        first_requests, first_rounds = count()
         took = race(
             5,
             ours=lambda: ours(url, holder),
@@ -72,6 +74,7 @@ def run():
         f"{rounds} rounds, {requests} HTTP requests (at most 5 and 6)",
         rounds <= 5 and requests <= 6,
     )
+    yield f"first run on the endpoint: {first_rounds} rounds, {first_requests} HTTP requests", None
     yield f"blockcite {ms(took['ours'])}", None
     ratio = took["single"] / took["ours"]
     yield f"web3.py one by one {ms(took['single'])}: {ratio:.1f}x (10x)", ratio >= 10

@@ -53,10 +53,13 @@ def count_proven(text):
 
 def run():
     with run_anvil() as node, far_away(node.url, 0.05) as (url, count):
-        report, (requests, rounds) = proven_profile(url, holder_of_20_tokens(node), count)
+        holder, runs = holder_of_20_tokens(node), {}
+        for when in ("first run on the endpoint", "second run", "third run"):
+            report, runs[when] = proven_profile(url, holder, count)
         tokens = [x.arguments["token"] for x in report.evidence if x.tool == "get_erc20_balance"]
         balances = hundred_balances(node, tokens)
-    yield f"{rounds} more rounds, {requests} HTTP requests (at most 4 rounds)", rounds <= 4
+    for when, (requests, rounds) in runs.items():
+        yield f"{when}: {rounds} more rounds, {requests} HTTP requests (at most 4)", rounds <= 4
     size, lines = len(report.to_json().encode()), len(report.evidence)
     share = f"{count_proven(report.to_json())} of {lines} facts proven"
     yield f"{size / 1000:,.0f} kB for the whole report, {share} (under 1 MB)", size < 10**6
