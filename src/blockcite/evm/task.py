@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.hints import Hints
 from blockcite.evm.named import NamedAddresses
 from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.reader import Pin, Reader
@@ -50,6 +51,7 @@ class ChainTask(Task):
     """Whether the caller's choice of an earlier block counts as the person's."""
     token_lists: tuple[Path, ...] = ()
     """The operator's files in the Token Lists format."""
+    hints: Hints = field(default_factory=Hints)
     pins: dict[int, Pin] = field(default_factory=dict)
 
     labels: Mapping[Address, str] = field(default_factory=dict)

@@ -49,6 +49,14 @@ class Transaction:
     logs: tuple[Log, ...]
 
 
+class Move(NamedTuple):
+    """Coin that went from one address to another, in wei."""
+
+    sender: Address
+    recipient: Address
+    amount: int
+
+
 class Swap(NamedTuple):
     version: Version
     pool_id: str | None
