@@ -22,7 +22,9 @@ const names = fs
   .map((file) => `${path.basename(path.resolve(folder))}/${file}`);
 if (names.length === 0) fail(`${folder} holds no .sol files`, 2);
 
-const read = (name) => fs.readFileSync(path.join(parent, name), "utf8");
+// An import such as "@openzeppelin/contracts/access/Ownable.sol" comes from its npm package.
+const locate = (name) => (name.startsWith("@") ? require.resolve(name) : path.join(parent, name));
+const read = (name) => fs.readFileSync(locate(name), "utf8");
 
 function findImport(name) {
   try {
