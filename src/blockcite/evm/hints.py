@@ -23,6 +23,9 @@ class Hints:
         """Signatures that may decode what these contracts log, take and revert with."""
         return FoundAbis()
 
+    def has_indexer(self, chain: Chain) -> bool:
+        return False
+
     async def internal_moves(self, chain: Chain, tx_hash: str) -> list[Move] | None:
         """The coin that an indexer says code moved, without the transaction's own value.
 

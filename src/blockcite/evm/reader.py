@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from blockcite.evm import abi
 from blockcite.evm.chains import Chain
+from blockcite.evm.inside import Frame, Halt, Inside, Message
 from blockcite.evm.provenance import ChainProvenance, Place
 from blockcite.evm.shared_read import SharedRead
 from blockcite.evm.source import ChainCode, ReadError, Source
@@ -34,6 +35,8 @@ class Pin:
     """Every read so far, finished or under way."""
     logs: dict[tuple[int, int], Log] = field(default_factory=dict)
     """Of each scan, the newest logs and one from every other contract: enough to replay it."""
+    insides: dict[str, Inside] = field(default_factory=dict)
+    """By hash, what was told of the inside of a transaction. Proofs keep it as a claim."""
     earlier: "Pin | None" = None
     """A pin at an ancestor of this block, whose scans need not be made again."""
 
@@ -127,7 +130,11 @@ class Reader:
         trail_on(self.chain.id).transactions.add(tx_hash)
         return self._shared(("transaction", tx_hash), lambda: self._transaction(tx_hash))
 
-    async def _transaction(self, tx_hash: str) -> Transaction:
+    async def unconfirmed(self, tx_hash: str) -> Transaction:
+        """The same a round sooner, to start other reads by. It may be of another fork."""
+        return await self._shared(("receipt", tx_hash), lambda: self._mined(tx_hash))
+
+    async def _mined(self, tx_hash: str) -> Transaction:
         tx, pinned = await self._source.transaction(tx_hash), self.pin.block
         if tx.block > pinned.number:
             raise ToolError(
@@ -136,13 +143,33 @@ class Reader:
                 f"it is in block {tx.block}, after this task's pinned block, {pinned.number}",
                 f"Start again, which pins a new block; with --block, give {tx.block} or later.",
             )
-        header = await self.header(tx.block)
-        # While the pin is canonical, a canonical earlier block is its ancestor.
-        await self._source.confirm(pinned)
+        return tx
+
+    async def _transaction(self, tx_hash: str) -> Transaction:
+        tx = await self.unconfirmed(tx_hash)
+        # The pin was canonical before the receipt came and after, so its block is an ancestor.
+        header, _ = await asyncio.gather(
+            self.header(tx.block), self._source.confirm(self.pin.block)
+        )
         if header.hash != tx.block_hash:
+            self.pin.reads.pop(("receipt", tx_hash), None)
             message = f"its receipt is from a block {tx.block} that is not on the pinned chain"
             raise ReadError("orphaned_receipt", message, "Retry, or use another endpoint.")
         return tx
+
+    def trace(self, tx: Transaction) -> Awaitable[list[Frame]]:
+        """A fact that rests on this must say so in its basis, as for `try_call`."""
+        return self._source.trace(tx)
+
+    def try_call(self, message: Message, number: int) -> Awaitable[Halt | None]:
+        self.pin.check_reaches(number)
+        return self._source.try_call(message, number)
+
+    async def inside(self, key: Key, tx_hash: str, read: Callable[[], Awaitable[Inside]]) -> Inside:
+        """What `read` learns, once for each key. On proofs it is what the report claims."""
+        found = self._source.inside(tx_hash) or await self._shared(("inside", tx_hash, key), read)
+        self.pin.insides[tx_hash] = found
+        return found
 
     async def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextvars import ContextVar
 from enum import StrEnum
 
+from blockcite.evm.inside import Frame, Halt, Inside, Message
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 from blockcite.runtime import Status, ToolError, Untrusted
@@ -104,6 +105,18 @@ class Source(ABC):
     @abstractmethod
     async def transaction(self, tx_hash: str) -> Transaction:
         """A mined transaction, from whichever block the source has it in."""
+
+    async def trace(self, tx: Transaction) -> list[Frame]:
+        """Its calls, each before those that it made."""
+        raise ReadError("method_unsupported", "this source has no traces", "Use a node that has.")
+
+    async def try_call(self, message: Message, number: int) -> Halt | None:
+        """How a call would fail on the state after a block, or None if it would succeed."""
+        raise ReadError("method_unsupported", "this source tries no calls", "Use a node.")
+
+    def inside(self, tx_hash: str) -> Inside | None:
+        """What was learned of a transaction earlier, from a source that may ask nobody now."""
+        return None
 
     async def confirm(self, at: Block) -> None:
         """Raise if the block has left the canonical chain."""

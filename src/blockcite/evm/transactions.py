@@ -1,16 +1,21 @@
-"""A mined transaction, and what its logs add up to."""
+"""A mined transaction, with its receipt. A field that the endpoint left out is None, never zero."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from blockcite.evm.abi import topic
-from blockcite.evm.abi.events import SYSTEM_EMITTER, Event
-from blockcite.evm.values import ZERO_ADDRESS, Address, Log
+from blockcite.evm.values import Address, Log
 
 BLOB = 0x03
+SET_CODE = 0x04
+ARBITRUM_DEPOSIT = 0x64
+ARBITRUM_RETRY = 0x68
+ARBITRUM_TICKET = 0x69
+ARBITRUM_INTERNAL = 0x6A
 OP_DEPOSIT = 0x7E
+ZKSYNC_DEPOSIT = 0xFF
+DEPOSITS = (ARBITRUM_DEPOSIT, ARBITRUM_RETRY, ARBITRUM_TICKET, OP_DEPOSIT)
+"""They credit their sender with coin from L1 before they run."""
 
 Version = Literal["V2", "V3", "V4"]
 
@@ -20,6 +25,17 @@ _SWAPS: dict[tuple[bytes, int], Version] = {
     (topic("Swap(address,address,int256,int256,uint160,uint128,int24)"), 160): "V3",
     (topic("Swap(bytes32,address,int128,int128,uint160,uint128,int24,uint24)"), 192): "V4",
 }
+
+
+class Authorization(NamedTuple):
+    """One signed entry of an EIP-7702 transaction. Its signer is the account that delegates."""
+
+    chain_id: int
+    delegate: Address
+    nonce: int
+    y_parity: int
+    r: int
+    s: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,17 +52,34 @@ class Transaction:
     created: Address | None
     value: int
     """What it offered, which moved only if it succeeded."""
-    minted: int
-    """What an OP Stack deposit credits to its sender, even if it fails."""
+    minted: int | None
+    """What a deposit credits to its sender. On the OP Stack it does so even if it fails."""
     selector: bytes | None
     succeeded: bool | None
     """None before Byzantium, when receipts did not say."""
     gas_used: int
-    fees: dict[str, int]
-    """In wei: `execution`, and `blob` and `l1` where they apply."""
+    fees: dict[str, int | None]
+    """In base units: `execution`, and `blob` and `l1` where the receipt shows that they apply."""
     has_operator_fee: bool
     """An OP Stack charge that `fees` lacks: receipts give its inputs, and forks its formula."""
     logs: tuple[Log, ...]
+    input: bytes | None = None
+    """None, like the two below, in the proofs of an earlier release."""
+    gas_limit: int | None = None
+    authorizations: tuple[Authorization, ...] | None = None
+    fee_token: Address | None = None
+    """What it paid its fee in, where a chain such as Celo lets that be a token."""
+    l1_gas: int = 0
+    """The part of `gas_used` by which Arbitrum charges for L1 data."""
+
+
+def minted_by(kind: int, value: int, stated: int | None, succeeded: bool | None) -> int | None:
+    """`stated` is an OP deposit's `mint`, or an Arbitrum ticket's `depositValue`."""
+    if kind == ARBITRUM_DEPOSIT:
+        return value
+    if kind == ARBITRUM_RETRY:  # out of the ticket's escrow, to which a failure returns it
+        return value if succeeded else 0
+    return stated if kind in DEPOSITS else 0
 
 
 class Move(NamedTuple):
@@ -76,27 +109,3 @@ def decode_swap(log: Log) -> Swap | None:
     if version == "V4":  # which signs amounts from the trader's side, unlike V3
         return Swap(version, "0x" + log.topics[1].hex(), (-a, -b), log)
     return Swap(version, None, (a - c, b - d) if version == "V2" else (a, b), log)
-
-
-def net_changes(
-    tx: Transaction, events: Iterable[Event]
-) -> dict[tuple[Address, Address | None], int]:
-    """Gains and losses by holder and token, the sender's first. The coin's token is None."""
-    net: Counter[tuple[bytes, Address | None]] = Counter()
-
-    def move(sender: bytes, recipient: bytes, token: Address | None, amount: int) -> None:
-        net[sender, token] -= amount
-        net[recipient, token] += amount
-
-    # Where the protocol logs native transfers, the transaction's own value is among them.
-    value_is_logged = any(log.address == SYSTEM_EMITTER for log in tx.logs)
-    if tx.succeeded and not value_is_logged:
-        move(tx.sender.raw, (tx.to or tx.created or ZERO_ADDRESS).raw, None, tx.value)
-    move(ZERO_ADDRESS.raw, tx.sender.raw, None, tx.minted)
-    for event in events:
-        if event.kind in ("erc20", "wrap", "unwrap", "native"):
-            token = None if event.kind == "native" else event.log.address
-            move(event.sender, event.recipient, token, event.amount)
-    sender, nobody = tx.sender.raw, ZERO_ADDRESS.raw
-    rows = sorted(net.items(), key=lambda row: row[0][0] != sender)
-    return {(Address.of(who), token): n for (who, token), n in rows if n and who != nobody}

@@ -45,7 +45,11 @@ async def true_value(chain: LocalChain, spec: str, cast: Mapping[str, str], head
     block = int(named) if named else None
     if measure == "fee":
         sent = await chain.transaction(words[0])
-        return Value(measure=measure, unit="ETH", value=shift_point(sum(sent.fees.values()), 18))
+        return Value(
+            measure=measure,
+            unit="ETH",
+            value=shift_point(sum(filter(None, sent.fees.values())), 18),
+        )
     subject = Address.parse(words[0])
     if measure == "ether":
         ether = shift_point(await chain.balance(subject, at), 18)

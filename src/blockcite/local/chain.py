@@ -108,6 +108,7 @@ class LocalChain(StateSource):
             "to": _hex(tx.to) if tx.to else None,
             "value": hex(tx.value),
             "input": _hex(tx.data),
+            "gas": hex(tx.gas),
         }
         created = None if tx.to else _hex(keccak(rlp.encode([tx.sender, tx.nonce]))[12:])
         receipt = place | {

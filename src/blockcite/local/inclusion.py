@@ -9,7 +9,7 @@ from trie.hexary import HexaryTrie
 
 from blockcite.evm.encoding import TRANSACTIONS, untyped
 from blockcite.evm.source import Unprovable
-from blockcite.evm.transactions import OP_DEPOSIT, Transaction
+from blockcite.evm.transactions import OP_DEPOSIT, Authorization, Transaction, minted_by
 from blockcite.evm.values import Address, Block, Log, keccak
 
 Nodes = MutableMapping[bytes, bytes]
@@ -59,6 +59,7 @@ def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transactio
     if not tx["to"] and succeeded is not False:
         nonce = deposit[0] if kind == OP_DEPOSIT else tx["nonce"]
         created = Address.of(keccak(rlp.encode([sender.raw, nonce]))[12:])
+    deposited = tx.get("mint") or tx.get("depositValue") or b""
     return Transaction(
         hash=tx_hash,
         block=at.number,
@@ -68,7 +69,7 @@ def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transactio
         to=Address.of(tx["to"]) if tx["to"] else None,
         created=created,
         value=int.from_bytes(tx["value"]),
-        minted=int.from_bytes(tx.get("mint", b"")),
+        minted=minted_by(kind, int.from_bytes(tx["value"]), int.from_bytes(deposited), succeeded),
         selector=tx["input"][:4] if tx["to"] and len(tx["input"]) >= 4 else None,
         succeeded=succeeded,
         gas_used=gas_used,
@@ -78,6 +79,13 @@ def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transactio
             Log(at.number, position, tx_hash, Address.of(emitter), tuple(topics), data)
             for position, (emitter, topics, data) in enumerate(logs, first_log)
         ),
+        input=tx["input"],
+        gas_limit=int.from_bytes(tx.get("gas", b"")),
+        authorizations=tuple(
+            Authorization(int.from_bytes(chain), Address.of(to), *map(int.from_bytes, numbers))
+            for chain, to, *numbers in tx.get("authorizationList", ())
+        ),
+        fee_token=Address.of(tx["feeCurrency"]) if tx.get("feeCurrency") else None,
     )
 
 

@@ -10,6 +10,7 @@ from eth_typing import Address as RawAddress
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.encoding import decode_header
+from blockcite.evm.inside import Inside
 from blockcite.evm.source import Unprovable
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
@@ -55,7 +56,7 @@ def call_id(to: Address, data: bytes) -> str:
 
 
 class Replay(StateSource):
-    """State comes from proofs alone. `logs` and `transactions` are served as they are claimed."""
+    """State comes from proofs alone. Logs, transactions and traces are served as claimed."""
 
     kind = "proofs"
     has_every_log = False
@@ -66,6 +67,7 @@ class Replay(StateSource):
         self.chain, self.preimages = chain, preimages
         self.logs: dict[tuple[int, int], Log] = {}
         self.transactions: dict[str, Transaction] = {}
+        self.insides: dict[str, Inside] = {}
         self.diverging: set[str] = set()
         self.headers: dict[int, Block] = {}
         for block_hash in dict.fromkeys(headers):
@@ -109,6 +111,9 @@ class Replay(StateSource):
             raise Unprovable("the report does not hold that transaction")
         self.served.add(tx_hash)
         return self.transactions[tx_hash]
+
+    def inside(self, tx_hash: str) -> Inside:
+        return self.insides.get(tx_hash, Inside())
 
     @contextmanager
     def _state(self, at: Block) -> Iterator[ReadingState]:

@@ -4,10 +4,13 @@ Importing this makes them all known, so that a saved report's measures can be lo
 """
 
 from blockcite.measures import (
+    actions,
     balances,
     blocks,
+    calls,
     derived,
     identity,
+    inside,
     names,
     pools,
     prices,
@@ -18,10 +21,13 @@ from blockcite.measures import (
 )
 
 __all__ = [
+    "actions",
     "balances",
     "blocks",
+    "calls",
     "derived",
     "identity",
+    "inside",
     "names",
     "pools",
     "prices",

@@ -6,17 +6,22 @@ from typing import Literal
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
-from blockcite.evm.values import Address
+from blockcite.evm.protocols.permit2 import PERMIT2
+from blockcite.evm.values import Address, iso_time
 from blockcite.language import Say
 from blockcite.measures.base import AssetAmount, ChainMeasure, spell_amount
 from blockcite.measures.cast import Recheck, Take
 from blockcite.runtime.facts import Fact, Kind, Value, flagged
 
 Field = Literal["status", "sender", "to", "created", "block", "time"]
-Purpose = Literal["value", "unmoved_value", "fee", "fee:blob", "fee:l1", "minted"]
+Purpose = Literal["value", "unmoved_value", "fee", "fee:execution", "fee:blob", "fee:l1", "minted"]
+ToldBy = Literal["trace", "indexer", "checked_indexer"]
+"""Whose word it is that code moved coin. An indexer is checked where the node has the balances."""
 
 OF_AN_ID = ("erc721", "nft_approval", "unindexed")
 """The events whose number is, or may be, an NFT's id."""
+ALLOWANCES = ("approval", "allowance_left", "allowance_logged")
+"""An approval, what a spender's transfer left of one, and a log that may be either."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class OfTransaction(ChainMeasure):
 class TransactionField(OfTransaction):
     id = "transaction"
     field: Field
+    failed_inside: tuple[Address, ...] = ()
+    """Of a status, the accounts whose operations failed although the transaction stood."""
 
     @property
     def name(self) -> str:
@@ -67,8 +74,10 @@ class TransactionField(OfTransaction):
         }.get(self.field) or self.wording(say)
 
     def display(self, say: Say, fact: Fact) -> str:
-        statuses = {"succeeded": say("succeeded"), "failed": say("failed")}
-        return statuses.get(fact.value, fact.plain)
+        if self.failed_inside:
+            who = ", ".join(self.failed_inside)
+            return say("went through, but what it ran for {who} failed", who=who)
+        return outcome(say, fact)
 
     def cast(self, block: int) -> Recheck:
         command = {
@@ -77,6 +86,18 @@ class TransactionField(OfTransaction):
             "block": ("receipt", self.tx_hash, "blockNumber"),
         }.get(self.field)
         return Recheck([command]) if command else super().cast(block)
+
+
+def outcome(say: Say, fact: Fact) -> str:
+    return {"succeeded": say("succeeded"), "failed": say("failed")}.get(fact.value, fact.plain)
+
+
+def by_whose_word(say: Say, claim: str, told_by: ToldBy | None) -> str:
+    return {
+        "trace": say("by the node's trace, {claim}", claim=claim),
+        "indexer": say("by an indexer's unconfirmed word, {claim}", claim=claim),
+        "checked_indexer": say("by an indexer, as balances confirm, {claim}", claim=claim),
+    }.get(told_by or "", claim)
 
 
 class InTransaction(OfTransaction):
@@ -99,7 +120,7 @@ class InTransaction(OfTransaction):
 
 @dataclass(frozen=True)
 class Payment(InTransaction, AssetAmount):
-    """Coin that the sender attached, paid as a fee, or was credited by a deposit."""
+    """What the sender attached, paid as a fee, or was credited by a deposit."""
 
     id = "payment"
     sender: Address
@@ -112,7 +133,7 @@ class Payment(InTransaction, AssetAmount):
 
     @property
     def is_fee(self) -> bool:
-        return self.purpose in ("fee", "fee:blob", "fee:l1")
+        return self.purpose.startswith("fee")
 
     def happening(self, say: Say) -> str:
         sender = self.sender
@@ -120,6 +141,7 @@ class Payment(InTransaction, AssetAmount):
             "value": say("{sender} attached {value}", sender=sender),
             "unmoved_value": say("{sender} attached {value}, which did not move", sender=sender),
             "fee": say("the fee was {value}"),
+            "fee:execution": say("the fee included {value} for execution"),
             "fee:blob": say("the fee included {value} for blobs"),
             "fee:l1": say("the fee included {value} for L1 data"),
             "minted": say("a deposit from L1 credited {sender} with {value}", sender=sender),
@@ -139,6 +161,7 @@ class NetChange(InTransaction, AssetAmount):
     holder: Address
     asset: Asset
     flags: tuple[Flag, ...] = ()
+    told_by: ToldBy | None = None
 
     @property
     def name(self) -> str:
@@ -146,7 +169,7 @@ class NetChange(InTransaction, AssetAmount):
 
     def happening(self, say: Say) -> str:
         change = say("the transfers seen give {who} a net change of {value}", who=self.holder)
-        return flagged(change, self.flags)
+        return flagged(by_whose_word(say, change, self.told_by), self.flags)
 
 
 @dataclass(frozen=True)
@@ -197,14 +220,23 @@ class LoggedEvent(InTransaction):
     """For an approval, the spender."""
     asset: Asset
     flags: tuple[Flag, ...] = ()
+    is_permit: bool = False
+    """Whether the owner approved by a signature, which anyone may have sent."""
+    keeper: Address | None = None
+    """The contract that keeps the allowance, where that is not the token, as with Permit2."""
+    expires: int | None = None
+    item: str | None = None
+    """The id of an ERC-1155 token."""
+    part: int = 0
+    """Its place in a log that holds a batch."""
 
     @property
     def name(self) -> str:
-        return f"log:{self.log_index}"
+        return f"log:{self.log_index}" + f":{self.part}" * bool(self.part)
 
     @property
     def subject(self) -> str:
-        return self.recipient if self.event == "wrap" else self.sender
+        return self.recipient if self.event in ("wrap", "receipt_logged") else self.sender
 
     @property
     def is_amount(self) -> bool:
@@ -216,6 +248,8 @@ class LoggedEvent(InTransaction):
         return spell_amount(self.asset, value) if self.is_amount else super().spell(value)
 
     def unit(self, say: Say) -> str | None:
+        if self.item is not None:
+            return items_of(say, self.item, self.asset)
         return self.asset.unit(say) if self.is_amount else None
 
     def display(self, say: Say, fact: Fact) -> str:
@@ -223,15 +257,55 @@ class LoggedEvent(InTransaction):
             return say("an unlimited amount ({unit})", unit=fact.unit)
         return fact.plain
 
+    def wording(self, say: Say) -> str:
+        claim = self.clause(say)
+        if self.expires is not None:
+            claim = say("{claim}, until {time}", claim=claim, time=iso_time(self.expires))
+        return self.placed(say, flagged(claim, self.flags))
+
     def happening(self, say: Say) -> str:
+        return flagged(self.clause(say), self.flags)
+
+    def approving(self, say: Say) -> str:
+        """An approval in words that need no flag to be understood."""
+        names = {"a": self.sender, "b": self.recipient, "token": self.asset}
+        if self.event == "operator" and Flag.REVOKED in self.flags:
+            return say("{a} ended the right of {value} to move its NFTs of {token}", **names)
+        if self.event == "operator":
+            return say("{a} approved {value} to move all its NFTs of {token}", **names)
+        if self.event != "approval":
+            return self.clause(say)
+        if Flag.REVOKED in self.flags:
+            return self._how(say, say("{a} revoked its approval of {b}, leaving {value}", **names))
+        return self._how(say, say("{a} approved {b} to spend {value}", **names))
+
+    def clause(self, say: Say) -> str:
+        """Without its flags."""
         names = {"a": self.sender, "b": self.recipient, "token": self.asset}
         clause = {
             "wrap": say("{b} received {value} by wrapping", **names),
             "unwrap": say("{a} unwrapped {value}", **names),
             "approval": say("{a} set the allowance of {b} to {value}", **names),
+            "allowance_left": say("{b} spent tokens of {a}, and may still spend {value}", **names),
+            "allowance_logged": say(
+                "a transfer from {a} came with a log of {value} as the allowance of {b}", **names
+            ),
+            "receipt_logged": say("{b} logged that it got {value} from {a}", **names),
             "erc721": say("{a} sent {b} NFT {value} of collection {token}", **names),
             "nft_approval": say("{a} let {b} move NFT {value} of collection {token}", **names),
             "operator": say("{a} set the right of {value} to move its NFTs of {token}", **names),
             "unindexed": say("{a} sent {b} the raw amount or id {value} of {token}", **names),
         }.get(self.event, say("{a} sent {value} to {b}", **names))
-        return flagged(clause, self.flags)
+        if Flag.ZERO_VALUE in self.flags:
+            clause = say("a log shows a transfer of {value} from {a} to {b}", **names)
+        return self._how(say, clause)
+
+    def _how(self, say: Say, clause: str) -> str:
+        if self.keeper:
+            keeper = "Permit2" if self.keeper in PERMIT2 else self.keeper
+            clause = say("{claim}, inside {keeper}", claim=clause, keeper=keeper)
+        return say("{claim}, by a signed permit", claim=clause) if self.is_permit else clause
+
+
+def items_of(say: Say, item: str, collection: Asset) -> str:
+    return say("of item {item} of collection {token}", item=item, token=collection)

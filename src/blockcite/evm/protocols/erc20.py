@@ -39,6 +39,28 @@ async def read_emitter(reader: Reader, contract: Address, holder: Address) -> Em
     return Emitter("nft" if is_nft else "other" if balance is None else "token", None, fake)
 
 
+async def read_emitter_soon(
+    reader: Reader, contract: Address, holder: Address, rounds: Literal[1, 2]
+) -> Emitter:
+    """The same in few rounds: whatever an odd token may need is asked for at once."""
+    getters = ["decimals()"] + ["symbol()"] * (contract not in reader.chain.symbols)
+    usual = [reader.call(contract, getter) for getter in getters]
+    if rounds == 2:
+        decimals, *symbols = await asyncio.gather(*usual)
+        has_text = all(abi.text(each) and abi.uint(each) not in (0, 1) for each in symbols)
+        if has_text and (abi.uint(decimals) or 0) in range(2, MAX_DECIMALS + 1):
+            return await read_emitter(reader, contract, holder)
+    odd = ("DECIMALS()", "SYMBOL()", "totalSupply()", _NO_SUCH_FUNCTION)
+    await asyncio.gather(
+        *usual,
+        *(reader.call(contract, getter) for getter in odd),
+        *(reader.call(contract, "balanceOf(address)", each) for each in (holder, ZERO_ADDRESS)),
+        supports(reader, contract, ERC721),
+        return_exceptions=True,
+    )
+    return await read_emitter(reader, contract, holder)
+
+
 async def read_decimals(reader: Reader, token: Address) -> int | None:
     """None where the token states none that can be used. Never a guess of 18."""
     for getter in ("decimals()", "DECIMALS()"):

@@ -8,7 +8,15 @@ from typing import Any
 
 from blockcite.evm.rpc.allowance import UNLIMITED
 from blockcite.evm.rpc.coalesce import Coalescer, pieces
-from blockcite.evm.rpc.faults import FINAL, PASSING, Fault, Kind, classify, stated_limit
+from blockcite.evm.rpc.faults import (
+    FINAL,
+    PASSING,
+    TRACE_METHODS,
+    Fault,
+    Kind,
+    classify,
+    stated_limit,
+)
 from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.request import Ask, Request
 from blockcite.evm.rpc.throttle import NotSent, Throttle
@@ -31,6 +39,7 @@ READ_METHODS = frozenset(
         "eth_getBlockReceipts",
         "eth_getTransactionByHash",
         "eth_getTransactionReceipt",
+        *TRACE_METHODS,
     }
 )
 MAX_BATCH = 500
@@ -105,7 +114,10 @@ class Endpoint:
 
     async def _send_all(self, requests: list[Request], size: int = MAX_BATCH) -> None:
         size = min(size, self.traits.batch_size or MAX_BATCH)
-        await asyncio.gather(*map(self._send, pieces(requests, size)))
+        # A trace goes alone: it can be slow, and some gateways refuse a whole batch for one.
+        traces = [[request] for request in requests if request.ask.method in TRACE_METHODS]
+        others = [request for request in requests if request.ask.method not in TRACE_METHODS]
+        await asyncio.gather(*map(self._send, pieces(others, size) + traces))
 
     async def _send(self, batch: list[Request]) -> tuple[int, Fault | None]:
         """Settle a batch. Returns the size that was last sent, and the fault if that failed too."""

@@ -113,6 +113,8 @@ PASSING = {Kind.BEHIND, Kind.BUSY, Kind.RATE, Kind.DOWN, Kind.GARBLED}
 """Worth retrying at the same endpoint. A hang is not: the next endpoint is the better bet."""
 FINAL = {Kind.QUOTA, Kind.KEY}
 """Nothing more should be asked of the endpoint."""
+TRACE_METHODS = ("debug_traceTransaction", "trace_transaction")
+"""Most plans leave these out, so a refusal of one says nothing of the key or of other methods."""
 
 
 @dataclass(eq=False)
@@ -157,7 +159,8 @@ def classify(method: str, error: Any, status: int = 200, retry_after: str = "") 
     for rule in _RULES:
         coded = fields.get("code") in rule.codes or status in rule.codes
         if rule.method in (None, method) and (coded or re.search(rule.words, words, re.I)):
-            return Fault(rule.kind, words, retry_after=parse_retry_after(retry_after))
+            kind = Kind.METHOD if method in TRACE_METHODS and rule.kind in FINAL else rule.kind
+            return Fault(kind, words, retry_after=parse_retry_after(retry_after))
     return Fault(Kind.UNKNOWN, words)
 
 

@@ -3,12 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from functools import partial
+from itertools import product, starmap
 from typing import Any, TypeVar
 
-from blockcite.evm.rpc import wire
+from blockcite.evm.inside import Frame, Halt, Message
+from blockcite.evm.rpc import traces, wire
 from blockcite.evm.rpc.blame import most_telling, what_stopped_the_scan
 from blockcite.evm.rpc.endpoint import Endpoint
-from blockcite.evm.rpc.faults import FINAL, Fault, Kind
+from blockcite.evm.rpc.faults import FINAL, TRACE_METHODS, Fault, Kind
 from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
@@ -111,6 +114,30 @@ class RpcSource(Source):
         return await self.ask(
             lambda node: node.patiently(lambda: _transaction(node.endpoint, tx_hash))
         )
+
+    async def trace(self, tx: Transaction) -> list[Frame]:
+        """The first endpoint is asked in geth's form, and then all at once in every other."""
+
+        async def ask(node: Node, method: str) -> list[Frame] | ReadError:
+            read = partial(traces.trace, method=method, tx=tx)
+            try:  # a refusal does not count against the endpoint, and no rate limit is waited out
+                return await Waiter(has_choice=True).of(self._ask_at(node, read, False))
+            except Fault as fault:
+                return fault.as_error(node.endpoint.id, node.endpoint.secrets)
+            except ReadError as error:
+                return error
+
+        first, *others = product(self.nodes, TRACE_METHODS)
+        outcomes = [await ask(*first)]
+        if isinstance(outcomes[0], ReadError):
+            outcomes += await asyncio.gather(*starmap(ask, others))
+        for outcome in outcomes:
+            if not isinstance(outcome, ReadError):
+                return outcome
+        raise most_telling([each for each in outcomes if isinstance(each, ReadError)])
+
+    async def try_call(self, message: Message, number: int) -> Halt | None:
+        return await self.ask(lambda node: traces.try_call(node, message, number))
 
     async def ask(self, read: Callable[[Node], Awaitable[T]], greeted_first: bool = True) -> T:
         errors: dict[Node, ReadError] = {}

@@ -9,7 +9,14 @@ from typing import Any
 
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.rpc.faults import Fault, Kind
-from blockcite.evm.transactions import BLOB, OP_DEPOSIT, Transaction
+from blockcite.evm.transactions import (
+    BLOB,
+    OP_DEPOSIT,
+    SET_CODE,
+    Authorization,
+    Transaction,
+    minted_by,
+)
 from blockcite.evm.values import Address, Block, Log, LogFilter
 
 _QUANTITY = re.compile(r"0x[0-9a-fA-F]{1,64}")
@@ -105,42 +112,75 @@ def transaction(sent: Any, receipt: Any) -> Transaction:
         raise Fault(Kind.GARBLED)
     kind, calldata = quantity(sent.get("type") or "0x0"), data(sent.get("input"))
     succeeded = None if status is None else quantity(status) == 1
-    to = None if sent.get("to") is None else _address(sent["to"])
+    to = None if sent.get("to") is None else address(sent["to"])
     # A failed creation's receipt still names the address that the contract would have had.
-    created = None if to or succeeded is False else _address(receipt.get("contractAddress"))
+    created = None if to or succeeded is False else address(receipt.get("contractAddress"))
+    value, deposit = quantity(sent.get("value")), _stated(sent, "mint", "depositValue")
     operator_fee = (receipt.get(f"operatorFee{part}") or "0x0" for part in ("Scalar", "Constant"))
     return Transaction(
         hash=tx_hash,
         block=number,
         block_hash=block_hash,
         type=kind,
-        sender=_address(sent.get("from")),
+        sender=address(sent.get("from")),
         to=to,
         created=created,
-        value=quantity(sent.get("value")),
-        minted=quantity(sent.get("mint") or "0x0") if kind == OP_DEPOSIT else 0,
+        value=value,
+        minted=minted_by(kind, value, deposit, succeeded),
         selector=calldata[:4] if to and len(calldata) >= 4 else None,
         succeeded=succeeded,
         gas_used=quantity(receipt.get("gasUsed")),
         fees=_fees(kind, sent, receipt),
         has_operator_fee=any(map(quantity, operator_fee)),
         logs=tuple(emitted),
+        input=calldata,
+        gas_limit=_stated(sent, "gas"),
+        authorizations=_authorizations(sent.get("authorizationList")) if kind == SET_CODE else (),
+        fee_token=address(sent["feeCurrency"]) if sent.get("feeCurrency") else None,
+        l1_gas=_stated(receipt, "gasUsedForL1") or 0,
     )
 
 
-def _fees(kind: int, sent: dict[str, Any], receipt: dict[str, Any]) -> dict[str, int]:
+def _stated(fields: dict[str, Any], *names: str) -> int | None:
+    """The first of these that is there."""
+    return next((quantity(fields[name]) for name in names if fields.get(name) is not None), None)
+
+
+def _authorizations(entries: Any) -> tuple[Authorization, ...] | None:
+    if entries is None:
+        return None
+    if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
+        raise Fault(Kind.GARBLED)
+    return tuple(
+        Authorization(
+            chain_id=quantity(each.get("chainId")),
+            delegate=address(each.get("address")),
+            nonce=quantity(each.get("nonce")),
+            y_parity=quantity(each.get("yParity") or each.get("v")),
+            r=quantity(each.get("r")),
+            s=quantity(each.get("s")),
+        )
+        for each in entries
+    )
+
+
+def _fees(kind: int, sent: dict[str, Any], receipt: dict[str, Any]) -> dict[str, int | None]:
     if kind == OP_DEPOSIT:  # its gas was bought on L1
         return {"execution": 0}
-    price = quantity(receipt.get("effectiveGasPrice") or sent.get("gasPrice"))
-    fees = {"execution": quantity(receipt.get("gasUsed")) * price}
+    price = _stated(sent | receipt, "effectiveGasPrice", "gasPrice")
+    fees = {"execution": _product(quantity(receipt.get("gasUsed")), price)}
     if kind == BLOB:
-        fees["blob"] = quantity(receipt.get("blobGasUsed")) * quantity(receipt.get("blobGasPrice"))
+        fees["blob"] = _product(_stated(receipt, "blobGasUsed"), _stated(receipt, "blobGasPrice"))
     if receipt.get("l1Fee") is not None:
         fees["l1"] = quantity(receipt["l1Fee"])
     return fees
 
 
-def _address(value: Any) -> Address:
+def _product(gas: int | None, price: int | None) -> int | None:
+    return None if gas is None or price is None else gas * price
+
+
+def address(value: Any) -> Address:
     if len(raw := data(value)) != 20:
         raise Fault(Kind.GARBLED)
     return Address.of(raw)

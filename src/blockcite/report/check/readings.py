@@ -9,14 +9,17 @@ from functools import cached_property
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.values import Address
+from blockcite.measures.actions import Action, Change, ControlChange, Verb
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.base import ChainMeasure
 from blockcite.measures.derived import Calculation
 from blockcite.measures.identity import Related, Relation, SafeOwner, SafeOwnerCount, SafeThreshold
+from blockcite.measures.inside import CoinMove
 from blockcite.measures.pools import PoolToken, Reserve, SpotPrice, SwapFee
 from blockcite.measures.prices import FeedReading
 from blockcite.measures.tokens import Decimals, TotalSupply
 from blockcite.measures.transactions import (
+    ALLOWANCES,
     LoggedEvent,
     NetChange,
     Payment,
@@ -45,13 +48,18 @@ class Topic(StrEnum):
     OWNER = "an owner"
     ADMIN = "an admin"
     IMPLEMENTATION = "an implementation"
+    DEBT = "a debt"
     # No tool reads these, so no value is ever one.
     CIRCULATING = "a circulating supply or a market cap"
-    DEBT = "a debt"
     PROFIT = "a profit, a theft or a stake"
 
 
 _DECIMAL = re.compile(r"-?[0-9]{1,700}(\.[0-9]{1,2100})?")
+_CHANGES = {
+    Change.UPGRADE: Topic.IMPLEMENTATION,
+    Change.OWNER: Topic.OWNER,
+    Change.ADMIN: Topic.ADMIN,
+}
 _RELATIONS = {
     Relation.OWNER: Topic.OWNER,
     Relation.ADMIN: Topic.ADMIN,
@@ -144,10 +152,16 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
             return {Topic.SUPPLY: who}
         case Decimals():
             return {Topic.DECIMALS: who}
-        case Allowance(owner=a, spender=b) | LoggedEvent(event="approval", sender=a, recipient=b):
+        case Allowance(owner=a, spender=b):
             return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
-        case Transfer(sender=a, recipient=b) | LoggedEvent(sender=a, recipient=b):
-            return {Topic.SENT: [a], Topic.RECEIVED: [b]}
+        case LoggedEvent(event=event, sender=a, recipient=b) if event in ALLOWANCES:
+            return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
+        case Transfer() | LoggedEvent() | CoinMove():
+            return {Topic.SENT: [measure.sender], Topic.RECEIVED: [measure.recipient]}
+        case Action():
+            return _roles_in(measure)
+        case ControlChange(change=change) if change in _CHANGES:
+            return {_CHANGES[change]: who}
         case TransferCount():
             return {Topic.TRANSFERS: who}
         case TransferTotal(direction="in" | "wrapped"):
@@ -173,6 +187,20 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
         case SafeOwner() | SafeOwnerCount() | SafeThreshold():
             return {Topic.OWNER: who}
     return {}
+
+
+def _roles_in(action: Action) -> dict[Topic, Sequence[str]]:
+    ours = [action.owner or action.actor]
+    theirs = list(filter(None, [action.other, action.beneficiary]))
+    if action.verb in (Verb.WRAPPED, Verb.UNWRAPPED):
+        return {Topic.SENT: ours, Topic.RECEIVED: ours}
+    roles: dict[Topic, Sequence[str]] = {Topic.SENT: ours, Topic.RECEIVED: theirs}
+    if action.is_incoming:
+        roles = {Topic.SENT: theirs, Topic.RECEIVED: [action.beneficiary or action.actor]}
+    is_debt = action.verb in (Verb.BORROWED, Verb.REPAID) and action.side == "main"
+    return {topic: who for topic, who in roles.items() if who} | (
+        {Topic.DEBT: ours} if is_debt else {}
+    )
 
 
 def _addresses(measure: ChainMeasure) -> list[str]:

@@ -28,7 +28,7 @@ from blockcite.tools import READ_TOOLS  # noqa: F401  (and this, those in a tool
 
 MAX_TIMES = 500
 FORMAT = 2
-EDITION = 2
+EDITION = 3
 """Of code's own words: findings, playbooks' sentences, tools' notes, and what the check allows.
 
 `verify` rebuilds only this edition's. Raise it with any change to them, and older reports go on
@@ -67,7 +67,7 @@ class Evidence(Part):
     covered: Coverage | None
     """For a fact that rests on a log scan, what the scan saw."""
     extent: JsonValue = None
-    """For a fact from stored data, what that data covered, in its tool's own terms."""
+    """What its call had to go by, such as stored data or a trace, in its tool's own terms."""
     proof: Literal["proven", "unproven"] | None = None
     """How `--prove` ended. A verifier works it out anew."""
     unproven_because: str | None = None

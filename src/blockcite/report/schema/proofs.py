@@ -1,14 +1,18 @@
 """The `proofs` part of a report. Only what hashes to a header counts; the rest is claims."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from blockcite.evm.chains import AddressField
-from blockcite.evm.transactions import Transaction
+from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Failure, Halt, Inside, Teller
+from blockcite.evm.transactions import Authorization, Move, Transaction
 from blockcite.evm.values import Log
 from blockcite.report.schema.limits import MAX_PARTS
 from blockcite.runtime.reading import FailsFast
+
+T = TypeVar("T")
 
 MAX_LOGS = 20_000
 
@@ -25,6 +29,10 @@ def to_hex(raw: bytes) -> str:
 
 def from_hex(text: str) -> bytes:
     return bytes.fromhex(text[2:])
+
+
+def _if_known(convert: Callable[[Any], T], value: object) -> T | None:
+    return None if value is None else convert(value)
 
 
 class Part(FailsFast, BaseModel):
@@ -49,6 +57,10 @@ class ClaimedLog(Part):
         return Log(self.block, self.position, self.tx_hash, self.address, topics, data)
 
 
+ClaimedAuthorization = tuple[Uint, AddressField, Uint, Uint, Uint, Uint]
+"""The chain's id, the delegate, the nonce and the signature."""
+
+
 class ClaimedTransaction(Part):
     hash: Hash
     block: BlockNumber
@@ -58,28 +70,81 @@ class ClaimedTransaction(Part):
     to: AddressField | None
     created: AddressField | None
     value: Uint
-    minted: Uint
+    minted: Uint | None
     selector: Hex | None
     succeeded: bool | None
     gas_used: BlockNumber
-    fees: dict[Literal["execution", "blob", "l1"], Uint]
+    fees: dict[Literal["execution", "blob", "l1"], Uint | None]
     has_operator_fee: bool
     logs: list[ClaimedLog] = Field(max_length=MAX_LOGS)
+    input: Hex | None = None
+    gas_limit: BlockNumber | None = None
+    authorizations: list[ClaimedAuthorization] | None = Field(default=None, max_length=MAX_LOGS)
+    fee_token: AddressField | None = None
+    l1_gas: BlockNumber = 0
 
     @classmethod
     def of(cls, tx: Transaction) -> Self:
         fields = {name: getattr(tx, name) for name in cls.model_fields}
-        fields |= {"value": str(tx.value), "minted": str(tx.minted)}
-        fields["fees"] = {part: str(wei) for part, wei in tx.fees.items()}
-        fields["selector"] = to_hex(tx.selector) if tx.selector else None
+        fields |= {"value": str(tx.value), "minted": _if_known(str, tx.minted)}
+        fields["fees"] = {part: _if_known(str, wei) for part, wei in tx.fees.items()}
+        fields |= {name: _if_known(to_hex, fields[name]) for name in ("selector", "input")}
+        if tx.authorizations is not None:
+            fields["authorizations"] = [tuple(map(str, entry)) for entry in tx.authorizations]
         return cls.model_validate(fields | {"logs": [*map(ClaimedLog.of, tx.logs)]})
 
     def parsed(self) -> Transaction:
-        fields: dict[str, Any] = dict(self) | {"value": int(self.value), "minted": int(self.minted)}
-        fields["fees"] = {part: int(wei) for part, wei in self.fees.items()}
-        fields["selector"] = from_hex(self.selector) if self.selector else None
+        fields: dict[str, Any] = dict(self)
+        fields |= {"value": int(self.value), "minted": _if_known(int, self.minted)}
+        fields["fees"] = {part: _if_known(int, wei) for part, wei in self.fees.items()}
+        fields |= {name: _if_known(from_hex, fields[name]) for name in ("selector", "input")}
+        if self.authorizations is not None:
+            fields["authorizations"] = tuple(
+                Authorization(int(chain_id), delegate, *map(int, numbers))
+                for chain_id, delegate, *numbers in self.authorizations
+            )
         fields["logs"] = tuple(log.parsed() for log in self.logs)
         return Transaction(**fields)
+
+
+class ClaimedFailure(Part):
+    cause: Cause
+    data: Annotated[Hex, Field(max_length=2 + 2 * MAX_REVERT_DATA)] | None
+    teller: Teller
+    log_index: Index | None
+    callee: AddressField | None
+
+    @classmethod
+    def of(cls, failure: Failure) -> Self:
+        cause, data = failure.halt
+        return cls.model_validate(vars(failure) | {"cause": cause, "data": _if_known(to_hex, data)})
+
+    def parsed(self) -> Failure:
+        halt = Halt(self.cause, _if_known(from_hex, self.data))
+        return Failure(halt, self.teller, self.log_index, self.callee)
+
+
+class ClaimedInside(Part):
+    """What a trace, an indexer or a repeated call told. A fact that rests on it stays unproven."""
+
+    moves: list[tuple[AddressField, AddressField, Uint]] = Field(max_length=MAX_LOGS)
+    teller: Teller | None
+    confirmed: list[AddressField] | None = Field(max_length=MAX_LOGS)
+    failures: list[ClaimedFailure] = Field(max_length=100)
+
+    @classmethod
+    def of(cls, inside: Inside) -> Self:
+        moves = [tuple(map(str, move)) for move in inside.moves]
+        failures = [*map(ClaimedFailure.of, inside.failures)]
+        return cls.model_validate(vars(inside) | {"moves": moves, "failures": failures})
+
+    def parsed(self) -> Inside:
+        return Inside(
+            moves=tuple(Move(sender, to, int(amount)) for sender, to, amount in self.moves),
+            teller=self.teller,
+            confirmed=_if_known(tuple, self.confirmed),
+            failures=tuple(failure.parsed() for failure in self.failures),
+        )
 
 
 class Place(Part):
@@ -100,6 +165,8 @@ class ChainProofs(Part):
     """By transaction hash."""
     diverging: list[Hash] = Field(max_length=MAX_LOGS)
     """Calls, by the hash of target and data, that an honest node ended differently."""
+    insides: dict[Hash, ClaimedInside] = Field(default={}, max_length=1000)
+    """By transaction hash."""
 
 
 class Proofs(Part):

@@ -1,33 +1,31 @@
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Annotated, Literal
 
-from blockcite.evm.assets import Asset
-from blockcite.evm.chains import NATIVE_DECIMALS
-from blockcite.evm.reader import Reader
+from pydantic import BaseModel, Field
+
+from blockcite.evm.abi.catalog import Catalog
+from blockcite.evm.abi.signatures import parse_declaration
+from blockcite.evm.inside import Teller
 from blockcite.evm.task import ChainTask
-from blockcite.evm.transactions import OP_DEPOSIT, Transaction
-from blockcite.evm.values import Address, Amount, iso_time
-from blockcite.measures.transactions import Field, OfTransaction, Payment, Purpose, TransactionField
-from blockcite.runtime import Fact, Output
-from blockcite.runtime.facts import Value
-from blockcite.runtime.gaps import Gap, note
-from blockcite.runtime.provenance import Basis, Included
+from blockcite.measures.actions import Action
+from blockcite.measures.calls import LeftOut
+from blockcite.measures.inside import CoinMove, CoinSource, FailureReason
+from blockcite.measures.transactions import NetChange, OfTransaction, ToldBy
+from blockcite.runtime import Fact, Output, Status, ToolError
+from blockcite.runtime.gaps import GapKind
+from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import chain_tool
-from blockcite.tools.parameters import (
-    ChainId,
-    Part,
-    text_parameter,
-)
+from blockcite.tools.parameters import ChainId, Part, text_parameter
 from blockcite.tools.transactions import TRANSACTIONS
-from blockcite.tools.transactions.receipts import (
-    EventRow,
-    NetRow,
-    SwapRow,
-    activity_gaps,
-    measured,
-    read_activity,
-)
+from blockcite.tools.transactions.decoder import MOST_FOREIGN
+from blockcite.tools.transactions.explanation import Explanation, explanation
+from blockcite.tools.transactions.facts import facts_of
+from blockcite.tools.transactions.findings import Findings, Means, read_transaction
+from blockcite.tools.transactions.summary import Said, Summary
+from blockcite.tools.transactions.unknown import gaps_of
+
+_NOT_TOLD = "it rests on a trace, an indexer or an earlier state that is not to be had here"
 
 
 def _tx_hash(text: str) -> str:
@@ -39,126 +37,82 @@ def _tx_hash(text: str) -> str:
 TxHash = Annotated[str, *text_parameter(_tx_hash, "0x and 64 hex digits"), Part.TRANSACTION]
 
 
-@dataclass(frozen=True)
-class Explanation:
-    status: Literal["succeeded", "failed"] | None
-    block: int
-    time: str
-    type: int
-    sender: Address
-    to: Address | None
-    created: Address | None
-    selector: str | None
-    value: Amount
-    """What it offered, which moved only if it succeeded."""
-    minted: Amount | None
-    gas_used: int
-    fee: Amount
-    fee_parts: dict[str, Amount]
-    events: list[EventRow]
-    swaps: list[SwapRow]
-    net: list[NetRow]
-    left_out: dict[str, int]
+class _Extent(BaseModel):
+    """What a reading went by, beyond the receipt. Each line of evidence keeps it."""
+
+    told: list[Teller] = []
+    coin: ToldBy | None = None
+    abis: list[str] = Field(default=[], max_length=MOST_FOREIGN)
+    explains: Literal[1] = 1
+    """The rules by which it was explained."""
+
+    @staticmethod
+    def of(found: Findings) -> "_Extent":
+        abis = [f"{each.kind} {each}" for each in found.decoder.foreign]
+        return _Extent(told=sorted(found.inside.tellers), coin=found.coin.told_by, abis=abis)
 
 
-@chain_tool(TRANSACTIONS)
+@chain_tool(TRANSACTIONS, untrusted=["revert_reason", "operations.revert_reason"])
 async def explain_transaction(
     task: ChainTask, chain_id: ChainId, tx_hash: TxHash
 ) -> Output[Explanation]:
-    """Reads one mined transaction on one chain, up to the pin: status, sender, fee, value, logged
-    transfers, approvals, swaps and net change per address (whole tokens); not internal ETH
-    transfers, not why it failed. A reverted one is ok; a pending or unknown hash is unavailable.
-    A few reads; lists 40 events, then flagged ones. Use for "What did transaction 0x… do?";
+    """Explains one mined transaction on one chain, up to the pin: what it did and for whom, why it
+    failed, function, fee, transfers, approvals, logs and net change per address (whole tokens);
+    not internal ETH unless traced. A reverted one is ok; a pending or unknown hash is unavailable.
+    A few reads; lists 40 events, then the largest. Use for "What did transaction 0x… do?";
     for an address's history use list_recent_transfers.
     """
+    return await _explained(task, chain_id, tx_hash, Means())
+
+
+async def _again(
+    task: ChainTask, earlier: Earlier, chain_id: int, tx_hash: str
+) -> Output[Explanation]:
+    """By the same means as before, so that a better endpoint or more ABIs change nothing."""
+    if earlier.provenance.extent is None:
+        return await _explained(task, chain_id, tx_hash, Means((), Catalog([]), is_early=True))
+    try:
+        extent = _Extent.model_validate(earlier.provenance.extent)
+        abis = Catalog(map(parse_declaration, extent.abis))
+    except ValueError:
+        message = "the report does not say in a known way how it read the transaction"
+        raise ToolError(Status.UNAVAILABLE, "unknown_extent", message, "Read it anew.") from None
+    return await _explained(task, chain_id, tx_hash, Means(extent.told, abis), extent)
+
+
+explain_transaction = replace(explain_transaction, replay=_again)
+
+
+async def _explained(
+    task: ChainTask, chain_id: int, tx_hash: str, means: Means, before: _Extent | None = None
+) -> Output[Explanation]:
     reader = await task.reader(chain_id)
-    tx = await reader.transaction(tx_hash)
-    time = iso_time((await reader.header(tx.block)).timestamp)
-    activity = await read_activity(reader, tx)
-    task.blocks_given.add((chain_id, tx.block))
-    data = Explanation(
-        status=None if tx.succeeded is None else "succeeded" if tx.succeeded else "failed",
-        block=tx.block,
-        time=time,
-        type=tx.type,
-        sender=tx.sender,
-        to=tx.to,
-        created=tx.created,
-        selector="0x" + tx.selector.hex() if tx.selector else None,
-        value=_coins(tx.value),
-        minted=_coins(tx.minted) if tx.type == OP_DEPOSIT else None,
-        gas_used=tx.gas_used,
-        fee=_coins(sum(tx.fees.values())),
-        fee_parts={part: _coins(wei) for part, wei in tx.fees.items()},
-        events=activity.events,
-        swaps=activity.swaps,
-        net=activity.net,
-        left_out=activity.left_out,
-    )
-    readings = [*_outline(tx, data), *_payments(reader, tx), *measured(reader.chain, tx, activity)]
-    facts = [_fact(measure, value) for measure, value in readings]
-    return Output(data, facts, unknown=_gaps(task, tx) + activity_gaps(task, tx, activity))
+    found = await read_transaction(reader, task.hints, tx_hash, means)
+    task.blocks_given.add((chain_id, found.tx.block))
+    facts, gaps = [fact.worded(task.say) for fact in facts_of(found)], gaps_of(task, found)
+    data, extent = explanation(found, _summary(task, tx_hash, facts)), _Extent.of(found)
+    failed = (gap.text.removesuffix(".") for gap in gaps if gap.kind is GapKind.FAILED)
+    unread = next(failed, None)
+    if before and (before.told, before.coin) != (extent.told, extent.coin):
+        facts, unread = [fact for fact in facts if not _could_differ(fact)], _NOT_TOLD
+    saved = None if means.is_early else extent.model_dump(mode="json")
+    return Output(data, facts, reader.provenance(extent=saved, unread=unread), unknown=gaps)
 
 
-def _fact(measure: OfTransaction, value: Value) -> Fact:
-    is_fee = isinstance(measure, Payment) and measure.is_fee
-    included = Included(transactions=(measure.tx_hash,), with_fees=is_fee)
-    return Fact.of(measure, value, Basis.INCLUDED, included=included)
+def _could_differ(fact: Fact) -> bool:
+    """Whether another account of the transaction's inside could change it."""
+    if isinstance(measure := fact.measure, NetChange):
+        return measure.asset.token is None
+    return isinstance(measure, Action | CoinMove | CoinSource | FailureReason | LeftOut)
 
 
-def _coins(wei: int) -> Amount:
-    return Amount.of(wei, NATIVE_DECIMALS)
-
-
-def _outline(tx: Transaction, data: Explanation) -> list[tuple[TransactionField, Value]]:
-    fields: dict[Field, Value | None] = {
-        "status": data.status,
-        "sender": tx.sender,
-        "to": tx.to,
-        "created": tx.created if tx.succeeded else None,
-        "block": tx.block,
-        "time": data.time,
-    }
-    return [
-        (TransactionField(tx.hash, tx.block, field), value)
-        for field, value in fields.items()
-        if value is not None
+def _summary(task: ChainTask, tx_hash: str, facts: list[Fact]) -> str:
+    """It holds no stranger's text, which stays in fields that are marked as such."""
+    withheld = task.say("words of its own, which are given apart")
+    said = [
+        Said(fact.measure, fact.value, withheld if fact.text else fact.shown)
+        for fact in facts
+        if isinstance(fact.measure, OfTransaction)
     ]
-
-
-def _payments(reader: Reader, tx: Transaction) -> list[tuple[Payment, int]]:
-    payments: dict[Purpose, int | None] = {
-        "unmoved_value" if tx.succeeded is False and tx.value else "value": tx.value,
-        "fee": sum(tx.fees.values()),
-        "fee:blob": tx.fees.get("blob"),
-        "fee:l1": tx.fees.get("l1"),
-        "minted": tx.minted or None,
-    }
-    coin = Asset.coin(reader.chain)
-    return [
-        (Payment(tx.hash, tx.block, tx.sender, coin, purpose), wei)
-        for purpose, wei in payments.items()
-        if wei is not None
-    ]
-
-
-def _gaps(task: ChainTask, tx: Transaction) -> list[Gap]:
-    gaps = [
-        (
-            tx.succeeded is not False,
-            task.say("Native coin that contracts passed on without a log was not seen."),
-        ),
-        (
-            tx.succeeded is False,
-            task.say("The receipt of {tx} does not say why it failed.", tx=tx.hash),
-        ),
-        (
-            tx.succeeded is None,
-            task.say(
-                "The receipt of {tx} has no status, so its value may not have moved.", tx=tx.hash
-            ),
-        ),
-        (tx.type == OP_DEPOSIT, task.say("What deposit {tx} cost on L1 was not read.", tx=tx.hash)),
-        (tx.has_operator_fee, task.say("The fee of {tx} leaves out an operator fee.", tx=tx.hash)),
-    ]
-    return [note(tx.hash, text) for applies, text in gaps if applies]
+    space = " " if task.language == "en" else ""
+    return space.join(Summary(task.language, tx_hash, said).in_short())

@@ -18,6 +18,7 @@ from blockcite.local.strict_evm import Missing
 from blockcite.report.schema.proofs import (
     MAX_LOGS,
     ChainProofs,
+    ClaimedInside,
     ClaimedLog,
     ClaimedTransaction,
     Place,
@@ -135,6 +136,7 @@ class Collector:
             transactions=[*map(ClaimedTransaction.of, sent)],
             places={h: self._places[h] for h in sorted(wanted.keys() & self._places.keys())},
             diverging=sorted(self._diverging),
+            insides={h: ClaimedInside.of(each) for h, each in pin.insides.items() if each.tellers},
         )
 
     def _wanted(self, needs: Sequence[Included]) -> dict[str, int]:

@@ -73,6 +73,7 @@ def _trimmed(proofs: ChainProofs, witness: Witness, needed: set[tuple[int, int]]
         "headers": [block_hash for block_hash in proofs.headers if from_hex(block_hash) in used],
         "logs": [log for log in proofs.logs if log.parsed() in witness.served],
         "transactions": [tx for tx in proofs.transactions if tx.hash in witness.served],
+        "insides": {h: each for h, each in proofs.insides.items() if h in witness.served},
     }
     return proofs.model_copy(update=kept)
 

@@ -17,6 +17,11 @@ MAX_BLOCKS = 16
 """In how many blocks of a chain `--prove` proves transactions and transfers, newest first."""
 _NO_WHOLE_HISTORY = "that a history is complete cannot be proven"
 _NOT_FROM_THE_CHAIN = "it rests on more than one chain's state and blocks can show"
+_ONLY_TOLD = {
+    Basis.TRACED: "no block commits to what happens inside a transaction",
+    Basis.SIMULATED: "it comes from a call that was tried, and is in no block",
+}
+_MAY_BE_UNKNOWN = ("minted", "input", "gas_limit", "authorizations")
 
 
 class Witness(Replay):
@@ -27,10 +32,13 @@ class Witness(Replay):
         if proofs:
             self.logs = {(log.block, log.position): log.parsed() for log in proofs.logs}
             self.transactions = {tx.hash: tx.parsed() for tx in proofs.transactions}
+            self.insides = {tx_hash: each.parsed() for tx_hash, each in proofs.insides.items()}
             self.places, self.diverging = proofs.places, set(proofs.diverging)
 
     def prove(self, fact: Fact) -> set[int]:
         """The further blocks that a fact rests on. Raises `Unprovable` or `Contradiction`."""
+        if fact.basis in _ONLY_TOLD:
+            raise Unprovable(_ONLY_TOLD[fact.basis])
         if fact.basis not in (Basis.STATE, Basis.INCLUDED):
             is_history = fact.basis is Basis.SCANNED or on_chain(fact.origin).extent
             raise Unprovable(_NO_WHOLE_HISTORY if is_history else _NOT_FROM_THE_CHAIN)
@@ -56,7 +64,8 @@ class Witness(Replay):
         is_plain = self.chain.evm == "ethereum" and set(claimed.fees) == {"execution"}
         if with_fee and (real.type == BLOB or not is_plain):
             raise Unprovable("receipts do not commit to the fees for blobs or for L1")
-        skipped = {"has_operator_fee"} | (set() if with_fee else {"fees"})
+        skipped = {"has_operator_fee", "l1_gas"} | (set() if with_fee else {"fees", "fee_token"})
+        skipped |= {name for name in _MAY_BE_UNKNOWN if getattr(claimed, name) is None}
         for name in (field.name for field in fields(real) if field.name not in skipped):
             if getattr(claimed, name) != getattr(real, name):
                 raise Contradiction(f"the proof of {claimed.hash} gives another {name}")

@@ -51,7 +51,9 @@ async def profile(
     reader = await task.reader(chain_id)
     _check_start(reader, "--from-block", from_block)
     _check_start(reader, "--since", since)
-    if from_block is None and since is not None:
+    if from_block is None and all(target.kind == "transaction" for target in wanted):
+        from_block = reader.block.number  # nothing is scanned, so no date is searched for
+    elif from_block is None and since is not None:
         from_block = min(since + 1, reader.block.number)
 
     plan = Plan(partial(gate.call_all, task), reader.chain)

@@ -15,10 +15,11 @@ from blockcite.measures.identity import Nature
 from blockcite.measures.names import NamedAddress, PrimaryName
 from blockcite.measures.pools import Reserve
 from blockcite.measures.tokens import Label, TotalSupply
-from blockcite.measures.transactions import NetChange, Payment, TransactionField
+from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import Transfer, TransferCount
 from blockcite.report.schema import CallMade, Evidence, Recipe
 from blockcite.runtime import Status
+from blockcite.tools.transactions.summary import Said, Summary
 
 _HASH_LENGTH = 66
 
@@ -113,29 +114,6 @@ class Wording:
             yield say("Beware: some are with an address that imitates another in its history.")
 
     def _transaction(self, tx: str, found: Dossier) -> Iterator[str]:
-        say, call = self._say, found.call("explain_transaction")
-        fields = {m.field: line for line, m in found.facts("explain_transaction", TransactionField)}
-        if "sender" not in fields:
-            yield say("Transaction {tx} could not be read.", tx=tx)
-            return
-        names = {"tx": tx} | {str(name): point(line) for name, line in fields.items()}
-        if "status" in fields and "block" in fields:
-            yield say("Transaction {tx} {status} in block {block}.", **names)
-        else:
-            yield say("Whether transaction {tx} succeeded is not known.", tx=tx)
-        for fee, payment in found.facts("explain_transaction", Payment):
-            if payment.purpose == "fee":
-                yield say("{sender} sent it, for a fee of {fee}.", fee=point(fee), **names)
-        by_holder: dict[str, list[str]] = {}
-        for line, change in found.facts("explain_transaction", NetChange):
-            amount = point(line)
-            if Flag.IMITATES_KNOWN_SYMBOL in change.flags:
-                amount = say("{amount} (which imitates a trusted token)", amount=amount)
-            by_holder.setdefault(change.holder, []).append(amount)
-        for who, amounts in by_holder.items():
-            amount = listed(self._language, amounts)
-            yield say(
-                "The transfers seen give {who} a net change of {amount}.", who=who, amount=amount
-            )
-        if not (call and call.complete):
-            yield say("It did more than is listed here, which was cut for length.")
+        measured = ((line, line.meaning()) for line in found.lines)
+        said = [Said(m, x.value, point(x)) for x, m in measured if isinstance(m, OfTransaction)]
+        yield from Summary(self._language, tx, said).in_full()

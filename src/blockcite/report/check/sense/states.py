@@ -1,6 +1,7 @@
 """That a transaction succeeded, a token is paused, or an address is a contract."""
 
 from blockcite.language import speaker
+from blockcite.measures.calls import Operation
 from blockcite.measures.identity import Nature, Paused
 from blockcite.measures.transactions import TransactionField
 from blockcite.report.check.readings import Reading
@@ -37,6 +38,15 @@ def state(clause: Clause) -> Assertion | None:
 def _is_so(clause: Clause, reading: Reading) -> bool | None:
     value = reading.line.value
     match reading.measure:
+        case TransactionField(field="status", failed_inside=[_, *_]):
+            # Only a clause on the transaction itself may call it a success.
+            is_narrow = clause.has(words.OUTER_TRANSACTION) or _names_an_account(clause)
+            if clause.has(words.SUCCEEDED) and not is_narrow:
+                return False
+        case Operation() if _names(clause, reading) and clause.has(words.SUCCEEDED):
+            return value == "succeeded"
+        case Operation() if _names(clause, reading) and clause.has(words.FAILED):
+            return value == "failed"
         case TransactionField(field="status") if clause.has(words.SUCCEEDED):
             return value == "succeeded"
         case TransactionField(field="status") if clause.has(words.FAILED):
@@ -48,6 +58,15 @@ def _is_so(clause: Clause, reading: Reading) -> bool | None:
         case Nature() if clause.has(words.A_CONTRACT) and _is_about(clause, reading):
             return value not in _NO_CONTRACT
     return None
+
+
+def _names_an_account(clause: Clause) -> bool:
+    return any(isinstance(r.measure, Operation) and _names(clause, r) for r in clause.readings)
+
+
+def _names(clause: Clause, reading: Reading) -> bool:
+    named = within(clause.sentence.addresses, *clause.span)
+    return any(each.key == str(reading.line.subject).lower() for each in named)
 
 
 def _is_about(clause: Clause, reading: Reading) -> bool:

@@ -199,6 +199,7 @@ NOT_AN_AMOUNT = _words("enough|sufficient|limited|only|decimals?|price|name|symb
 
 SUCCEEDED = _words(r"succe(?:ss|ed)\w*", "成功")
 FAILED = _words("failed|reverted", "失败")
+OUTER_TRANSACTION = _words("itself|outer|bundle", "本身|外层")
 PAUSED = _words("paused", "暂停")
 _IS_A = r"(?:\bis(?:n['’]t| not)? an? (?:[\w-]+ ){0,2}?|是(?:一个)? ?)"
 A_CONTRACT = _pattern(f"{_IS_A}(?:contract|proxy|pool|token|multisig|vault|(?:智能)?合约)")

@@ -1,0 +1,118 @@
+"""A transaction's calls, from geth's `callTracer` or from Parity's flat list, and retries."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Frame, Halt, Message
+from blockcite.evm.rpc import wire
+from blockcite.evm.rpc.faults import TRACE_METHODS, Fault, Kind
+from blockcite.evm.rpc.node import Node
+from blockcite.evm.transactions import Transaction
+
+_SENDS = ("call", "create", "create2", "selfdestruct", "suicide")
+_SENDS_NOTHING = ("delegatecall", "callcode", "staticcall")
+_CAUSES: dict[Cause, str] = {
+    "out_of_gas": r"out ?of ?gas|\boog\b|memory(limit)?oog",
+    "invalid_opcode": r"(invalid|bad|undefined) ?(fe)? ?(opcode|instruction)|opcodenotfound",
+    "revert": r"revert",
+}
+
+
+async def trace(node: Node, method: str, tx: Transaction) -> list[Frame]:
+    if method in node.lacks:
+        raise Fault(Kind.METHOD)
+    options = [{"tracer": "callTracer"}] if method.startswith("debug_") else []
+    try:
+        reply = await node.endpoint.request(method, tx.hash, *options, attempts=1)
+    except Fault as fault:
+        if fault.kind is Kind.METHOD:
+            node.lacks.add(method)
+        elif fault.kind is Kind.HUNG:
+            node.lacks.update(TRACE_METHODS)
+        raise
+    return frames_of(reply, tx)
+
+
+def frames_of(reply: Any, tx: Transaction) -> list[Frame]:
+    """A trace whose first call is not the transaction's, or that ends otherwise, is a fault."""
+    try:
+        frames = list(_flat(reply, tx) if isinstance(reply, list) else _nested(reply))
+        top = frames[0]
+    except (AttributeError, LookupError, TypeError):
+        raise Fault(Kind.GARBLED) from None
+    is_its_own = (top.sender, top.value) == (tx.sender, tx.value) and tx.to in (None, top.to)
+    if not is_its_own or tx.succeeded is bool(top.halt):
+        raise Fault(Kind.GARBLED)
+    return frames
+
+
+def _nested(root: Any) -> Iterator[Frame]:
+    waiting = [(0, root)]
+    while waiting:
+        depth, call = waiting.pop()
+        # geth leaves out an empty `output`.
+        halt = _halt(call.get("error"), call.get("output") or "0x")
+        yield _frame(depth, call["type"], call["from"], call.get("to"), call.get("value"), halt)
+        waiting += [(depth + 1, each) for each in reversed(call.get("calls") or ())]
+
+
+def _flat(calls: list[Any], tx: Transaction) -> Iterator[Frame]:
+    calls = sorted(calls, key=lambda call: call["traceAddress"])
+    is_whole = sum(call["subtraces"] for call in calls) == len(calls) - 1
+    if not is_whole or any(call.get("blockHash") not in (None, tx.block_hash) for call in calls):
+        raise Fault(Kind.GARBLED)
+    for call in calls:
+        action, result = call["action"], call.get("result") or {}
+        yield _frame(
+            len(call["traceAddress"]),
+            kind=action.get("callType") or call["type"],
+            sender=action.get("from") or action["address"],
+            to=action.get("to") or action.get("refundAddress") or result.get("address"),
+            value=action.get("value") or action.get("balance"),
+            halt=_halt(call.get("error"), result.get("output")),
+        )
+
+
+def _frame(depth: int, kind: str, sender: Any, to: Any, value: Any, halt: Halt | None) -> Frame:
+    sends = kind.lower() in _SENDS
+    amount = wire.quantity(value) if value not in (None, "0x") else 0
+    if amount and not (halt or kind.lower() in _SENDS_NOTHING or (sends and to)):
+        raise Fault(Kind.GARBLED)  # coin went somewhere, and this does not say where
+    return Frame(
+        depth, wire.address(sender), wire.address(to) if to else None, amount * sends, halt
+    )
+
+
+def _halt(error: Any, output: Any) -> Halt | None:
+    if not error:
+        return None
+    if (cause := _cause(error)) != "revert":
+        return Halt(cause)
+    return Halt(cause, None if output is None else wire.data(output)[:MAX_REVERT_DATA])
+
+
+def _cause(words: str) -> Cause:
+    """A revert's words go on with the contract's own, which may name any other cause."""
+    own = re.split("(?<=revert)", words, maxsplit=1, flags=re.I)[0]
+    return next((cause for cause, rule in _CAUSES.items() if re.search(rule, own, re.I)), "other")
+
+
+async def try_call(node: Node, message: Message, number: int) -> Halt | None:
+    call = {
+        "from": message.sender,
+        "value": hex(message.value),
+        "data": "0x" + message.data.hex(),
+        "gas": hex(message.gas),
+    } | ({"to": message.to} if message.to else {})
+    try:
+        await node.endpoint.request("eth_call", call, hex(number), attempts=1)
+    except Fault as fault:
+        if fault.kind is not Kind.REVERT:
+            raise
+        cause = "revert" if fault.data else _cause(fault.words)
+        # A node may give the reason in its message alone.
+        is_withheld = not fault.data and re.search(r"reverted: +(?!0x$)\S", fault.words)
+        has_data = cause == "revert" and not is_withheld
+        return Halt(cause, fault.data[:MAX_REVERT_DATA] if has_data else None)
+    return None
