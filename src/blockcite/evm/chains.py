@@ -1,14 +1,24 @@
 """What is known of each chain before anything is read from it."""
 
+import os
 import tomllib
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    field_validator,
+)
 
 from blockcite.evm.values import Address
 from blockcite.runtime.reading import FailsFast
+from blockcite.runtime.urls import is_http_url
 
 NATIVE_DECIMALS = 18
 NATIVE = "native"
@@ -36,6 +46,41 @@ class Feed(BaseModel):
     """The most seconds that the feed lets pass between two updates."""
 
 
+class IndexerSettings(BaseModel):
+    """An Etherscan-style API. The settings say where its key is, and never hold it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    url: str = Field(repr=False)
+    key_env: str | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_url(cls, url: str) -> str:
+        if not is_http_url(url):
+            raise ValueError("must be a URL that starts with http:// or https://")
+        return url
+
+    @field_validator("key_env")
+    @classmethod
+    def _is_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and not (name.isascii() and name.isidentifier()):
+            raise ValueError("must be the name of the variable that holds the key")
+        return name
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.key_env or "", "").strip()
+
+
+def _parse_indexer(value: object) -> IndexerSettings | Literal[False] | None:
+    if value is None or value is False:
+        return value
+    if not isinstance(value, dict | IndexerSettings):
+        raise ValueError('must be false, or a table such as { url = "…", key_env = "…" }')
+    return IndexerSettings.model_validate(value)
+
+
 def parse_asset(value: object) -> str:
     return NATIVE if value == NATIVE else _parse_address(value)
 
@@ -52,6 +97,10 @@ class Chain(FailsFast, BaseModel):
     """Only a first guess, when looking for the block of a date."""
     rpc: Urls = Field(default=(), repr=False)
     explorer: str | None = None
+    indexer: Annotated[IndexerSettings | Literal[False] | None, PlainValidator(_parse_indexer)] = (
+        None
+    )
+    """False for none, even where Etherscan's key is in the environment."""
     tokens: dict[Symbol, AddressField] = {}
     """The trusted list."""
     always_read: tuple[Symbol, ...] | None = None
