@@ -20,7 +20,7 @@ def home(tmp_path, monkeypatch, demo_cache):
     """A fresh state folder and working folder, and none of the developer's own settings."""
     for name in list(os.environ):
         if name.startswith(
-            ("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "ETH_RPC_")
+            ("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "ETH_RPC_", "ETHERSCAN_")
         ):
             monkeypatch.delenv(name)
     folder = tmp_path / "blockcite-home"

@@ -50,7 +50,7 @@ def _inputs(args: Namespace, settings: Settings) -> Iterator[tuple[str, Path]]:
             if name.lower().endswith(".toml"):
                 yield f"a file given with --{flag}", Path(name)
     yield from (("the settings", folder / FILE_NAME) for folder in (Path(), state_folder()))
-    for path in (settings.lock, *settings.labels, *settings.token_lists):
+    for path in (settings.lock, *settings.labels, *settings.token_lists, *settings.abis):
         yield "a file that the settings use", settings.folder / path
 
 

@@ -24,9 +24,10 @@ _ROWS = {
     "pins_by_hash": ("pinning by hash", ""),
     "proofs": ("eth_getProof", ""),
     "multicall3": ("Multicall3", ""),
+    "signatures": ("signatures", ""),
     "calls_tools": ("calls tools", ""),
 }
-_WRONG = {"wrong_chain", "chain_not_allowed", "no_tool_call"}
+_WRONG = {"wrong_chain", "chain_not_allowed", "no_tool_call", "abi_file"}
 """Problems with the set-up. Any other problem means that something could not be checked."""
 
 
@@ -54,11 +55,14 @@ async def run(args: Namespace) -> int:
         )
         endpoints = await _endpoints(session)
         verdict = await _model(model, given) if model else None
-    codes = {p["code"] for part in (*endpoints, verdict) if part for p in part["problems"]}
+    abis = _abis(given) if given.abis else None
+    codes = {p["code"] for part in (*endpoints, abis, verdict) if part for p in part["problems"]}
     if args.json:
-        print_json({"format": 1, "ok": not codes, "endpoints": endpoints, "model": verdict})
+        found = {"format": 1, "ok": not codes, "endpoints": endpoints, "model": verdict}
+        print_json(found | ({"abis": abis} if abis else {}))
     else:
         lines = [line for part in endpoints for line in _lines(f"Endpoint {part['id']}", part)]
+        lines += [*_lines("ABI files", abis), ""] if abis else []
         lines += _lines(f"Model {given.model}", verdict) if verdict else ["No model is set."]
         print("\n".join(map(escape, lines)))
     return 1 if codes & _WRONG else 3 if codes else 0
@@ -108,6 +112,16 @@ async def _endpoints(session: "Session") -> list[Section]:
         ]
         sections.append(facts | {"problems": problems})
     return sections
+
+
+def _abis(settings: "Settings") -> Section:
+    from blockcite.evm.abi.files import read_abis
+    from blockcite.runtime import ToolError
+
+    try:
+        return {"signatures": len(read_abis(settings.abi_paths)), "problems": []}
+    except ToolError as error:
+        return {"signatures": None, "problems": [error.to_json()]}
 
 
 async def _model(model: "Model", settings: "Settings") -> Section:

@@ -1,4 +1,4 @@
-"""What the working folder's files would do: send a secret, read elsewhere, or start a command."""
+"""What the working folder's files would do: send data, read elsewhere, or start a command."""
 
 import json
 import os
@@ -52,10 +52,21 @@ def _of_settings(settings: Settings, keys: list[str]) -> Iterator[str]:
     if settings.database:
         variable, views = settings.database.dsn_env, ", ".join(settings.database.views)
         yield f"connect to a database with your {variable}, and read {views}"
-    named = [*settings.labels, *settings.token_lists]
+    yield from _of_hints(settings)
+    named = [*settings.labels, *settings.token_lists, *settings.abis]
     named += [settings.lock] if settings.is_in_file("lock") else []
     named += [folder.expanduser() for folder in settings.document_folders]
     yield from _outside(settings, named)
+
+
+def _of_hints(settings: Settings) -> Iterator[str]:
+    if settings.sourcify_url and settings.is_in_file("sourcify"):
+        yield f"send the addresses of contracts to {_server(settings.sourcify_url)}"
+    for chain in settings.chain_table().values() if settings.is_in_file("chains") else ():
+        if indexer := chain.indexer:
+            yield f"send addresses and transaction hashes to {_server(indexer.url)}"
+            if indexer.key_env:
+                yield f"send your {indexer.key_env} to {_server(indexer.url)}"
 
 
 def _outside(settings: Settings, paths: list[Path]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from blockcite.report.parts import InParts, join
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Verdict
 from blockcite.runtime.errors import UsageError
+from blockcite.session.hints import for_proofs
 from blockcite.session.session import Session
 from blockcite.session.used import used_for
 from blockcite.verify import online
@@ -121,7 +122,7 @@ async def prove(session: Session, task: ChainTask, report: Report) -> Report:
     from blockcite.verify.proofs.prove import prove  # py-evm is slow to import
 
     task.on_progress("Collecting proofs")
-    return await prove(report, session.gate, task)
+    return await prove(report, session.gate, for_proofs(task))
 
 
 async def verify(
@@ -155,7 +156,7 @@ async def _read_again(session: Session, task: ChainTask, report: Report) -> Verd
         return verdict
     from blockcite.verify.proofs.offline import check_marks
 
-    return await check_marks(verdict, report, gate, replace(task), session.known)
+    return await check_marks(verdict, report, gate, for_proofs(replace(task)), session.known)
 
 
 def _offline_check(
@@ -170,5 +171,5 @@ def _offline_check(
 
     gate, anchors = session.gate_for_proofs(), Anchors.of(trusted_hashes, asks_endpoint, whole)
     return lambda task, part: verify_offline(
-        part, gate, task, session.known, anchors, strict, playbook=profile_again
+        part, gate, for_proofs(task), session.known, anchors, strict, playbook=profile_again
     )

@@ -8,6 +8,7 @@ from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.task import ChainTask
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate
+from blockcite.session.hints import for_proofs
 from blockcite.verify.proofs.collect import Collectors
 from blockcite.verify.proofs.early import collecting, newer_pin
 from blockcite.verify.proofs.prove import prove
@@ -22,7 +23,7 @@ async def proven_run(gate: Gate, task: ChainTask, asking: Awaitable[Run]) -> Run
     async with collecting(task, collectors := Collectors()):
         run = await asking
         task.on_progress(_COLLECTING)
-    return replace(run, report=await prove(run.report, gate, task, collectors))
+    return replace(run, report=await prove(run.report, gate, for_proofs(task), collectors))
 
 
 async def proven_profile(
@@ -49,4 +50,4 @@ async def proven_profile(
             task = replace(task)  # with no fact or result so far
             async with collecting(task, collectors):
                 report = await make(task, report.recipe.from_block)
-    return await prove(report, gate, task, collectors)
+    return await prove(report, gate, for_proofs(task), collectors)

@@ -13,7 +13,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Pin
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.source import RpcSource
-from blockcite.evm.rpc.transport import Limits, secrets_in
+from blockcite.evm.rpc.transport import Limits
 from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import DEMO_CHAIN
@@ -21,8 +21,10 @@ from blockcite.runtime import Gate, Result, Role, Tool, ToolError
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gate import UnrecordedGate
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES
+from blockcite.session.hints import SettingsHints
 from blockcite.session.notices import warn
 from blockcite.session.roles import RoleSettings
+from blockcite.session.secrets import secrets_of
 from blockcite.session.settings import FILE_NAME, Settings, find_chain, state_folder
 from blockcite.tools.parameters import Part
 
@@ -79,8 +81,11 @@ class Session:
     @cached_property
     def gate(self) -> Gate:
         """Opened on first use, so that what calls no tool works with a read-only state folder."""
-        urls = (*self.settings.rpc, *(url for c in self.chains.values() for url in c.rpc))
-        return Gate(self._tools, self.home, [secret for url in urls for secret in secrets_in(url)])
+        return Gate(self._tools, self.home, secrets_of(self.settings, self.chains.values()))
+
+    @cached_property
+    def hints(self) -> SettingsHints:
+        return SettingsHints(self.settings, self.limits)
 
     def gate_for_proofs(self) -> Gate:
         """Checking proofs touches nothing outside, so it goes on where it cannot be recorded."""
@@ -132,6 +137,7 @@ class Session:
         """A new task. With `block`, that is what it pins."""
         fields.setdefault("text_mode", self.settings.text)
         fields.setdefault("token_lists", self.settings.token_lists)
+        fields.setdefault("hints", self.hints)
         fields.setdefault("max_calls", self.settings.limits.calls)
         allowed = fields.setdefault("role", self.role).allow.get("chain_id", self.chains)
         return ChainTask(
@@ -202,6 +208,8 @@ class Session:
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
+        if "hints" in vars(self):
+            await self.hints.close()
         if "gate" in vars(self):
             self.gate.close()
 

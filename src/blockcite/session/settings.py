@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     PrivateAttr,
     StrictBool,
     StrictInt,
@@ -26,6 +27,7 @@ from blockcite.runtime.reading import FailsFast, read_toml
 from blockcite.runtime.task import DEFAULT_CALLS
 from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.untrusted import TextMode
+from blockcite.runtime.urls import is_http_url
 from blockcite.runtime.writing import real_path
 from blockcite.session.labels import read_labels
 from blockcite.session.roles import RoleSettings
@@ -34,6 +36,7 @@ _ADDED_LATER = (56, 100, 43114)
 """Settings from before these chains were built in may give their names to testnets."""
 FILE_NAME = "blockcite.toml"
 MAX_CHAINS = 200
+_SOURCIFY = "https://sourcify.dev/server"
 _ENVIRONMENT = {
     "ETH_RPC_URL": "rpc",
     "BLOCKCITE_RPC": "rpc",
@@ -102,6 +105,12 @@ def _one_or_more(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _switch_or_url(value: object) -> bool | str:
+    if isinstance(value, bool) or (isinstance(value, str) and is_http_url(value)):
+        return value
+    raise ValueError("must be true, false, or a URL that starts with http:// or https://")
+
+
 class Settings(_Table):
     format: Literal[1] = 1
     chain: str | StrictInt | None = None
@@ -113,6 +122,8 @@ class Settings(_Table):
     text: TextMode = "withhold"
     token_lists: Annotated[tuple[Path, ...], Field(max_length=20)] = ()
     labels: Annotated[tuple[Path, ...], BeforeValidator(_one_or_more), Field(max_length=20)] = ()
+    abis: Annotated[tuple[Path, ...], BeforeValidator(_one_or_more), Field(max_length=100)] = ()
+    sourcify: Annotated[bool | str, PlainValidator(_switch_or_url)] = Field(False, repr=False)
     chains: dict[str, dict[str, Any]] = Field(default={}, repr=False, max_length=MAX_CHAINS)
     desk: frozenset[Literal["sql", "sandbox"]] = frozenset()
     """Groups that a role with no `tools` key gets too. It gets `documents` if it has folders."""
@@ -133,9 +144,8 @@ class Settings(_Table):
     @model_validator(mode="after")
     def _paths_are_usable(self) -> Self:
         folders = self.document_folders
-        if any(
-            "\0" in str(path) for path in (self.lock, *self.labels, *self.token_lists, *folders)
-        ):
+        files = (self.lock, *self.labels, *self.token_lists, *self.abis)
+        if any("\0" in str(path) for path in (*files, *folders)):
             raise ValueError("a path cannot hold a NUL")
         for folder in folders:
             try:
@@ -181,6 +191,14 @@ class Settings(_Table):
     @property
     def lock_file(self) -> Path:
         return self.folder / self.lock
+
+    @property
+    def abi_paths(self) -> list[Path]:
+        return [self.folder / path for path in self.abis]
+
+    @property
+    def sourcify_url(self) -> str | None:
+        return _SOURCIFY if self.sourcify is True else self.sourcify or None
 
     def read_labels(self, chains: Collection[Chain]) -> dict[Address, str]:
         return read_labels((self.folder / file for file in self.labels), chains)

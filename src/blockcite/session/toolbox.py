@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from blockcite.evm.rpc.transport import secrets_in
 from blockcite.runtime import Tool
+from blockcite.session.secrets import secrets_of
 from blockcite.session.settings import Settings
 from blockcite.tools import READ_TOOLS
 from blockcite.tools.documents.quote_source import quote_tool
@@ -23,8 +23,7 @@ def built_in_tools(settings: Settings, home: Path) -> list[Tool]:
         _query_tool(settings, home),
         *document_tools(home),
     ]
-    urls = (*settings.rpc, *(url for chain in settings.chain_table().values() for url in chain.rpc))
-    return [*tools, code_tool(tools, home, [secret for url in urls for secret in secrets_in(url)])]
+    return [*tools, code_tool(tools, home, secrets_of(settings, settings.chain_table().values()))]
 
 
 def document_tools(home: Path) -> list[Tool]:
