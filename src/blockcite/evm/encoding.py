@@ -28,6 +28,12 @@ _HEADER_NUMBERS = {
 
 _CALL, _SIGNATURE = ("gas", "to", "value", "input"), ("yParity", "r", "s")
 _DYNAMIC = ("chainId", "nonce", "maxPriorityFeePerGas", "maxFeePerGas", *_CALL, "accessList")
+_FROM_L1 = ("chainId", "requestId", "from")
+_DEPOSIT, _UNSIGNED, _CONTRACT, _RETRY, _TICKET, _INTERNAL = 0x64, 0x65, 0x66, 0x68, 0x69, 0x6A
+_CELO = 0x7B
+# Two types are left out on purpose. The JSON of Polygon's state sync (0x7f) lacks its payload.
+# The tries hold Arbitrum's from before Nitro (0x78) as type 0 and with less gas than its receipt
+# states, so a proof of one would contradict an honest endpoint.
 TRANSACTIONS = {
     0: ("nonce", "gasPrice", *_CALL, "v", "r", "s"),
     1: ("chainId", "nonce", "gasPrice", *_CALL, "accessList", *_SIGNATURE),
@@ -35,7 +41,32 @@ TRANSACTIONS = {
     BLOB: (*_DYNAMIC, "maxFeePerBlobGas", "blobVersionedHashes", *_SIGNATURE),
     4: (*_DYNAMIC, "authorizationList", *_SIGNATURE),
     OP_DEPOSIT: ("sourceHash", "from", "to", "mint", "value", "gas", "isSystemTx", "input"),
+    _CELO: (*_DYNAMIC, "feeCurrency", *_SIGNATURE),
+    # Arbitrum's, none of which is signed
+    _DEPOSIT: (*_FROM_L1, "to", "value"),
+    _UNSIGNED: ("chainId", "from", "nonce", "maxFeePerGas", *_CALL),
+    _CONTRACT: (*_FROM_L1, "maxFeePerGas", *_CALL),
+    _RETRY: (
+        *("chainId", "nonce", "from", "maxFeePerGas", *_CALL),
+        *("ticketId", "refundTo", "maxRefund", "submissionFeeRefund"),
+    ),
+    _TICKET: (
+        *(*_FROM_L1, "l1BaseFee", "depositValue", "maxFeePerGas", "gas", "retryTo", "retryValue"),
+        *("beneficiary", "maxSubmissionFee", "refundTo", "retryData"),
+    ),
+    _INTERNAL: ("chainId", "input"),
 }
+_TRANSACTION_BYTES = {
+    *("to", "from", "input", "sourceHash", "address", "feeCurrency"),
+    *("requestId", "ticketId", "refundTo", "retryTo", "beneficiary", "retryData"),
+}
+
+_ARB_OS, _ARB_RETRYABLE_TX = (0xA4B05).to_bytes(20), (0x6E).to_bytes(20)
+_SUBMIT_RETRYABLE = bytes.fromhex("c9f95d32")
+_SUBMIT_RETRYABLE_WORDS = (
+    *("requestId", "l1BaseFee", "depositValue", "retryValue", "maxFeePerGas", "gas"),
+    *("maxSubmissionFee", "refundTo", "beneficiary", "retryTo"),
+)
 
 
 def encode_header(block: Block) -> bytes | None:
@@ -81,9 +112,9 @@ def encode_transaction(tx: Mapping[str, Any]) -> bytes:
 
 
 def _transaction_field(tx: Mapping[str, Any], name: str) -> object:
+    if name in _TRANSACTION_BYTES:
+        return _bytes(tx.get(name) or "0x")
     match name:
-        case "to" | "from" | "input" | "sourceHash" | "address":
-            return _bytes(tx.get(name) or "0x")
         case "accessList":
             return [[_bytes(e["address"]), [*map(_bytes, e["storageKeys"])]] for e in tx[name]]
         case "blobVersionedHashes":
@@ -98,8 +129,30 @@ def _transaction_field(tx: Mapping[str, Any], name: str) -> object:
     return int(tx.get(name) or "0x0", 16)
 
 
+def named_fields(kind: int, values: Sequence[Any]) -> dict[str, Any]:
+    """A transaction's fields by their JSON names, with those that its type only implies."""
+    tx = dict(zip(TRANSACTIONS[kind], values, strict=True))
+    if kind == _DEPOSIT:
+        tx |= {"gas": b"", "input": b""}
+    elif kind == _INTERNAL:
+        tx |= {"from": _ARB_OS, "to": _ARB_OS, "gas": b"", "value": b""}
+    elif kind == _TICKET:  # its value and call are carried out by a retry
+        tx |= {"to": _ARB_RETRYABLE_TX, "value": b"", "input": _ticket_input(tx)}
+    elif kind == _RETRY:  # this counts the ticket's tries, and gives no created contract's address
+        del tx["nonce"]
+    return tx
+
+
+def _ticket_input(tx: Mapping[str, bytes]) -> bytes:
+    """Nodes show a ticket as a call of `submitRetryable`."""
+    data, offset = tx["retryData"], 32 * (len(_SUBMIT_RETRYABLE_WORDS) + 1)
+    words = [tx[name].rjust(32, b"\0") for name in _SUBMIT_RETRYABLE_WORDS]
+    words += [offset.to_bytes(32), len(data).to_bytes(32)]
+    return b"".join([_SUBMIT_RETRYABLE, *words, data, bytes(-len(data) % 32)])
+
+
 def encode_receipt(receipt: Mapping[str, Any]) -> bytes:
-    status = receipt.get("status")
+    kind, status = int(receipt.get("type") or "0x0", 16), receipt.get("status")
     fields = [
         _bytes(receipt["root"]) if status is None else int(status, 16),
         int(receipt["cumulativeGasUsed"], 16),
@@ -109,9 +162,11 @@ def encode_receipt(receipt: Mapping[str, Any]) -> bytes:
             for log in receipt["logs"]
         ],
     ]
-    if receipt.get("depositReceiptVersion"):
+    if receipt.get("depositReceiptVersion"):  # before Canyon, the root leaves the nonce out
         fields += [int(receipt[name], 16) for name in ("depositNonce", "depositReceiptVersion")]
-    return _typed(int(receipt.get("type") or "0x0", 16), fields)
+    if kind == _CELO and receipt.get("baseFee"):  # in the fee's currency
+        fields.append(int(receipt["baseFee"], 16))
+    return _typed(kind, fields)
 
 
 def untyped(raw: bytes) -> tuple[int, list[Any]]:

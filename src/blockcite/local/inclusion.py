@@ -7,7 +7,7 @@ import rlp
 from eth_keys.datatypes import Signature
 from trie.hexary import HexaryTrie
 
-from blockcite.evm.encoding import TRANSACTIONS, untyped
+from blockcite.evm.encoding import named_fields, untyped
 from blockcite.evm.source import Unprovable
 from blockcite.evm.transactions import OP_DEPOSIT, Authorization, Transaction, minted_by
 from blockcite.evm.values import Address, Block, Log, keccak
@@ -49,11 +49,11 @@ def included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction
 def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction:
     raw = _item(nodes, at, "transactionsRoot", index)
     kind, values = untyped(raw)
-    tx, tx_hash = dict(zip(TRANSACTIONS[kind], values, strict=True)), "0x" + keccak(raw).hex()
+    tx, tx_hash = named_fields(kind, values), "0x" + keccak(raw).hex()
     status, gas, _, logs, *deposit = untyped(_item(nodes, at, "receiptsRoot", index))[1]
     gas_before = untyped(_item(nodes, at, "receiptsRoot", index - 1))[1][1] if index else b""
     gas_used = int.from_bytes(gas) - int.from_bytes(gas_before)
-    sender = Address.of(tx["from"] if kind == OP_DEPOSIT else _signer(kind, values))
+    sender = Address.of(tx["from"] if "from" in tx else _signer(kind, values))
     succeeded = {b"": False, b"\x01": True}.get(status)
     created = None
     if not tx["to"] and succeeded is not False:
@@ -97,8 +97,8 @@ def _item(nodes: Nodes, at: Block, root: str, index: int) -> bytes:
 def _gas_price(tx: dict[str, bytes], at: Block) -> int:
     if "maxFeePerGas" not in tx:
         return int.from_bytes(tx.get("gasPrice", b""))
-    offered = int(at.header["baseFeePerGas"], 16) + int.from_bytes(tx["maxPriorityFeePerGas"])
-    return min(offered, int.from_bytes(tx["maxFeePerGas"]))
+    tip = int.from_bytes(tx.get("maxPriorityFeePerGas", b""))
+    return min(int(at.header["baseFeePerGas"], 16) + tip, int.from_bytes(tx["maxFeePerGas"]))
 
 
 def _signer(kind: int, values: list[Any]) -> bytes:
