@@ -54,6 +54,9 @@ class SettingsHints(Hints):
         found = await sourcify.abis(chain.id, contracts)
         return FoundAbis([*own.catalogs, *found.catalogs], found.unread)
 
+    def has_indexer(self, chain: Chain) -> bool:
+        return indexer_of(chain) is not None
+
     async def internal_moves(self, chain: Chain, tx_hash: str) -> list[Move] | None:
         if not (indexer := self._indexer_for(chain)):
             return None

@@ -59,8 +59,7 @@ def coin_by_receipt(tx: Transaction, chain: Chain, events: Sequence[TokenEvent])
     if _logs_every_move(tx, chain) and (rest := _without_own_value(tx, logged)) is not None:
         return Coin(outer, rest, unsure=unsure)
     if tx.to and tx.to == chain.wrapped:
-        unwraps = (Move(tx.to, e.sender, e.amount) for e in events if e.kind == "unwrap")
-        return Coin(outer, list(unwraps), is_whole=bool(tx.succeeded), unsure=unsure)
+        return Coin(outer, unwraps_in(events), is_whole=bool(tx.succeeded), unsure=unsure)
     is_whole = ran_no_code(tx) or (tx.to is not None and tx.to == chain.native_alias)
     return Coin(outer, _beside_a_trace(tx, chain, logged), is_whole, unsure=unsure)
 
@@ -93,6 +92,11 @@ def coin_as_seen(tx: Transaction, chain: Chain, events: Sequence[TokenEvent]) ->
     rest = _without_own_value(tx, logged) if _logs_every_move(tx, chain) else None
     unsure = tx.sender if tx.minted is None else None
     return Coin(_outer(tx), logged if rest is None else rest, unsure=unsure)
+
+
+def unwraps_in(events: Sequence[TokenEvent]) -> list[Move]:
+    unwraps = (event for event in events if event.kind == "unwrap" and event.amount)
+    return [Move(event.log.address, event.sender, event.amount) for event in unwraps]
 
 
 def net_of(moves: Iterable[Move]) -> Counter[Address]:

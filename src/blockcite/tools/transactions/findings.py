@@ -206,6 +206,7 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
         hints=hints,
         tx=tx,
         coin=coins.coin_by_receipt(tx, chain, events),
+        unwraps=coins.unwraps_in(events),
         fee=0 if tx.fee_token else fee_of(tx, chain).total,
         operations=operations,
         calls=calls,

@@ -37,6 +37,7 @@ class Inquiry:
     tx: Transaction
     coin: Coin
     """As far as the receipt shows it."""
+    unwraps: Sequence[Move]
     fee: int | None
     """What left the sender's balance as its fee, if that is known."""
     operations: Sequence[LoggedOperation]
@@ -128,6 +129,8 @@ class Inquiry:
                 return Inside(indexer_error=error.message)
             if moves is None:
                 return None
+            if not {*self.unwraps}.issubset(moves):  # one that lags says that there were none
+                return Inside(indexer_error="it lacks a move of the coin that the logs show")
             confirmed = await _if_given(self._confirmed(moves, before, after)) if before else None
         return Inside(tuple(moves), "indexer", confirmed)
 

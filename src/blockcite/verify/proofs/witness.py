@@ -21,6 +21,7 @@ _ONLY_TOLD = {
     Basis.TRACED: "no block commits to what happens inside a transaction",
     Basis.SIMULATED: "it comes from a call that was tried, and is in no block",
 }
+_NITRO_GAS_LIMIT = hex(2**50)
 _MAY_BE_UNKNOWN = ("minted", "input", "gas_limit", "authorizations")
 
 
@@ -60,9 +61,10 @@ class Witness(Replay):
         if (claimed := self.transactions.get(tx_hash)) is None:
             raise Unprovable("the report does not hold that transaction")
         real = self._in_its_block(claimed.hash)
-        # A rollup that the settings take for Ethereum still shows by its fee's parts.
+        # A rollup that the settings take for Ethereum shows by its fee's parts, or its header.
+        is_nitro = self.headers[real.block].header["gasLimit"] == _NITRO_GAS_LIMIT
         is_plain = self.chain.evm == "ethereum" and set(claimed.fees) == {"execution"}
-        if with_fee and (real.type == BLOB or not is_plain):
+        if with_fee and (real.type == BLOB or is_nitro or claimed.fee_token or not is_plain):
             raise Unprovable("receipts do not commit to the fees for blobs or for L1")
         skipped = {"has_operator_fee", "l1_gas"} | (set() if with_fee else {"fees", "fee_token"})
         skipped |= {name for name in _MAY_BE_UNKNOWN if getattr(claimed, name) is None}
