@@ -12,7 +12,7 @@ from blockcite.evm.abi.events import SYSTEM_EMITTER, TRANSFER, decode_event
 from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Fault
-from blockcite.evm.transactions import decode_swap, net_changes
+from blockcite.evm.transactions import decode_swap
 from blockcite.evm.values import Log
 from blockcite.local.demo_addresses import ALICE, BOB, SWAP_TX
 from tests.support.anvil import encode

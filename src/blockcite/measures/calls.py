@@ -10,6 +10,7 @@ from blockcite.measures.transactions import InTransaction, outcome
 from blockcite.runtime.facts import Fact, Kind
 
 OperationKind = Literal["safe", "safe_module", "user_operation"]
+_LONGEST_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class CalledFunction(InTransaction):
     @property
     def name(self) -> str:
         return f"function:{self.position}"
+
+    def display(self, say: Say, fact: Fact) -> str:
+        is_long = not fact.text and len(fact.value) > _LONGEST_SHOWN
+        return f"{fact.value.partition('(')[0]}(…)" if is_long else fact.plain
 
     def happening(self, say: Say) -> str:
         names = {"caller": self.caller, "to": self.to}

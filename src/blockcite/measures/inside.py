@@ -56,11 +56,11 @@ class CoinSource(InTransaction):
             "trace": say("is counted, from the node's trace"),
             "indexer": say("is counted on an indexer's word, which the node could not confirm"),
             "checked_indexer": say("is counted from an indexer, where balances confirm it"),
-            "unseen": say("is not known, as there is no trace, so anyone may have got some"),
+            "unseen": say("is not counted, as there is no trace"),
         }.get(fact.value, fact.plain)
 
     def happening(self, say: Say) -> str:
-        return say("the native coin that code moved {value}")
+        return say("any native coin that code passed on {value}")
 
     def cast(self, block: int) -> Recheck:
         return _trace_command(self.tx_hash)

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from blockcite.evm import abi
 from blockcite.evm.abi.codec import decode, decode_call
 from blockcite.evm.abi.signatures import Signature, parse_signature
 from blockcite.evm.transactions import Transaction
@@ -17,6 +18,7 @@ from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.measures.calls import OperationKind
 from blockcite.tools.transactions.operations import LoggedOperation
 
+TRANSFER_FROM = abi.selector("transferFrom(address,address,uint256)")
 MOST_CALLS = 500
 _DEEPEST = 6
 

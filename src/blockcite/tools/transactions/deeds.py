@@ -10,11 +10,11 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.transactions import DEPOSITS, ZKSYNC_DEPOSIT, Transaction
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.measures.actions import INCOMING, Verb
-from blockcite.tools.transactions.calls import Call
+from blockcite.tools.transactions.calls import TRANSFER_FROM, Call
 from blockcite.tools.transactions.coin import Coin, sinks_of
 from blockcite.tools.transactions.flows import COIN, Flow, Good, net_changes, shares
 from blockcite.tools.transactions.operations import LoggedOperation
-from blockcite.tools.transactions.token_events import TRANSFER_FROM, TokenEvent
+from blockcite.tools.transactions.token_events import TokenEvent
 from blockcite.tools.transactions.verbs import Known, with_verbs
 
 MOST_ACTORS = 20
@@ -82,7 +82,9 @@ class Scene:
 
 
 def deeds_of(scene: Scene) -> list[Deed]:
-    if scene.tx.type in (*DEPOSITS, ZKSYNC_DEPOSIT) and (arrivals := list(_arrivals(scene))):
+    # Polygon's deposits come from the zero address.
+    is_deposit = scene.tx.type in (*DEPOSITS, ZKSYNC_DEPOSIT) or scene.tx.sender == ZERO_ADDRESS
+    if is_deposit and (arrivals := list(_arrivals(scene))):
         return arrivals
     actors = scene.actors[:MOST_ACTORS]
     deeds = [deed for actor in actors for deed in _Doings(scene, actor).deeds()]
@@ -115,14 +117,19 @@ class _Doings:
         gave = {good: -change for good, change in self._rest.items() if change < 0}
         got = {good: change for good, change in self._rest.items() if change > 0}
         if named and not (gave and got and self._scene.trades):
-            named[0].gave, named[0].got = gave, got
-            rest = []
+            if {Verb.BORROWED, Verb.REPAID} & {deed.verb for deed in named}:
+                gave, got = map(self._without_debt_tokens, (gave, got))
+            named[0].gave, named[0].got, rest = gave, got, list[Deed]()
             named[0].is_coin_at_most = COIN in gave and not self._is_coin_known
         else:
             rest = list(self._told_plainly(gave, got))
             for deed in rest:
                 deed.is_coin_at_most = not self._is_coin_known
         return [*plain, *named, *rest]
+
+    def _without_debt_tokens(self, goods: Goods) -> Goods:
+        """A lender may count a debt in a token that it mints, which is then no gain."""
+        return {g: n for g, n in goods.items() if ZERO_ADDRESS not in self._scene.net.get(g, ())}
 
     def _take(self, flow: Flow) -> None:
         self._unused.remove(flow)
@@ -170,6 +177,8 @@ class _Doings:
             for flow in self._unused
             if flow.amount in amounts and not flow.good.is_nft and flow[is_incoming] in ends
         ]
+        if event.name in ("Mint", "Burn"):  # a token may log these of itself
+            flows = [flow for flow in flows if flow.good.token != event.log.address]
         # A debt's token is minted beside the loan, and in the same amount.
         flows.sort(key=lambda x: (x.good.token not in parties, ZERO_ADDRESS in x[:2]))
         if verb is Verb.BRIDGED and not flows:  # a fee comes off the amount that it logs
@@ -268,7 +277,7 @@ def _unseen_coin(scene: Scene) -> Iterator[Deed]:
 
 def _arrivals(scene: Scene) -> Iterator[Deed]:
     """A deposit's sender may be a bridge, so it is told by who ends up with what it brought."""
-    sinks = sinks_of(scene.chain)
+    sinks = {*sinks_of(scene.chain), scene.chain.native_alias}
     for good, net in scene.net.items():
         if all(change > 0 or holder in sinks for holder, change in net.items()):
             gains = ((holder, change) for holder, change in net.items() if holder not in sinks)
@@ -287,10 +296,18 @@ def _customers(scene: Scene) -> list[Address]:
 def _largest(scene: Scene) -> Iterator[Deed]:
     """Where the sender's own holdings did not change, the transfers that carry most."""
     flows = [flow for flow in scene.moved if flow.good != COIN or scene.coin.is_whole]
+    # Where one gave and one got, all others only passed it on.
+    direct = {g: net for g, net in scene.net.items() if len(net) == 2 and not sum(net.values())}
+    flows = [flow for flow in flows if flow.good not in direct]
+    for good, net in direct.items():
+        giver, taker = sorted(net, key=net.__getitem__)
+        flows.append(Flow(giver, taker, good, net[taker]))
     parts = shares([(flow.good.token, flow.amount) for flow in flows])
     for at in sorted(range(len(flows)), key=lambda at: -parts[at])[:_FEW]:
         sender, recipient, good, amount = flows[at]
         if sender == ZERO_ADDRESS:
             yield Deed(recipient, Verb.MINTED, {good: amount})
+        elif recipient == ZERO_ADDRESS and good != COIN:
+            yield Deed(sender, Verb.BURNED, {good: amount})
         else:
             yield Deed(scene.actors[0], Verb.MOVED, {good: amount}, recipient, sender)

@@ -30,12 +30,12 @@ from blockcite.measures.transactions import (
 from blockcite.runtime import Fact
 from blockcite.runtime.facts import Value
 from blockcite.runtime.provenance import Basis, Included
+from blockcite.tools.transactions.calls import TRANSFER_FROM
 from blockcite.tools.transactions.coin import ran_no_code
 from blockcite.tools.transactions.decoder import name_of, with_values
 from blockcite.tools.transactions.deeds import Deed
 from blockcite.tools.transactions.findings import Findings
 from blockcite.tools.transactions.flows import COIN, Good
-from blockcite.tools.transactions.token_events import TRANSFER_FROM
 from blockcite.tools.transactions.verbs import control_changes
 
 MOST_DEEDS, MOST_GOODS, MOST_CHANGES = 10, 4, 10

@@ -14,6 +14,7 @@ from blockcite.evm.transactions import Move, Swap, Transaction, decode_swap
 from blockcite.evm.values import Address, Block, Log
 from blockcite.tools.transactions import coin as coins
 from blockcite.tools.transactions import rows
+from blockcite.tools.transactions.approvals import with_approvals_told_apart
 from blockcite.tools.transactions.calls import Call, inner_calls, own_call
 from blockcite.tools.transactions.decoder import Decoder
 from blockcite.tools.transactions.deeds import Deed, Scene, deeds_of
@@ -197,7 +198,10 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
     tx, chain = await reader.unconfirmed(tx_hash), reader.chain
     operations = operations_of(tx)
     calls = [*filter(None, [own_call(tx)]), *inner_calls(tx, operations)]
-    events = standard_events(tx, chain) if means.is_early else token_events(tx, chain, calls)
+    if means.is_early:
+        events = standard_events(tx, chain)
+    else:
+        events = with_approvals_told_apart(token_events(tx, chain), tx, calls)
     swaps = [swap for log in tx.logs if (swap := decode_swap(log))]
     listed = {event.log.position for event in events}
     ours = [(log, built_in().event(log)) for log in tx.logs if log.position not in listed]

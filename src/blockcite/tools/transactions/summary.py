@@ -1,6 +1,7 @@
 """A transaction in a few sentences, made from its facts alone, so that `verify` makes them too."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 from typing import NamedTuple, TypeVar
 
@@ -34,7 +35,7 @@ class Said(NamedTuple):
 
 class Summary:
     def __init__(self, language: Language, tx: str, facts: Sequence[Said]) -> None:
-        self._language, self._say, self._tx, self._facts = language, speaker(language), tx, facts
+        self._language, self.say, self._tx, self._facts = language, speaker(language), tx, facts
         self._fields = {m.field: said for m, said in self._of(TransactionField)}
         accounts = (operation.account for operation, _ in self._of(Operation))
         self._actors = {*accounts, *(s.value for f, s in self._fields.items() if f == "sender")}
@@ -42,7 +43,7 @@ class Summary:
     def in_short(self) -> Iterator[str]:
         """How it ended, and what it did."""
         if "sender" not in self._fields:
-            yield self._say("Transaction {tx} could not be read.", tx=self._tx)
+            yield self.say("Transaction {tx} could not be read.", tx=self._tx)
             return
         yield from self._outcome()
         yield from self._actions()
@@ -52,7 +53,7 @@ class Summary:
         yield from self._stated(DelegateNow)
         yield from self._warnings()
         yield from self._stated(CoinSource)
-        yield from self._stated(CalledFunction)
+        yield from self._functions()
 
     def in_full(self) -> Iterator[str]:
         yield from self.in_short()
@@ -60,7 +61,7 @@ class Summary:
             yield from self._costs()
             yield from self._net_changes()
         if self._of(LeftOut):
-            yield self._say("It did more than is listed here, which was cut for length.")
+            yield self.say("It did more than is listed here, which was cut for length.")
 
     def _of(self, kind: type[M]) -> list[tuple[M, Said]]:
         return [(said.measure, said) for said in self._facts if isinstance(said.measure, kind)]
@@ -74,21 +75,21 @@ class Summary:
 
     def _marked(self, said: Said) -> str:
         if Flag.IMITATES_KNOWN_SYMBOL in getattr(said.measure, "flags", ()):
-            return self._say("{amount} (which imitates a trusted token)", amount=said.printed)
+            return self.say("{amount} (which imitates a trusted token)", amount=said.printed)
         return said.printed
 
     def _some(self, sentences: Sequence[str]) -> Iterator[str]:
         yield from sentences[:_MOST_OF_A_KIND]
         if sentences[_MOST_OF_A_KIND:]:
-            yield self._say("The evidence has more of these.")
+            yield self.say("The evidence has more of these.")
 
     def _stated(self, kind: type[InTransaction]) -> Iterator[str]:
         yield from self._some(
-            [self._with_value(m.happening(self._say), s) for m, s in self._of(kind)]
+            [self._with_value(m.happening(self.say), s) for m, s in self._of(kind)]
         )
 
     def _outcome(self) -> Iterator[str]:
-        say, names = self._say, {str(name): said.printed for name, said in self._fields.items()}
+        say, names = self.say, {str(name): said.printed for name, said in self._fields.items()}
         if "status" in names and "block" in names:
             yield say("Transaction {tx} {status} in block {block}.", tx=self._tx, **names)
         else:
@@ -114,28 +115,49 @@ class Summary:
     def _side(self, parts: Sequence[tuple[Action, Said]], side: str) -> str:
         own = [(action, said) for action, said in parts if action.side == side]
         text = listed(self._language, (self._marked(said) for _, said in own))
-        return self._say("{some} and more", some=text) if own and own[0][0].has_more else text
+        return self.say("{some} and more", some=text) if own and own[0][0].has_more else text
 
     def _action(self, action: Action, main: str, gave: str, got: str) -> str:
-        say = self._say
-        if action.verb is Verb.SWAPPED and got:
-            clause = say("{a} swapped {what} for {got}", a=action.actor, what=main, got=got)
-            if action.beneficiary:
-                return say("{claim}, which went to {who}", claim=clause, who=action.beneficiary)
-            return clause
-        clause = action.clause(say, main)
-        if gave:
-            clause = say(
-                "{claim}, and {who} gave {what}", claim=clause, who=action.actor, what=gave
-            )
-        if got:
-            clause = say("{claim}, and got {what}", claim=clause, what=got)
+        say = self.say
+        if action.verb is Verb.SWAPPED:
+            return self._swap(action, main, got)
+        clause, who = action.clause(say, main), action.actor
+        if gave and action.verb in (Verb.MINTED, Verb.BRIDGED_IN):
+            clause = say("{claim}, and {who} gave {what}", claim=clause, who=who, what=gave)
+        elif gave:
+            clause = say("{claim}, and gave {what}", claim=clause, what=gave)
+        return say("{claim}, and got {what}", claim=clause, what=got) if got else clause
+
+    def _swap(self, action: Action, gave: str, got: str) -> str:
+        say, names = self.say, {"a": action.actor, "what": gave}
+        if not got:
+            return say("{a} swapped {what}, and the transfers seen do not show for what", **names)
+        clause = say("{a} swapped {what} for {got}", got=got, **names)
+        if action.beneficiary:
+            return say("{claim}, which went to {who}", claim=clause, who=action.beneficiary)
         return clause
+
+    def _functions(self) -> Iterator[str]:
+        """Calls inside that share their caller and their contract share a sentence."""
+        say, inner = self.say, dict[CalledFunction, dict[str, str]]()
+        for called, said in self._of(CalledFunction):
+            alike = replace(called, position=min(called.position, 1))
+            inner.setdefault(alike, {}).setdefault(said.value, said.printed)
+        yield from self._some(
+            [
+                self._sentence(
+                    called.happening(say).replace("{value}", listed(self._language, names.values()))
+                )
+                for called, names in inner.items()
+            ]
+        )
+        if "to" in self._fields and not (inner or self._of(Action)):
+            yield say("It went to {to}.", to=self._fields["to"].printed)
 
     def _approvals(self) -> Iterator[str]:
         """Those that someone chose to give or to end. A router's own are only its plumbing."""
         chosen = [
-            self._with_value(event.approving(self._say), said)
+            self._with_value(event.approving(self.say), said)
             for event, said in self._of(LoggedEvent)
             if event.event in ("approval", "operator", "nft_approval")
             if event.sender in self._actors or event.is_permit
@@ -150,7 +172,7 @@ class Summary:
         )
         has_other_business = any(not action.flags for action, _ in self._of(Action))
         for event in islice(planted, 0 if has_other_business else 1):
-            yield self._say(
+            yield self.say(
                 "Beware: it logs an empty transfer from {a} to {b}, and {a} did not send the "
                 "transaction. Anyone can do that, to plant an address in a history.",
                 a=event.sender,
@@ -158,7 +180,7 @@ class Summary:
             )
 
     def _costs(self) -> Iterator[str]:
-        say, sender = self._say, self._fields["sender"].printed
+        say, sender = self.say, self._fields["sender"].printed
         paid = {payment.purpose: (payment, said) for payment, said in self._of(Payment)}
         for purpose in ("minted", "unmoved_value"):
             if purpose in paid:
@@ -183,8 +205,8 @@ class Summary:
             by_holder.setdefault(change.holder, []).append(self._marked(said))
         for who, amounts in islice(by_holder.items(), _MOST_HOLDERS):
             amount = listed(self._language, amounts)
-            yield self._say(
+            yield self.say(
                 "The transfers seen give {who} a net change of {amount}.", who=who, amount=amount
             )
         if len(by_holder) > _MOST_HOLDERS:
-            yield self._say("The evidence has more of these.")
+            yield self.say("The evidence has more of these.")

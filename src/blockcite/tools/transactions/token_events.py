@@ -1,6 +1,6 @@
-"""A receipt's transfers and approvals, each named for what it is."""
+"""A receipt's transfers and approvals, by the shape of their logs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from blockcite.evm import abi
@@ -11,7 +11,6 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.protocols import permit2
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import ZERO_ADDRESS, Address, Log
-from blockcite.tools.transactions.calls import Call
 
 FUNGIBLE = ("erc20", "wrap", "unwrap")
 _UNLIMITED = 2**255
@@ -20,26 +19,6 @@ _PARTIES = "address indexed, address indexed, address indexed"
 _SINGLE = parse_signature(f"TransferSingle({_PARTIES}, uint256, uint256)", "event")
 _BATCH = parse_signature(f"TransferBatch({_PARTIES}, uint256[], uint256[])", "event")
 _SAFE_RECEIVED = abi.topic("SafeReceived(address,uint256)")
-TRANSFER_FROM = abi.selector("transferFrom(address,address,uint256)")
-_APPROVING = [
-    abi.selector(f"{name}(address,uint256)")
-    for name in ("approve", "increaseAllowance", "decreaseAllowance", "increaseApproval")
-]
-_SIGNED = "uint8,bytes32,bytes32"
-_PERMITS = [
-    abi.selector(signature)
-    for signature in (
-        f"permit(address,address,uint256,uint256,{_SIGNED})",
-        f"permit(address,address,uint256,uint256,bool,{_SIGNED})",  # DAI's
-        "permit(address,address,uint256,uint256,bytes)",
-        f"selfPermit(address,uint256,uint256,{_SIGNED})",
-        f"selfPermitIfNecessary(address,uint256,uint256,{_SIGNED})",
-        f"selfPermitAllowed(address,uint256,uint256,{_SIGNED})",
-        f"selfPermitAllowedIfNecessary(address,uint256,uint256,{_SIGNED})",
-        f"supplyWithPermit(address,uint256,address,uint16,uint256,{_SIGNED})",
-        f"repayWithPermit(address,uint256,uint256,address,uint256,{_SIGNED})",
-    )
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,11 +53,11 @@ def standard_events(tx: Transaction, chain: Chain) -> list[TokenEvent]:
     return [event for log in tx.logs if (event := _standard(log, chain))]
 
 
-def token_events(tx: Transaction, chain: Chain, calls: Sequence[Call]) -> list[TokenEvent]:
+def token_events(tx: Transaction, chain: Chain) -> list[TokenEvent]:
     events = []
     for log in tx.logs:
         events += [event] if (event := _standard(log, chain)) else list(_others(log))
-    return _with_approvals_told_apart(events, tx, [call for call in calls if call.has_stood])
+    return events
 
 
 def _standard(log: Log, chain: Chain) -> TokenEvent | None:
@@ -118,40 +97,3 @@ def _items(log: Log) -> list[tuple[int, int]]:
             pairs = zip(items, amounts, strict=True)
             return [(i, n) for i, n in pairs if isinstance(i, int) and isinstance(n, int)]
     return []
-
-
-def _with_approvals_told_apart(
-    events: list[TokenEvent], tx: Transaction, calls: Sequence[Call]
-) -> list[TokenEvent]:
-    """Many tokens log an Approval when a spender uses one, just before or after the Transfer."""
-    outgoing = {(e.log.position, e.token, e.sender) for e in events if e.kind == "erc20"}
-    approved = {
-        (call.to, call.caller, abi.address(call.data[4:36]))
-        for call in calls
-        if call.data[:4] in _APPROVING
-    }
-    spent = {
-        (call.to, abi.address(call.data[4:36]), call.caller)
-        for call in calls
-        if call.data[:4] == TRANSFER_FROM
-    }
-    data = tx.input or b""
-    has_permit, seen = any(selector in data for selector in _PERMITS), set()
-
-    def told_apart(event: TokenEvent) -> TokenEvent:
-        key, at = (event.token, event.sender, event.recipient), event.log.position
-        is_first = key not in seen
-        seen.add(key)
-        is_beside = any((at + step, event.token, event.sender) in outgoing for step in (-1, 1))
-        if key in approved and (is_first or not is_beside):
-            return event
-        # A contract that approves in the course of the call is seldom named beside the token.
-        is_named = event.sender == tx.sender or event.sender.word in data
-        is_signed = has_permit and is_first and is_named and event.sender != tx.to
-        if is_signed and (event.amount == 2**256 - 1 or abi.word(event.amount) in data):
-            return replace(event, is_permit=True) if event.amount or not is_beside else event
-        if not is_beside:
-            return event
-        return replace(event, kind="allowance_left" if key in spent else "allowance_logged")
-
-    return [told_apart(e) if e.kind == "approval" and not e.keeper else e for e in events]
