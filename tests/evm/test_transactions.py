@@ -8,13 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blockcite.evm.abi import topic
-from blockcite.evm.abi.events import SYSTEM_EMITTER, TRANSFER, decode_event
+from blockcite.evm.abi.events import SYSTEM_EMITTER, TRANSFER
 from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Fault
 from blockcite.evm.transactions import decode_swap
 from blockcite.evm.values import Log
 from blockcite.local.demo_addresses import ALICE, BOB, SWAP_TX
+from blockcite.tools.transactions.coin import coin_by_receipt
+from blockcite.tools.transactions.flows import flows_of, net_changes
+from blockcite.tools.transactions.token_events import token_events
 from tests.support.anvil import encode
 
 RECORDED = Path(__file__).parents[3] / "shared/recorded"
@@ -32,8 +35,10 @@ def with_receipt(receipt):
     return wire.transaction(sent, receipt)
 
 
-def events_of(tx):
-    return [event for log in tx.logs if (event := decode_event(log, MAINNET))]
+def net_of(tx):
+    events = token_events(tx, MAINNET)
+    net = net_changes(flows_of(coin_by_receipt(tx, MAINNET, events), events))
+    return {(who, good.token): n for (who, good), n in net.items() if int(who, 16)}
 
 
 @recorded
@@ -44,7 +49,7 @@ def test_a_mainnet_blocks_swaps_agree_with_its_transfers():
     assert sum(tx.gas_used for tx in txs) == int(block["gasUsed"], 16)
     assert sum(len(tx.logs) for tx in txs) == 463
     for tx in txs:
-        net, swaps = net_changes(tx, events_of(tx)), list(filter(None, map(decode_swap, tx.logs)))
+        net, swaps = net_of(tx), list(filter(None, map(decode_swap, tx.logs)))
         if len(swaps) == 1 and swaps[0].version != "V4":
             moved = {n for (who, _), n in net.items() if who == swaps[0].log.address}
             assert moved & set(swaps[0].taken), tx.hash
@@ -73,14 +78,14 @@ def test_op_stack_fees_and_a_failed_deposit():
     tx = wire.transaction(SENT, RECEIPT | {"l1Fee": "0x7", "operatorFeeScalar": "0x1"})
     assert (tx.fees, tx.has_operator_fee) == ({"execution": 6, "l1": 7}, True)
     tx = wire.transaction(SENT | {"type": "0x7e", "mint": "0x9"}, RECEIPT | {"status": "0x0"})
-    assert (tx.fees, net_changes(tx, [])) == ({"execution": 0}, {(ALICE, None): 9})
+    assert (tx.fees, net_of(tx)) == ({"execution": 0}, {(ALICE, None): 9})
 
 
 def test_a_value_that_the_protocol_logs_counts_once():
     topics = ["0x" + word.hex() for word in (TRANSFER, ALICE.word, BOB.word)]
     log = {"address": SYSTEM_EMITTER, "topics": topics, "data": f"0x{5:064x}", "logIndex": "0x0"}
     tx = wire.transaction(SENT, RECEIPT | {"logs": [PLACE | log]})
-    assert net_changes(tx, events_of(tx)) == {(ALICE, None): -5, (BOB, None): 5}
+    assert net_of(tx) == {(ALICE, None): -5, (BOB, None): 5}
 
 
 def test_v4_amounts_are_turned_to_the_pools_side():
@@ -92,7 +97,7 @@ def test_v4_amounts_are_turned_to_the_pools_side():
 
 
 @given(
-    st.sampled_from([*SENT, *RECEIPT, "l1Fee", "mint", "contractAddress"]),
+    st.sampled_from([*SENT, *RECEIPT, "l1Fee", "mint", "contractAddress", "gas", "feeCurrency"]),
     st.sampled_from([None, 1, "", "0x", "0x3", "0x7e", [], [None], [{}], {}]) | st.text(),
 )
 def test_a_malformed_field_is_a_fault_and_never_a_crash(key, value):

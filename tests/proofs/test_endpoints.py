@@ -143,7 +143,7 @@ def test_a_chain_with_another_evm_proves_balances_but_no_calls(anvil, world):
 def test_a_rollups_fee_is_no_forgery_where_the_settings_say_ethereum(anvil, world):
     with proxy(anvil.url, receipt(l1Fee="0x9")) as front:
         report = proven(front.url, explain(world.sent))
-    assert set(gaps(report)) == {"fee", "fee:l1"}
+    assert set(gaps(report)) == {"fee", "fee:execution", "fee:l1"}
     assert_agree(report, 0)
 
 

@@ -121,7 +121,10 @@ def test_transactions_of_each_type(anvil, world):
         anvil.transact(to=world.token, data="0xdeadbeef"),
     ]
     assert [int(receipt["type"], 16) for receipt in receipts[:4]] == [0, 1, 2, 4]
-    assert {"created", "fee"} <= set(assert_proven(anvil, *map(explain, receipts)))
+    assert {"created", "fee"} <= set(assert_proven(anvil, *map(explain, receipts[:5])))
+    failed = proven(anvil.url, *map(explain, receipts[5:]))
+    assert set(gaps(failed)) == {"failure"}
+    assert_agree(failed, 0)
 
 
 def test_transactions_that_share_a_block(anvil, world):

@@ -49,7 +49,8 @@ def test_a_swap_on_uniswaps_own_pair(anvil, explain):
     taken = dict(zip(swap["tokens"], (side["amount"] for side in swap["taken"]), strict=True))
     assert (swap["version"], taken) == ("V2", {a: "200", b: "-1"})
     assert net(data) == {(pair, b): "-1", (me, b): "1"}
-    assert data["left_out"]["undecoded"] == 1  # Sync
+    assert [row["event"] for row in data["decoded"]] == ["Sync(uint112 reserve0, uint112 reserve1)"]
+    assert data["left_out"]["undecoded"] == 0
     arguments = {"chain_id": LOCAL, "tx_hash": receipt["transactionHash"]}
     report = report_of("explain_transaction", arguments, rpc=anvil.url)
     anvil.rpc("anvil_mine", 2)

@@ -9,7 +9,7 @@ from blockcite.evm.values import Address
 
 MAX_REVERT_DATA = 4096
 
-Cause = Literal["revert", "out_of_gas", "invalid_opcode", "other"]
+Cause = Literal["revert", "out_of_gas", "invalid_opcode", "too_little_coin", "other"]
 Teller = Literal["trace", "indexer", "replay"]
 """Who can tell of the inside: a node's trace, an indexer, or the call made again."""
 

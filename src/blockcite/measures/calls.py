@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from blockcite.evm.assets import Asset
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.language import Say
+from blockcite.measures.base import AssetAmount
 from blockcite.measures.cast import Recheck, Take
 from blockcite.measures.transactions import InTransaction, outcome
 from blockcite.runtime.facts import Fact, Kind
@@ -15,7 +17,7 @@ _LONGEST_SHOWN = 50
 
 @dataclass(frozen=True)
 class CalledFunction(InTransaction):
-    """Its value is a signature, or the selector where none is known."""
+    """Its value is a signature, a failed call with its arguments, or else a bare selector."""
 
     id = "function"
     value_kind = Kind.ID
@@ -31,7 +33,8 @@ class CalledFunction(InTransaction):
         return f"function:{self.position}"
 
     def display(self, say: Say, fact: Fact) -> str:
-        is_long = not fact.text and len(fact.value) > _LONGEST_SHOWN
+        has_values = "=" in fact.value
+        is_long = not (fact.text or has_values) and len(fact.value) > _LONGEST_SHOWN
         return f"{fact.value.partition('(')[0]}(…)" if is_long else fact.plain
 
     def happening(self, say: Say) -> str:
@@ -45,6 +48,22 @@ class CalledFunction(InTransaction):
 
     def cast(self, block: int) -> Recheck:
         return Recheck([("tx", self.tx_hash, "input")], Take.SOURCE)
+
+
+@dataclass(frozen=True)
+class FailedPayment(InTransaction, AssetAmount):
+    id = "failed_payment"
+    position: int
+    caller: Address
+    to: Address
+    asset: Asset
+
+    @property
+    def name(self) -> str:
+        return f"unpaid:{self.position}"
+
+    def happening(self, say: Say) -> str:
+        return say("{a} was to pay {value} to {b}, and did not", a=self.caller, b=self.to)
 
 
 @dataclass(frozen=True)

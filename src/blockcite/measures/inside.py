@@ -13,7 +13,14 @@ from blockcite.measures.transactions import InTransaction, ToldBy, by_whose_word
 from blockcite.runtime.facts import Fact, Kind
 
 ReasonKind = Literal[
-    "reason", "panic", "custom_error", "out_of_gas", "invalid_opcode", "no_reason", "other"
+    "reason",
+    "panic",
+    "custom_error",
+    "no_reason",
+    "out_of_gas",
+    "invalid_opcode",
+    "too_little_coin",
+    "other",
 ]
 ReasonSource = Literal["trace", "replay", "log", "receipt"]
 
@@ -95,6 +102,7 @@ class FailureReason(InTransaction):
             "custom_error": say("the error {text}", text=fact.plain),
             "out_of_gas": say("no gas left (out of gas)"),
             "invalid_opcode": say("an invalid opcode"),
+            "too_little_coin": say("too low a balance for the coin that it was to send"),
             "no_reason": say("no reason given"),
         }.get(self.kind, say("a fault in the EVM"))
 

@@ -15,6 +15,7 @@ _SENDS_NOTHING = ("delegatecall", "callcode", "staticcall")
 _CAUSES: dict[Cause, str] = {
     "out_of_gas": r"out ?of ?gas|\boog\b|memory(limit)?oog",
     "invalid_opcode": r"(invalid|bad|undefined) ?(fe)? ?(opcode|instruction)|opcodenotfound",
+    "too_little_coin": r"insufficient (balance|funds)|out ?of ?funds",
     "revert": r"revert",
 }
 
@@ -108,9 +109,9 @@ async def try_call(node: Node, message: Message, number: int) -> Halt | None:
     try:
         await node.endpoint.request("eth_call", call, hex(number), attempts=1)
     except Fault as fault:
-        if fault.kind is not Kind.REVERT:
-            raise
         cause = "revert" if fault.data else _cause(fault.words)
+        if fault.kind is not Kind.REVERT and cause != "too_little_coin":
+            raise
         # A node may give the reason in its message alone.
         is_withheld = not fault.data and re.search(r"reverted: +(?!0x$)\S", fault.words)
         has_data = cause == "revert" and not is_withheld

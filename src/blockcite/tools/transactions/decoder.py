@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Any
 
 from blockcite.evm.abi.catalog import Catalog, Decoded, built_in
-from blockcite.evm.abi.codec import Leaf, leaves
+from blockcite.evm.abi.codec import Leaf, leaves, plain
 from blockcite.evm.abi.signatures import Signature
 from blockcite.evm.values import Log
 from blockcite.runtime.untrusted import Untrusted
@@ -12,6 +13,7 @@ from blockcite.runtime.untrusted import Untrusted
 MOST_FOREIGN = 30
 _MOST_VALUES = 12
 _LONGEST = 1000
+_LONGEST_LISTED = 1024
 
 Name = str | Untrusted
 """Our own words, or a stranger's text if any part of it is."""
@@ -45,6 +47,11 @@ def name_of(decoded: Decoded, text: str | None = None) -> Name:
     """Its canonical signature, or another `text` that is made of its names."""
     text = text or decoded.signature.canonical
     return text if decoded.is_ours else Untrusted.of(text, limit=_LONGEST)
+
+
+def values_of(decoded: Decoded, data: bytes) -> list[Any] | None:
+    """For a tool's `data`. None if they were decoded from too much to list."""
+    return [*map(plain, decoded.values)] if len(data) <= _LONGEST_LISTED else None
 
 
 def with_values(decoded: Decoded) -> Name:

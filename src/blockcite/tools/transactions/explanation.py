@@ -1,7 +1,7 @@
 """The `data` of `explain_transaction`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from blockcite.evm.abi.catalog import Decoded
 from blockcite.evm.chains import NATIVE_DECIMALS
@@ -12,7 +12,7 @@ from blockcite.measures.inside import ReasonKind, ReasonSource
 from blockcite.measures.transactions import ToldBy
 from blockcite.runtime.untrusted import Untrusted
 from blockcite.tools.transactions.calls import Call
-from blockcite.tools.transactions.decoder import Name, name_of
+from blockcite.tools.transactions.decoder import Name, name_of, values_of
 from blockcite.tools.transactions.delegations import DelegationRow
 from blockcite.tools.transactions.findings import Findings
 from blockcite.tools.transactions.other_logs import DecodedRow, UndecodedRow, decoded_row
@@ -34,6 +34,7 @@ class CallRow:
     value: Amount
     selector: str | None
     function: Name | None
+    arguments: list[Any] | None
     succeeded: bool | None
     """As its operation did, or else the transaction."""
 
@@ -58,6 +59,7 @@ class Explanation:
     created: Address | None
     selector: str | None
     function: Name | None
+    arguments: list[Any] | None
     revert_reason: Untrusted | None
     revert_kind: ReasonKind | None
     revert_source: ReasonSource | None
@@ -99,6 +101,7 @@ def explanation(found: Findings, summary: str) -> Explanation:
         created=tx.created,
         selector="0x" + tx.selector.hex() if tx.selector else None,
         function=name_of(own) if own else None,
+        arguments=values_of(own, tx.input or b"") if own else None,
         revert_reason=first.text if first else None,
         revert_kind=first.kind if first else None,
         revert_source=first.source if first else None,
@@ -132,6 +135,7 @@ def _call_row(call: Call, decoded: Decoded | None, succeeded: bool | None) -> Ca
         value=_coins(call.value),
         selector=f"0x{call.data[:4].hex()}" if len(call.data) >= 4 else None,
         function=name_of(decoded) if decoded else None,
+        arguments=values_of(decoded, call.data) if decoded else None,
         succeeded=call.operation.succeeded if call.operation else succeeded,
     )
 

@@ -1,9 +1,10 @@
 """A transaction's findings as facts, the most telling first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from blockcite.evm import abi
+from blockcite.evm.abi.catalog import Decoded
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
 from blockcite.evm.values import ZERO_ADDRESS, iso_time
@@ -12,6 +13,7 @@ from blockcite.measures.calls import (
     CalledFunction,
     DelegateNow,
     Delegation,
+    FailedPayment,
     LeftOut,
     Operation,
     OtherLog,
@@ -30,9 +32,9 @@ from blockcite.measures.transactions import (
 from blockcite.runtime import Fact
 from blockcite.runtime.facts import Value
 from blockcite.runtime.provenance import Basis, Included
-from blockcite.tools.transactions.calls import TRANSFER_FROM
+from blockcite.tools.transactions.calls import TRANSFER_FROM, Call
 from blockcite.tools.transactions.coin import ran_no_code
-from blockcite.tools.transactions.decoder import name_of, with_values
+from blockcite.tools.transactions.decoder import Name, name_of, with_values
 from blockcite.tools.transactions.deeds import Deed
 from blockcite.tools.transactions.findings import Findings
 from blockcite.tools.transactions.flows import COIN, Good
@@ -46,7 +48,22 @@ Reading = tuple[OfTransaction, Value]
 
 def facts_of(found: Findings) -> list[Fact]:
     """Without those on a token or a pool that could not be read."""
-    groups = (_outline, _payments, _failures, _actions, _calls, _coin, _logs, _net, _swaps, _events)
+    groups: Sequence[Callable[[Findings], Iterator[Reading]]]
+    groups = (
+        _outline,
+        _payments,
+        _failures,
+        _actions,
+        _calls,
+        _delegations,
+        _coin,
+        _logs,
+        _net,
+        _swaps,
+        _events,
+    )
+    if found.is_early:  # a program in such a report names every fact that it was given
+        groups = (_outline, _payments, _net, _swaps, _events)
     readings = (reading for group in groups for reading in group(found))
     return [_fact(found, *each) for each in readings if _is_read(found, each[0])]
 
@@ -105,7 +122,7 @@ def _payments(found: Findings) -> Iterator[Reading]:
     payments: dict[Purpose, int | None] = {
         "unmoved_value" if tx.succeeded is False and tx.value else "value": tx.value,
         "fee": found.fee.total,
-        "fee:execution": parts["execution"] if len(parts) > 1 else None,
+        "fee:execution": parts["execution"] if len(parts) > 1 and not found.is_early else None,
         "fee:blob": parts.get("blob"),
         "fee:l1": parts.get("l1"),
         "minted": tx.minted or None,
@@ -171,11 +188,27 @@ def _parts(found: Findings, number: int, deed: Deed) -> Iterator[Reading]:
 def _calls(found: Findings) -> Iterator[Reading]:
     tx = found.tx
     for position, (call, decoded) in enumerate(found.functions):
-        if len(call.data) >= 4 and (decoded or position or not ran_no_code(tx)):
-            is_transfer = call.data[:4] in _TRANSFERS and bool(tx.succeeded) and call.has_stood
-            is_silent = is_transfer and not found.events
+        has_stood = bool(tx.succeeded) and call.has_stood
+        is_a_note = not (decoded or position) and has_stood and ran_no_code(tx)
+        if len(call.data) >= 4 and not is_a_note:
+            is_silent = has_stood and call.data[:4] in _TRANSFERS and not found.events
             called = CalledFunction(tx.hash, tx.block, position, call.caller, call.to, is_silent)
-            yield called, name_of(decoded) if decoded else f"0x{call.data[:4].hex()}"
+            yield called, _function(call, decoded, has_stood)
+        if position and call.value and not has_stood:
+            coin = Asset.coin(found.chain)
+            yield FailedPayment(tx.hash, tx.block, position, call.caller, call.to, coin), call.value
+
+
+def _function(call: Call, decoded: Decoded | None, has_stood: bool) -> Name:
+    """One that failed left no log of what it asked for, so that is given, if it is short."""
+    if decoded is None:
+        return f"0x{call.data[:4].hex()}"
+    is_short = len(call.data) <= 4 + 3 * 32
+    return with_values(decoded) if is_short and not has_stood else name_of(decoded)
+
+
+def _delegations(found: Findings) -> Iterator[Reading]:
+    tx = found.tx
     for position, row in enumerate(found.delegations):
         if row.account:
             delegation = Delegation(

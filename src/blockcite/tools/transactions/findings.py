@@ -106,7 +106,7 @@ class Findings:
 
     @cached_property
     def deeds(self) -> list[Deed]:
-        return [] if self.is_early else deeds_of(self.scene)
+        return deeds_of(self.scene)
 
     @cached_property
     def net(self) -> list[tuple[Address, Address | None, int]]:

@@ -9,6 +9,7 @@ from blockcite.evm.hints import Hints
 from blockcite.evm.inside import (
     Failure,
     Frame,
+    Halt,
     Inside,
     Message,
     Teller,
@@ -94,8 +95,11 @@ class Inquiry:
     async def _retried(self) -> list[Failure]:
         async def retry(log_index: int | None, message: Message) -> Failure | None:
             halt = await _if_given(self.reader.try_call(message, self.tx.block - 1))
-            is_withheld = halt is not None and halt.cause == "revert" and halt.data is None
-            return Failure(halt, "replay", log_index) if halt and not is_withheld else None
+            if halt is None or halt == Halt("revert", None):
+                return None
+            # A transaction that was mined could pay its value, whatever it held a block before.
+            is_beside_the_point = log_index is None and halt.cause == "too_little_coin"
+            return None if is_beside_the_point else Failure(halt, "replay", log_index)
 
         wanted = self._messages() if "replay" in self.tellers and self.tx.block else ()
         return list(filter(None, await asyncio.gather(*(retry(*each) for each in wanted))))

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from blockcite.evm.abi.catalog import Decoded
-from blockcite.evm.abi.codec import plain
 from blockcite.evm.values import Address, Log
-from blockcite.tools.transactions.decoder import Name, name_of
+from blockcite.tools.transactions.decoder import Name, name_of, values_of
 
 MAX_DECODED, MAX_UNDECODED = 30, 20
-_LONGEST_DATA = 2048
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,8 @@ def kept_decoded(logs: Sequence[tuple[Log, Decoded]]) -> list[tuple[Log, Decoded
 
 
 def decoded_row(log: Log, decoded: Decoded) -> DecodedRow:
-    values = plain(decoded.values) if len(log.data) <= _LONGEST_DATA else None
-    return DecodedRow(log.position, log.address, name_of(decoded, str(decoded.signature)), values)
+    event = name_of(decoded, str(decoded.signature))
+    return DecodedRow(log.position, log.address, event, values_of(decoded, log.data))
 
 
 def undecoded_rows(logs: Sequence[Log]) -> list[UndecodedRow]:

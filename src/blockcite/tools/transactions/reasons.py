@@ -15,6 +15,12 @@ from blockcite.tools.transactions.inside import MOST_FAILURES
 from blockcite.tools.transactions.operations import LoggedOperation
 
 _PANIC = abi.selector("Panic(uint256)")
+_CAUSES = {
+    "out_of_gas": "out of gas",
+    "invalid_opcode": "invalid opcode",
+    "too_little_coin": "insufficient balance for the value",
+    "other": "a fault in the EVM",
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ def _as_told(failure: Failure, operation: LoggedOperation | None, decoder: Decod
 def _read(halt: Halt, decoder: Decoder) -> tuple[ReasonKind, Name]:
     data = halt.data or b""
     if halt.cause != "revert":
-        return halt.cause, halt.cause.replace("_", " ").replace("other", "a fault in the EVM")
+        return halt.cause, _CAUSES[halt.cause]
     if not data:
         return "no_reason", "no reason given"
     if reason := abi.revert_reason(data):

@@ -9,7 +9,14 @@ from blockcite.evm.flags import Flag
 from blockcite.evm.values import ZERO_ADDRESS
 from blockcite.language import Language, listed, speaker
 from blockcite.measures.actions import Action, ControlChange, Verb
-from blockcite.measures.calls import CalledFunction, DelegateNow, Delegation, LeftOut, Operation
+from blockcite.measures.calls import (
+    CalledFunction,
+    DelegateNow,
+    Delegation,
+    FailedPayment,
+    LeftOut,
+    Operation,
+)
 from blockcite.measures.inside import CoinSource, FailureReason
 from blockcite.measures.transactions import (
     InTransaction,
@@ -96,6 +103,7 @@ class Summary:
             yield say("Whether transaction {tx} succeeded is not known.", tx=self._tx)
         failed = [(m, said) for m, said in self._of(Operation) if said.value == "failed"]
         yield from self._some([self._with_value(m.happening(say), said) for m, said in failed])
+        yield from self._stated(FailedPayment)
         yield from self._stated(FailureReason)
         has_failed = failed or ("status" in names and self._fields["status"].value == "failed")
         if has_failed and not self._of(FailureReason):

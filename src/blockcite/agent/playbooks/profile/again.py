@@ -15,6 +15,8 @@ async def profile_again(report: Report, recorded: Recorded) -> Rebuilt | None:
         return None
     if not len(set(recipe.targets)) == len(recipe.targets) <= MAX_TARGETS:
         return None
+    if any(line.tool == "explain_transaction" and not line.extent for line in report.evidence):
+        return None  # such a line is read again as an early report's, with less than is due
     plan = Plan(recorded.call_all, chain)
     found = await plan.identify([Target(kind_of(each), each) for each in recipe.targets])
     await plan.scan(found, recipe.from_block or 0)
