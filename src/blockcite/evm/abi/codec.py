@@ -148,10 +148,14 @@ def _metered_stream() -> Any:
 
         def __init__(self, data: bytes, allowance: int) -> None:
             super().__init__(data)  # type: ignore[no-untyped-call]
-            self.allowance, self.reach = allowance, 0
+            self.allowance, self.reach, self.last = allowance, 0, b""
 
         def read(self, size: int | None = -1) -> bytes:
             piece = super().read(size)
+            # Only padding may be missing. eth-abi would give what there is of longer bytes.
+            if len(piece) < (size or 0) and len(piece) < int.from_bytes(self.last):
+                raise ValueError("the data ends before the length that it states")
+            self.last = piece[:32]
             self.allowance -= len(piece)
             self.reach = max(self.reach, self.tell())
             if self.allowance < 0:

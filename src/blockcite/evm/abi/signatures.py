@@ -22,8 +22,14 @@ _ELEMENTARY = {
     *(f"bytes{size}" for size in range(1, 33)),
     *(f"{sign}int{bits}" for sign in ("u", "") for bits in range(8, 257, 8)),
 }
-_LOCATIONS = ("memory", "calldata", "payable")
-_MODIFIERS = ("external", "public", "view", "pure", "payable", "virtual", "override", "returns")
+_LOCATIONS = ("memory", "calldata", "storage", "payable")
+_MODIFIERS = (
+    *("external", "public", "view", "pure", "constant", "payable", "nonpayable"),
+    *("virtual", "override", "returns"),
+)
+_COMMENT = re.compile(r"//.*|/\*[^*]*\*/")
+_OVERRIDDEN = re.compile(r"(?<=[)\s])override\s*\([\w\s,.]*\)(?=[\w\s]*returns\b)")
+_OWN_TYPES = "; a contract is address, an enum is uint8, and a struct is its types in brackets"
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,8 @@ def parse_signature(text: str, kind: SignatureKind) -> Signature:
     """Takes `cast`'s form and Solidity's. A `ValueError` says what is wrong."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"is longer than {MAX_LENGTH} characters")
-    pieces = _Pieces(text.strip().removesuffix(";"))
+    declared = _COMMENT.sub(" ", text).partition("{")[0]
+    pieces = _Pieces(_OVERRIDDEN.sub(" ", declared).strip().removesuffix(";"))
     if pieces.peek(1) != "(":
         pieces.skip(kind)
     if not _NAME.fullmatch(name := pieces.take()) or pieces.peek() != "(":
@@ -103,6 +110,8 @@ def parse_signature(text: str, kind: SignatureKind) -> Signature:
     if kind == "function":
         pieces.skip(*_MODIFIERS)
         outputs = pieces.parameters(depth=0) if pieces.peek() == "(" else ()
+    if pieces.peek() == "anonymous":
+        raise ValueError("is anonymous, and so has no topic by which its logs could be found")
     if pieces.peek():
         raise ValueError(f"has {pieces.described()} after its last bracket")
     if sum(each.indexed for each in inputs) > 3:
@@ -160,7 +169,10 @@ class _Pieces:
         base, components = "tuple", self.parameters(depth + 1) if self.peek() == "(" else None
         if components is None:
             if (base := _ALIASES.get(self.peek(), self.peek())) not in _ELEMENTARY:
-                raise ValueError(f"needs a type such as uint256 in place of {self.described()}")
+                advice = _OWN_TYPES if base[:1].isupper() else ""
+                raise ValueError(
+                    f"needs a type such as uint256 in place of {self.described()}{advice}"
+                )
             self.take()
         elif not components:  # any number of them would fit in no data
             raise ValueError("has an empty tuple")
