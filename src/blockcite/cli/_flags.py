@@ -70,6 +70,19 @@ def add_strict_flag(parser: ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 3 if the report is incomplete")
 
 
+def add_csv_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--csv", metavar="FILE", nargs="?", const="-", help="print the evidence as CSV, or save it"
+    )
+
+
+def check_one_prints(args: Namespace) -> None:
+    from blockcite.runtime.errors import UsageError
+
+    if args.csv == "-" and args.json:
+        raise UsageError("--csv and --json cannot both print; save one, with --csv FILE or --out")
+
+
 def add_report_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     add_evidence_flag(parser)

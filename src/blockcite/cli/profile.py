@@ -7,9 +7,11 @@ from pathlib import Path
 
 from blockcite.cli._flags import (
     add_chain_flags,
+    add_csv_flag,
     add_report_flags,
     add_strict_flag,
     block_number,
+    check_one_prints,
     open_session,
 )
 
@@ -30,9 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--since", metavar="BLOCK", type=block_number, help="show what changed after this block"
     )
-    parser.add_argument(
-        "--csv", metavar="FILE", nargs="?", const="-", help="print the evidence as CSV, or save it"
-    )
+    add_csv_flag(parser)
     add_chain_flags(parser)
     add_report_flags(parser)
     add_strict_flag(parser)
@@ -88,8 +88,7 @@ def _pasted(args: Namespace) -> list[str]:
 
     if args.csv and re.search(r"0x[0-9a-fA-F]{40}\W*$", args.csv):  # as in `--csv ADDRESS`
         args.addresses, args.csv = [args.csv, *args.addresses], "-"
-    if args.csv == "-" and args.json:
-        raise UsageError("--csv and --json cannot both print; save one, with --csv FILE or --out")
+    check_one_prints(args)
     if not (args.addresses or args.file):
         raise UsageError("give an address, or a file of them with --from FILE")
     return [each for text in args.addresses for each in as_a_list(text) or [text]]

@@ -74,6 +74,12 @@ def _surface(tools: Sequence["Tool"], role: "Role", args: Namespace) -> int:
         for key, question in _QUESTIONS.items():
             line = f"{question}: {', '.join(now[key]) or 'none'}"
             print(textwrap.fill(line, 96, subsequent_indent="  "))
+        for name, limits in now["reach"].items():
+            reach = (
+                f"any {key}" if values is None else f"{key} {', '.join(values) or 'none'}"
+                for key, values in limits.items()
+            )
+            print(f"{name} reaches: {'; '.join(reach)}")
         print("With its prompt deleted, the worst it could do:", *now["worst_case"], sep="\n  - ")
     if not args.check:
         return 0

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -22,7 +22,7 @@ T = TypeVar("T")
 Key = tuple[Hashable, ...]
 
 MAX_LOGS_LISTED = 100_000
-_LOGS_KEPT = 1000
+LOGS_KEPT = 1000
 
 
 @dataclass
@@ -122,6 +122,11 @@ class Reader:
             return self.pin.block
         return await self._shared(("block", number), lambda: self._source.block(number))
 
+    async def fetch_headers(self, numbers: Iterable[int]) -> None:
+        """Ahead of need and beside other reads, so that they cost no round of their own."""
+        with self.as_hints():
+            await asyncio.gather(*map(self.header, numbers), return_exceptions=True)
+
     def transaction(self, tx_hash: str) -> Awaitable[Transaction]:
         """A transaction of the pinned block or of one of its ancestors."""
         trail_on(self.chain.id).transactions.add(tx_hash)
@@ -147,13 +152,17 @@ class Reader:
     async def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""
         trail_on(self.chain.id).has_scanned = True
-        room, emitters = _LOGS_KEPT, set[Address]()
+        room, emitters = LOGS_KEPT, set[Address]()
         async for chunk in self._source.scan(filters, first, self.block.number, self.pin.block):
             one_each = {log.address: log for log in chunk.logs[room:]}
             unseen = [log for emitter, log in one_each.items() if emitter not in emitters]
-            self.pin.logs |= {log[:2]: log for log in chunk.logs[:room] + unseen[:_LOGS_KEPT]}
+            self.pin.logs |= {log[:2]: log for log in chunk.logs[:room] + unseen[:LOGS_KEPT]}
             room, emitters = max(room - len(chunk.logs), 0), emitters.union(one_each)
             yield chunk
+
+    def keep(self, logs: Iterable[Log]) -> None:
+        """Logs that facts rest on, which a proof needs however far down a scan they lie."""
+        self.pin.logs |= {log[:2]: log for log in logs}
 
     async def logs(self, contract: Address, event: str, first: int = 0) -> list[Log]:
         """Every log of one event, from this block down to `first`. It gives all, or fails."""

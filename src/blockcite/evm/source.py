@@ -23,10 +23,13 @@ class ChainCode(StrEnum):
     BLOCK_AFTER_PIN = "block_after_pin"
     BLOCK_UNKNOWN = "block_unknown"
     NO_CONTRACT = "no_contract"
+    NO_DATA = "no_data"
     PRUNED = "history_pruned"
     REFUSED = "refused"
     REORG = "reorg"
+    REVERTED = "reverted"
     SCAN_BUDGET = "scan_budget"
+    UNFIT_DATA = "unfit_data"
     WRONG_KIND = "wrong_kind"
 
 

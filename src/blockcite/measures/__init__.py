@@ -6,6 +6,7 @@ Importing this makes them all known, so that a saved report's measures can be lo
 from blockcite.measures import (
     balances,
     blocks,
+    contracts,
     derived,
     identity,
     names,
@@ -20,6 +21,7 @@ from blockcite.measures import (
 __all__ = [
     "balances",
     "blocks",
+    "contracts",
     "derived",
     "identity",
     "names",

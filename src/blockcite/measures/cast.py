@@ -1,5 +1,6 @@
 """How a measure is read again with Foundry's `cast`, without blockcite."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,6 +9,13 @@ from blockcite.evm.assets import Asset
 
 Command = Sequence[object]
 """The arguments of one `cast`, which takes its endpoint from ETH_RPC_URL."""
+
+_PLAIN_WORD = re.compile(
+    r"--(block|from-block|to-block|address)|\w*|-[0-9]+"
+    r"|\w+\([\w(),\[\] ]*\)"  # a signature
+    r"""|["\[(](?:(?!['\\])[ -~])*""",  # text in quotes, an array or a tuple
+    re.A,
+)
 
 
 class Take(StrEnum):
@@ -20,6 +28,12 @@ class Take(StrEnum):
     SUM = "sum"
     COUNT = "count"
     SLOT = "slot"
+    POSITION = "position"
+    """Among the values returned, where the claim says."""
+    EVENT = "event"
+    """It is decoded from one log."""
+    LOGS = "logs"
+    """How many logs there are."""
     SOURCE = "source"
     """It is worked out from that."""
 
@@ -30,6 +44,11 @@ class Recheck(NamedTuple):
     decimals: int | Asset = 0
     """By how many places the point moves, or the asset whose decimals say."""
     log_index: int | None = None
+
+
+def is_plain_word(word: str) -> bool:
+    """Whether it is a known flag or a value, and stays one between any shell's single quotes."""
+    return bool(_PLAIN_WORD.fullmatch(word))
 
 
 def cast_call(

@@ -9,6 +9,7 @@ from blockcite.evm.reader import Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
+from blockcite.measures.contracts import EventTime, EventValue
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import Transfer
 from blockcite.report.schema import MAX_TIMES, PinnedBlock
@@ -52,7 +53,7 @@ async def read_times(task: ChainTask, facts: Iterable[Fact]) -> None:
 
 def block_of_event(measure: Measure | None) -> int | None:
     match measure:
-        case Transfer(at=place):
+        case Transfer(at=place) | EventTime(at=place) | EventValue(at=place):
             return place.block
         case OfTransaction(block=block):
             return block

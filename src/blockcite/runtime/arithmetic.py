@@ -43,11 +43,15 @@ class Expression:
         """Whether `round` has changed a value."""
         self.equated: dict[str, str] = {}
         """The units that were counted as others, so that values could be added or compared."""
+        self.scaled_by: set[str] = set()
+        """The facts that were taken for a token's decimals."""
         self._twins: Mapping[str, str] = {}
+        self._decimals: Mapping[str, Units] = {}
         if len(source) > MAX_LENGTH:
             raise ValueError(f"is longer than {MAX_LENGTH} characters")
         # Models write fact ids as they do in answers, in braces.
         self.source = " ".join(re.sub(r"\{(f[0-9]+)\}", r"\1", source).split())
+        self.source = re.sub(r"(?<![\w.])10 ?\^", "10**", self.source)
         if not re.fullmatch(r"[a-zE0-9_ .,+\-*/()<>=!]+", self.source):
             raise ValueError(_GRAMMAR)
         try:
@@ -59,15 +63,35 @@ class Expression:
         rounding = (n for call in calls if self._text(call.func) == "round" for n in call.args[1:])
         places = {node for argument in rounding for node in ast.walk(argument)}
         nodes = [node for node in nodes if node not in places]  # they assume nothing
-        words = dict.fromkeys(map(self._text, sorted(nodes, key=lambda node: node.col_offset)))
+        self._words = sorted(nodes, key=lambda node: node.col_offset)
+        words = dict.fromkeys(map(self._text, self._words))
         self.fact_ids = [word for word in words if re.fullmatch(r"f[0-9]+", word)]
         self.literals = [word for word in words if _LITERAL.fullmatch(word)]
 
+    def literals_and_scales(self) -> list[str]:
+        """As `literals`, but `10**6` is one, and ten to a token's decimals is none."""
+        instead: dict[ast.AST, str] = {}
+        for node in ast.walk(self._tree):
+            match node:
+                case ast.BinOp(ast.Constant(10) as ten, ast.Pow(), ast.Constant() as places):
+                    instead |= {ten: f"10**{self._text(places)}", places: ""}
+                case ast.BinOp(ast.Constant(10) as ten, ast.Pow(), ast.Name(name)):
+                    instead |= {ten: ""} if name in self.scaled_by else {}
+        typed = (node for node in self._words if self._text(node) in self.literals)
+        return list(filter(None, dict.fromkeys(instead.get(n, self._text(n)) for n in typed)))
+
     def evaluate(
-        self, facts: dict[str, Quantity], twins: Mapping[str, str] | None = None
+        self,
+        facts: dict[str, Quantity],
+        twins: Mapping[str, str] | None = None,
+        decimals: Mapping[str, Units] | None = None,
     ) -> Quantity | bool:
-        """`twins` maps a unit to another that is worth the same, as a wrapped coin to the coin."""
-        self._twins = twins or {}
+        """`twins` maps a unit to another that is worth the same, as a wrapped coin to the coin.
+
+        `decimals` maps the facts that are a token's decimals to its unit, which a number gains
+        when it is divided by ten to that power.
+        """
+        self._twins, self._decimals = twins or {}, decimals or {}
         if not isinstance(self._tree, ast.Compare):
             return self._value(self._tree, facts, 0)
         compare = _COMPARISONS.get(type(self._tree.ops[0]))
@@ -109,7 +133,11 @@ class Expression:
                 exponent = self._value(right, facts, depth)
                 if exponent.units or exponent.number.denominator > 1 or abs(exponent.number) > 256:
                     raise ValueError("needs a small whole number as the exponent")
-                return _power(self._value(left, facts, depth), int(exponent.number))
+                power = _power(self._value(left, facts, depth), int(exponent.number))
+                if self._text(left) == "10" and (token := self._decimals.get(self._text(right))):
+                    self.scaled_by.add(self._text(right))
+                    return Quantity(power.number, tuple((unit, -n) for unit, n in token))
+                return power
             case ast.Call(func=ast.Name(id="abs"), args=[operand], keywords=[]):
                 value = self._value(operand, facts, depth)
                 return Quantity(abs(value.number), value.units)

@@ -1,12 +1,13 @@
 """A role: which tools a task may use, and within what limits."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
@@ -14,11 +15,34 @@ from blockcite.runtime.reading import FailsFast
 from blockcite.runtime.result import Code, Status, ToolError
 
 
+@dataclass(frozen=True)
+class Canonical:
+    """In a parameter's type: a role compares its values by what `spell` makes of them."""
+
+    spell: Callable[[str], str]
+    """Raises `ValueError` for what is no such value."""
+
+    def fault(self, value: object) -> str | None:
+        try:
+            self.spell(str(value))
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def of_all(self, values: Iterable[object]) -> list[str | int]:
+        """Without those that are meant for another tool's parameter of the same name."""
+        return [self.spell(str(value)) for value in values if not self.fault(value)]
+
+
 class Grantable(Protocol):
     """What a role needs to know of a tool."""
 
     @property
     def name(self) -> str: ...
+    @property
+    def group(self) -> str: ...
+    @property
+    def canonical(self) -> Mapping[str, Canonical]: ...
     @property
     def parameters(self) -> Mapping[str, Any]: ...
     @property
@@ -36,7 +60,7 @@ class Role(FailsFast, BaseModel):
     tools: frozenset[str] | None = None
     """None is every registered tool."""
     allow: dict[str, list[str | int]] = {}
-    """For a parameter of that name, in any tool, the only values allowed."""
+    """The only values of `PARAMETER` in any tool, or `SCOPE.PARAMETER` in a group or tool."""
     deny: list[Annotated[str, Field(min_length=1)]] = []
     """Text that no argument may contain, in any letter case."""
     folders: list[Path] = []
@@ -53,13 +77,31 @@ class Role(FailsFast, BaseModel):
     approval_seconds: float = Field(default=86_400, gt=0, le=30 * 86_400)
     """How long a request can be approved and used, from when it was made."""
 
+    @field_validator("allow", mode="before")
+    @classmethod
+    def _flat(cls, allow: Any) -> Any:
+        """TOML reads `allow.contracts.address` as a table in a table."""
+        if not isinstance(allow, dict):
+            return allow
+        flat = {key: values for key, values in allow.items() if not isinstance(values, dict)}
+        for scope in (key for key in allow if key not in flat):
+            flat |= {f"{scope}.{name}": values for name, values in allow[scope].items()}
+        return flat
+
+    def allowed(self, tool: Grantable, parameter: str) -> list[str | int] | None:
+        """The values that every limit on it allows. None if it has no limit."""
+        limits = [self.allow[key] for key in keys_for(tool, parameter) if key in self.allow]
+        if canonical := tool.canonical.get(parameter):
+            limits = list(map(canonical.of_all, limits))
+        return [v for v in limits[0] if all(v in each for each in limits[1:])] if limits else None
+
     def grants(self, tool: Grantable) -> bool:
         return self.tools is None or tool.name in self.tools or not tool.budgeted
 
     def check_names(self, tools: Collection[Grantable]) -> None:
         """A mistyped name would silently grant nothing, or limit nothing."""
         by_name = {tool.name: tool for tool in tools}
-        parameters = {name for tool in tools for name in tool.parameters}
+        parameters = {key for t in tools for name in t.parameters for key in keys_for(t, name)}
         for key, names, known in (
             ("tools", self.tools or (), by_name),
             ("preapproved", self.preapproved, by_name),
@@ -72,14 +114,22 @@ class Role(FailsFast, BaseModel):
                 raise UsageError(f"role {self.name}, {key}: no {what} is called {name}{guess}")
         for name in sorted(name for name in self.preapproved if by_name[name].always_ask):
             raise UsageError(f"role {self.name}, preapproved: {name} always needs a person")
+        for key, values in self.allow.items():
+            canonical = canonical_under(key, tools)
+            for value in values if "." in key else ():  # a bare key may be for tools not here
+                if canonical and (fault := canonical.fault(value)):
+                    raise UsageError(f"role {self.name}, allow.{key}: {value} {fault}")
 
     def confine(
         self, tool: Grantable, arguments: dict[str, Any], spelled: Mapping[str, Any]
     ) -> None:
         """Refuse arguments beyond the limits, and turn each path into the real one."""
-        for name in self.allow.keys() & spelled.keys():
-            if spelled[name] not in self.allow[name]:
-                choices = f"Use one of: {', '.join(map(str, self.allow[name]))}."
+        for name, value in spelled.items() if self.allow else ():
+            allowed, canonical = self.allowed(tool, name), tool.canonical.get(name)
+            if allowed is None:
+                continue
+            if (canonical.spell(value) if canonical else value) not in allowed:
+                choices = f"Use one of: {', '.join(map(str, allowed))}."
                 raise self._refusal(f"does not allow that {name}", choices)
         for name in tool.paths:
             arguments[name] = self._inside(arguments[name], name)
@@ -104,6 +154,17 @@ class Role(FailsFast, BaseModel):
 
     def _refusal(self, what: str, advice: str) -> ToolError:
         return ToolError(Status.DENIED, Code.ROLE, f"role {self.name} {what}", advice)
+
+
+def keys_for(tool: Grantable, parameter: str) -> tuple[str, ...]:
+    """The keys of `allow` that limit it."""
+    return parameter, f"{tool.group}.{parameter}", f"{tool.name}.{parameter}"
+
+
+def canonical_under(key: str, tools: Iterable[Grantable]) -> Canonical | None:
+    """How the values under a key of `allow` are spelled, if all of its tools agree on that."""
+    ways = {t.canonical.get(n) for t in tools for n in t.parameters if key in keys_for(t, n)}
+    return ways.pop() if len(ways) == 1 else None
 
 
 def _within(real: Path, folders: Iterable[Path]) -> bool:

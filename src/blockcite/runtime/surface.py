@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.roles import Role
+from blockcite.runtime.roles import Role, canonical_under
 from blockcite.runtime.tool import Tool
 
 # Lists in which a new entry is growth.
@@ -36,14 +36,27 @@ def surface(tools: Iterable[Tool], role: Role) -> dict[str, Any]:
         "unattended": [tool.name for tool in writes if _is_unattended(tool, role)],
         "open_ended": [tool.name for tool in granted if tool.open_ended],
         "third_party": [tool.name for tool in granted if tool.third_party],
-        "injection_entrances": [f"{t.name}.{field}" for t in granted for field in t.untrusted],
+        "injection_entrances": [
+            f"{t.name}.{field}" for t in granted for field in (*t.untrusted, *t.partly_untrusted)
+        ],
         "folders": [*map(_portable, role.folders)],
         "trusted_folders": [*map(_portable, role.trusted_folders)],
-        "allow": role.allow,
+        "allow": {key: _as_compared(key, values, granted) for key, values in role.allow.items()},
+        "reach": {
+            tool.name: {name: role.allowed(tool, name) for name in tool.canonical}
+            for tool in granted
+            if tool.canonical
+        },
         "deny": role.deny,
         "ceilings": _ceilings(role),
         "worst_case": _worst_case(granted, role),
     }
+
+
+def _as_compared(key: str, values: list[str | int], tools: list[Tool]) -> list[str | int]:
+    """So that to spell a value otherwise is no growth."""
+    canonical = canonical_under(key, tools)
+    return canonical.of_all(values) if canonical else values
 
 
 def _is_unattended(tool: Tool, role: Role) -> bool:
@@ -89,7 +102,8 @@ def growth(now: Mapping[str, Any], saved: Any) -> list[str]:
         grown = [f"{key}: {item}" for key in _POWERS for item in now[key] if item not in saved[key]]
         grown += [f"no longer denied: {text}" for text in saved["deny"] if text not in now["deny"]]
         for name, values in saved["allow"].items():
-            more = [v for v in now["allow"].get(name, ["any value"]) if v not in values]
+            in_any_tool = now["allow"].get(name.rpartition(".")[2], ["any value"])
+            more = [v for v in now["allow"].get(name, in_any_tool) if v not in values]
             grown += [f"{name} allows: {value}" for value in more]
         ceilings = saved["ceilings"].items()
         return grown + [f"more {n}" for n, most in ceilings if now["ceilings"].get(n, inf) > most]

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.result import Status, ToolError
+from blockcite.runtime.roles import Canonical
 from blockcite.runtime.task import Task
 from blockcite.runtime.toolset import Toolset
 
@@ -52,6 +53,8 @@ class Tool:
     _: KW_ONLY
     free: bool = False
     """Whether it reads nothing new, and so spends no budget. A role must still grant it."""
+    partly_untrusted: Sequence[str] = ()
+    """Fields that hold strangers' text among other values, where the tool marks it itself."""
     task_type: type[Task] = Task
     toolset: Toolset | None = None
     """What its group declares, unless the group is only a name."""
@@ -69,6 +72,11 @@ class Tool:
         """By parameter, the marker of this class in its `Annotated` type."""
         notes = {name: getattr(hint, "__metadata__", ()) for name, hint in self.parameters.items()}
         return {name: n for name in notes for n in notes[name] if isinstance(n, marker)}
+
+    @cached_property
+    def canonical(self) -> Mapping[str, Canonical]:
+        """The parameters that have several spellings, each with its way to the one that counts."""
+        return self.marked(Canonical)
 
     @cached_property
     def paths(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from functools import partial
 from blockcite.agent import ask as asking
 from blockcite.agent.loop import Run
 from blockcite.agent.playbooks import profile as playbook
-from blockcite.agent.playbooks.profile.again import profile_again
+from blockcite.agent.playbooks.again import playbook_again
 from blockcite.agent.playbooks.profile.in_parts import PART_SIZE, profile_in_parts
 from blockcite.agent.prompt import Brief
 from blockcite.evm.chains import Chain
@@ -150,7 +150,7 @@ async def verify(
 
 async def _read_again(session: Session, task: ChainTask, report: Report) -> Verdict:
     gate = session.gate
-    verdict = await online.verify(report, gate, task, playbook=profile_again)
+    verdict = await online.verify(report, gate, task, playbook=playbook_again)
     if not any(line.proof == "proven" for line in report.evidence):
         return verdict
     from blockcite.verify.proofs.offline import check_marks
@@ -170,5 +170,5 @@ def _offline_check(
 
     gate, anchors = session.gate_for_proofs(), Anchors.of(trusted_hashes, asks_endpoint, whole)
     return lambda task, part: verify_offline(
-        part, gate, task, session.known, anchors, strict, playbook=profile_again
+        part, gate, task, session.known, anchors, strict, playbook=playbook_again
     )

@@ -7,6 +7,7 @@ from blockcite.evm.chains import AddressField, Chain
 from blockcite.runtime import Role, Tool
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.toolset import Toolset
+from blockcite.tools.contracts import CONTRACTS
 from blockcite.tools.documents import DOCUMENTS
 from blockcite.tools.sandbox import SANDBOX
 from blockcite.tools.sql import SQL
@@ -45,6 +46,9 @@ class RoleSettings(Role):
         return role
 
     def _lacks(self, toolset: Toolset) -> bool:
+        if toolset == CONTRACTS:  # any view would get round a limit on holders, tokens or pools
+            is_narrowed = f"{CONTRACTS.name}.address" in self.allow
+            return not (is_narrowed or self.allow.keys().isdisjoint(("holder", "token", "pool")))
         return toolset.opt_in or (toolset.needs_folders and not self.folders)
 
 

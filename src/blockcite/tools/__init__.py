@@ -46,6 +46,8 @@ _REGISTERED = (
     "tokens.find_token",
     "core.calculate",
     "identity.inspect_address",
+    "contracts.read_contract",
+    "contracts.get_events",
 )
 """Each is a module that holds the tool of its own name."""
 

@@ -13,7 +13,7 @@ from blockcite.runtime import Tool
 from blockcite.tools.parameters import BLOCKS, Part
 
 _TOKENS = (Part.TOKEN, Part.TOKEN_OR_ANY, Part.ASSET)
-_ADDRESSES = (Part.HOLDER, Part.POOL, *_TOKENS)
+_ADDRESSES = (Part.HOLDER, Part.POOL, Part.CONTRACT, *_TOKENS)
 _WORDS = {Part.TOKEN_OR_ANY: "any", Part.ASSET: NATIVE}
 
 

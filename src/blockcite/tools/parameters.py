@@ -26,6 +26,10 @@ class Part(Enum):
     TOKEN_OR_ANY = auto()
     ASSET = auto()
     POOL = auto()
+    CONTRACT = auto()
+    FUNCTION = auto()
+    ARGUMENTS = auto()
+    EVENT = auto()
     TRANSACTION = auto()
     NAME = auto()
     BLOCK = auto()
@@ -67,6 +71,17 @@ def _token_or_any(text: str) -> str:
     return text if text == "any" else Address.parse(text)
 
 
+def _cursor(text: str) -> str:
+    if not re.fullmatch(r"start|[0-9]{1,18}-[0-9]{1,9}", text):
+        raise ValueError('must be "start", or a next_cursor exactly as it was given')
+    return text
+
+
+def place_of(cursor: str) -> tuple[int, ...] | None:
+    """A cursor is a block and a log in it, so it stays right when the range's end moves on."""
+    return None if cursor == "start" else tuple(map(int, cursor.split("-")))
+
+
 _BLOCK = text_parameter(_block, '"latest" or a number')
 
 ChainId = Annotated[int, PlainValidator(_chain_id), WithJsonSchema({"type": "integer"}), Part.CHAIN]
@@ -78,3 +93,4 @@ TokenOrAny = Annotated[
 BlockRef = Annotated[str, *_BLOCK, Part.BLOCK]
 FirstBlock = Annotated[str, *text_parameter(_block, 'a number; "0" for all time'), Part.FIRST_BLOCK]
 LastBlock = Annotated[str, *_BLOCK, Part.LAST_BLOCK]
+Cursor = Annotated[str, *text_parameter(_cursor, '"start" or next_cursor'), Part.CURSOR]

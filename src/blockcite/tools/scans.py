@@ -2,7 +2,7 @@
 
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import Address
+from blockcite.evm.values import Address, Coverage
 from blockcite.ledger.history import History, read_history
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.gaps import Gap, GapKind
@@ -15,11 +15,16 @@ _MOST_NAMED = 5
 async def scan(
     task: ChainTask, reader: Reader, address: Address, token: Address | None, from_block: str
 ) -> History:
+    first = first_block(reader, from_block)
+    return await read_history(reader, address, token, first, progress=task.on_progress)
+
+
+def first_block(reader: Reader, from_block: str) -> int:
     first = reader.pin.block.number if from_block == "latest" else int(from_block)
     if first > reader.block.number:
         message = f"from_block: {first} is after the last block asked for, {reader.block.number}"
         raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Lower from_block.")
-    return await read_history(reader, address, token, first, progress=task.on_progress)
+    return first
 
 
 def busiest_tokens(reader: Reader, history: History) -> list[Address]:
@@ -34,17 +39,25 @@ def busiest_tokens(reader: Reader, history: History) -> list[Address]:
     return sorted(counts, key=rank)[:MAX_TOKENS]
 
 
+def not_scanned(
+    task: ChainTask, address: Address, first: int, covered: Coverage, stopped_by: ToolError | None
+) -> list[Gap]:
+    """The gap of a scan that did not reach down to `first`."""
+    if covered.from_block <= first:
+        return []
+    text = task.say(
+        "Blocks {first} to {last} were not scanned for {address}.",
+        first=first,
+        last=covered.from_block - 1,
+        address=address,
+    )
+    why = f" ({stopped_by.message})" if stopped_by else ""
+    return [Gap(GapKind.NOT_SCANNED, address, text + why)]
+
+
 def scan_gaps(task: ChainTask, history: History) -> list[Gap]:
-    address, covered, gaps = history.address, history.covered, []
-    if covered.from_block > history.first:
-        text = task.say(
-            "Blocks {first} to {last} were not scanned for {address}.",
-            first=history.first,
-            last=covered.from_block - 1,
-            address=address,
-        )
-        why = f" ({history.stopped_by.message})" if history.stopped_by else ""
-        gaps.append(Gap(GapKind.NOT_SCANNED, address, text + why))
+    address, covered = history.address, history.covered
+    gaps = not_scanned(task, address, history.first, covered, history.stopped_by)
     if len(covered.only_tokens or ()) > _MOST_NAMED:
         text = task.say("The endpoint scans named tokens only, so only trusted ones were scanned.")
         gaps.append(Gap(GapKind.NOT_SCANNED, address, text))

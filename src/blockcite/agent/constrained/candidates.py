@@ -64,6 +64,7 @@ def candidates(conversation: Conversation, met: Mentions) -> dict[Part, dict[str
         Part.ASSET: [*met.tokens, "native"],
         Part.TOKEN_OR_ANY: [*met.tokens, "any"],
         Part.POOL: [*met.holders, *met.hashes],
+        Part.CONTRACT: list(dict.fromkeys([*met.holders, *met.tokens])),
         Part.TRANSACTION: met.hashes,
         Part.NAME: [*ens_names(task.question), *met.holders],
         Part.CHAIN: [chain.id for chain in conversation.chains],

@@ -137,4 +137,6 @@ def vouched_by(line: Evidence) -> str:
     if line.measure is None or line.measure.get("id") == FreeText.id:  # its sentence is all it has
         return line.claim.replace(line.shown, "") if is_strangers else line.claim
     value = "" if is_strangers else line.value
-    return json.dumps([line.measure, value, line.unit], ensure_ascii=False)
+    # A call's arguments are its caller's words. The addresses among them are in another field.
+    measure = {key: field for key, field in line.measure.items() if key != "arguments"}
+    return json.dumps([measure, value, line.unit], ensure_ascii=False)

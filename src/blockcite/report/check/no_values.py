@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from blockcite.measures.identity import SafeOwnerCount, SafeThreshold
+from blockcite.report.check.calls import calls_and_names
 from blockcite.report.check.context import WORD, Context
 from blockcite.report.check.numerals import find_numerals
 from blockcite.report.check.numerals_english import UNIT
@@ -34,6 +35,7 @@ def no_values(text: str, context: Context) -> Iterator[Span]:
     yield from _list_numbers(text)
     yield from _thresholds(text, context)
     yield from _names(text, context)
+    yield from calls_and_names(text, context)
     yield from vouched_times(text, context)
     pinned = {str(pin.chain_id) for pin in context.pins}
     yield from (found.span(1) for found in _CHAIN_ID.finditer(text) if found[1] in pinned)

@@ -11,6 +11,7 @@ from blockcite.evm.assets import Asset
 from blockcite.evm.values import Address
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.base import ChainMeasure
+from blockcite.measures.contracts import DecodedValue, EventCount, is_decimals
 from blockcite.measures.derived import Calculation
 from blockcite.measures.identity import Related, Relation, SafeOwner, SafeOwnerCount, SafeThreshold
 from blockcite.measures.pools import PoolToken, Reserve, SpotPrice, SwapFee
@@ -74,6 +75,8 @@ class Reading:
     assets: frozenset[str] = frozenset()
     scans: tuple[ScanTotal, ...] = ()
     """The scans whose totals it is, or was worked out from."""
+    is_open: bool = False
+    """Whether only a contract knows what it is, or what it was worked out from."""
 
     @property
     def id(self) -> str:
@@ -110,6 +113,7 @@ def readings_of(lines: Iterable[Evidence], symbols: Mapping[str, str]) -> dict[s
                 parties=frozenset(_addresses(measure)).union(*roles.values()),
                 assets=frozenset(assets | in_unit),
                 scans=(measure,) if isinstance(measure, ScanTotal) else (),
+                is_open=isinstance(measure, DecodedValue | EventCount) and not roles,
             )
         else:
             readings[line.id] = Reading(line, measure)
@@ -130,6 +134,7 @@ def _derived(
         parties=parties,
         assets=frozenset(in_unit).union(*(each.assets for each in inputs)),
         scans=tuple(dict.fromkeys(scan for each in inputs for scan in each.scans)),
+        is_open=any(each.is_open for each in inputs),
     )
 
 
@@ -143,6 +148,8 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
         case TotalSupply():
             return {Topic.SUPPLY: who}
         case Decimals():
+            return {Topic.DECIMALS: who}
+        case DecodedValue() if is_decimals(measure):
             return {Topic.DECIMALS: who}
         case Allowance(owner=a, spender=b) | LoggedEvent(event="approval", sender=a, recipient=b):
             return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
@@ -177,6 +184,7 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
 
 def _addresses(measure: ChainMeasure) -> list[str]:
     found = [each for each in vars(measure).values() if isinstance(each, Address)]
+    found += measure.parties if isinstance(measure, DecodedValue) else ()
     counted = measure.token if isinstance(measure, TransferCount) else None
     return [each.lower() for each in (*found, measure.subject) if each and each != counted]
 

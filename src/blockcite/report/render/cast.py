@@ -4,22 +4,16 @@ A report is a stranger's file and a command gets pasted into a shell. Quoting al
 `--rpc-url` through, so a command with any word but a known flag or a plain value is not shown.
 """
 
-import re
 import shlex
 from dataclasses import dataclass
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.chains import NATIVE_DECIMALS
 from blockcite.measures.base import ChainMeasure
-from blockcite.measures.cast import Command, Take
+from blockcite.measures.cast import Command, Take, is_plain_word
 from blockcite.measures.tokens import Decimals
 from blockcite.report.schema import Evidence
 from blockcite.runtime.facts import Kind
-
-_SAFE_WORD = re.compile(
-    r"--(block|from-block|to-block|address)|\w*|\w+\([\w(),\[\] ]*\)",  # the last is a signature
-    re.A,
-)
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ def recheck(line: Evidence) -> Commands | None:
     if (again := measure.cast(line.block)) is None:
         return None
     commands = list(map(_words, again.commands))
-    if not all(_SAFE_WORD.fullmatch(word) for command in commands for word in command):
+    if not all(is_plain_word(word) for command in commands for word in command):
         return None
     return Commands(
         commands, again.take, _decimals(line, line.block, again.decimals), again.log_index

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from blockcite.evm.chains import Chain
 from blockcite.measures.blocks import BlockAtTime
+from blockcite.measures.contracts import is_bare_integer
 from blockcite.measures.names import NamedAddress
 from blockcite.measures.stored import Cell
 from blockcite.measures.transactions import TransactionField
@@ -37,9 +38,9 @@ class Prose:
         return [(self.value(line, text) if line else self.text(text), line) for text, line in runs]
 
     def value(self, line: Evidence, printed: str) -> str:
-        """A stranger's text stays as it is."""
+        """A stranger's text stays as it is, and so does an integer that may be an id."""
         measure = line.meaning()
-        if line.kind == Kind.TEXT:
+        if line.kind == Kind.TEXT or is_bare_integer(measure):
             return printed
         if isinstance(measure, NamedAddress):  # its label is the name that the sentence has given
             return self.names.unlabelled(printed)

@@ -13,6 +13,7 @@ from decimal import Decimal
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Coverage
 from blockcite.measures.balances import Allowance, Balance, NftCount
+from blockcite.measures.contracts import EventTime, EventValue
 from blockcite.measures.tokens import Label
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
@@ -170,7 +171,7 @@ def explorer_links(line: Evidence, chains: Mapping[int, Chain]) -> dict[str, str
     if not (chain and chain.explorer and chain.explorer.startswith(("https://", "http://"))):
         return {}
     tx, block, measure = None, line.block, line.meaning()
-    if isinstance(measure, Transfer):
+    if isinstance(measure, Transfer | EventTime | EventValue):
         tx, block = measure.at.tx_hash, measure.at.block
     elif isinstance(measure, OfTransaction):
         tx = measure.tx_hash

@@ -71,5 +71,7 @@ def cast_hints(t: Words) -> dict[Take, str]:
         Take.SUM: t("Add up the data of the logs."),
         Take.COUNT: t("Count the distinct logs that have three topics."),
         Take.SLOT: t("This reads the EIP-1967 slot. Other kinds of proxy keep it elsewhere."),
+        Take.POSITION: t("Take the value at the position in square brackets, counted from zero."),
+        Take.LOGS: t("Count the logs."),
         Take.SOURCE: t("This prints what the value was worked out from."),
     }

@@ -6,7 +6,7 @@ from blockcite.runtime import Tool
 from blockcite.serve.mcp.callers import renewing_parameters
 from blockcite.serve.mcp.output_schema import output_schema
 
-_BLOCK = '"latest" (your pinned block), "new" (pin the newest) or a number'
+_BLOCK = '"latest" (your pin), "new" (pin anew) or a number'
 
 
 def listed(tool: Tool) -> types.Tool:

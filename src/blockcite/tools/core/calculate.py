@@ -10,14 +10,17 @@ from blockcite.evm.assets import Asset
 from blockcite.evm.chains import NATIVE_DECIMALS
 from blockcite.evm.provenance import on_chain
 from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Address
+from blockcite.measures.contracts import is_bare_integer, is_decimals
 from blockcite.measures.derived import Calculation
+from blockcite.measures.tokens import Decimals
 from blockcite.runtime import Fact, Output, Status, Task, ToolError, tool
-from blockcite.runtime.arithmetic import Expression, format_number, format_units
+from blockcite.runtime.arithmetic import Expression, Units, format_number, format_units
 from blockcite.runtime.facts import Quantity
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.toolset import CORE
 from blockcite.tools.contract import READ_RATE
-from blockcite.tools.derivation import caveats_of, derived_provenance
+from blockcite.tools.derivation import caveats_of, derived_provenance, readings_beneath
 from blockcite.tools.parameters import (
     Part,
 )
@@ -47,18 +50,27 @@ async def calculate(task: Task, expression: Source) -> Output[Calculated]:
         inputs = [_numeric_fact(task, fact_id) for fact_id in parsed.fact_ids]
         several_chains = len({_chain_id(fact) for fact in inputs} - {None}) > 1
         quantities = {fact.id: _quantity(fact, several_chains) for fact in inputs}
-        answer = parsed.evaluate(quantities, {} if several_chains else _wrapped_coin(task, inputs))
+        is_bare = any(is_bare_integer(f.measure) for f in readings_beneath(task, parsed.fact_ids))
+        tokens = _tokens_by_decimals(task, inputs, several_chains) if is_bare else {}
+        twins = {} if several_chains else _wrapped_coin(task, inputs)
+        answer = parsed.evaluate(quantities, twins, tokens)
     except ValueError as error:
         message, fix = f"expression: {error}", _how_to_go_on(task)
         raise ToolError(Status.INVALID_ARGUMENT, "bad_expression", message, fix) from None
 
     ids = tuple(parsed.fact_ids)
-    assumed = dict.fromkeys([*(a for fact in inputs for a in fact.assumptions), *parsed.literals])
+    literals = parsed.literals_and_scales() if is_bare else parsed.literals
+    assumed = dict.fromkeys([*(a for fact in inputs for a in fact.assumptions), *literals])
     if parsed.literals and len(assumed) > MAX_ASSUMPTIONS:
         message = f"expression: it would rest on more than {MAX_ASSUMPTIONS} typed numbers"
         fix = "Start again from the facts that were read."
         raise ToolError(Status.INVALID_ARGUMENT, "bad_expression", message, fix)
     assumed |= dict.fromkeys(f"{unit} = {other}" for unit, other in parsed.equated.items())
+    assumed |= dict.fromkeys(
+        task.say("that the integer is scaled as {unit}", unit=format_units(tokens[fact_id]))
+        for fact_id in ids
+        if fact_id in parsed.scaled_by
+    )
     caveats = caveats_of(task, ids, list(assumed))
     inherited = {"inputs": ids, "partial": caveats.partial, "assumptions": caveats.assumptions}
     if isinstance(answer, bool):
@@ -94,6 +106,17 @@ def _wrapped_coin(task: Task, inputs: list[Fact]) -> dict[str, str]:
         for fact in inputs
         if (chain := chains.get(_chain_id(fact) or 0)) and chain.wrapped
     }
+
+
+def _tokens_by_decimals(task: Task, inputs: list[Fact], name_chains: bool) -> dict[str, Units]:
+    """For each fact that is a token's decimals, that token's unit."""
+    chains, found = task.chains if isinstance(task, ChainTask) else {}, {}
+    for fact in inputs:
+        is_of_a_token = isinstance(fact.measure, Decimals) or is_decimals(fact.measure)
+        if is_of_a_token and (chain := chains.get(_chain_id(fact) or 0)):
+            token = Asset.of(chain, Address.parse(fact.subject or ""), int(fact.value))
+            found[fact.id] = _quantity(fact.but(unit=token.unit(task.say)), name_chains).units
+    return found
 
 
 def _numeric_fact(task: Task, fact_id: str) -> Fact:

@@ -1,7 +1,5 @@
 import asyncio
-import re
 from dataclasses import dataclass
-from typing import Annotated
 
 from blockcite.evm.abi.events import Event
 from blockcite.evm.assets import Asset
@@ -22,11 +20,11 @@ from blockcite.tools.history import HISTORY
 from blockcite.tools.parameters import (
     Account,
     ChainId,
+    Cursor,
     FirstBlock,
     LastBlock,
-    Part,
     TokenOrAny,
-    text_parameter,
+    place_of,
 )
 from blockcite.tools.scans import busiest_tokens, scan, scan_gaps
 
@@ -34,15 +32,6 @@ PAGE = 10
 MAX_FLAGGED = 30
 """Of the flagged transfers beyond the first page, how many come with it as facts."""
 _COUNTERPARTIES = 5
-
-
-def _cursor(text: str) -> str:
-    if not re.fullmatch(r"start|[0-9]{1,18}-[0-9]{1,9}", text):
-        raise ValueError('must be "start", or a next_cursor exactly as it was given')
-    return text
-
-
-Cursor = Annotated[str, *text_parameter(_cursor, '"start" or next_cursor'), Part.CURSOR]
 
 
 @dataclass(frozen=True)
@@ -98,7 +87,7 @@ async def list_recent_transfers(
     named = {*history.covered.opening_blocks, *(event.log.block for event in page)}
     dated = named if task.dates_early else set()
     emitters, _ = await asyncio.gather(
-        _emitters(reader, address, totalled, page), _fetch_ahead(reader, dated)
+        _emitters(reader, address, totalled, page), reader.fetch_headers(dated)
     )
     # Early NFT collections log an id where a token logs an amount.
     nfts = {t for t in totalled if emitters[t].kind == "nft"}
@@ -177,12 +166,6 @@ async def _emitters(
     return dict(zip(tokens, emitters, strict=True))
 
 
-async def _fetch_ahead(reader: Reader, blocks: set[int]) -> None:
-    """Asked for beside the tokens, these headers cost the report no round of its own."""
-    with reader.as_hints():
-        await asyncio.gather(*map(reader.header, blocks), return_exceptions=True)
-
-
 def _flagged(reader: Reader, older: list[Event], flags: dict[Event, list[Flag]]) -> list[Event]:
     """Look-alikes come first. Proofs hold too few logs to tell those, so there all are given."""
     if not reader.pin.source.has_every_log:
@@ -193,10 +176,8 @@ def _flagged(reader: Reader, older: list[Event], flags: dict[Event, list[Flag]])
 
 
 def _after(newest_first: list[Event], cursor: str) -> list[Event]:
-    """A cursor is a place in the chain, so it stays right when the range's end moves on."""
-    if cursor == "start":
+    if (place := place_of(cursor)) is None:
         return newest_first
-    place = tuple(map(int, cursor.split("-")))
     return [event for event in newest_first if event.log[:2] < place]
 
 

@@ -19,7 +19,10 @@ from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import to_safe_json
 
 _FLAGS = re.compile(r"\[[a-z_, ]{1,200}\]")
-_REFUTING = (ChainCode.BLOCK_AFTER_PIN, ChainCode.NO_CONTRACT, ChainCode.WRONG_KIND, Code.NOT_FOUND)
+_REFUTING = (
+    *(ChainCode.BLOCK_AFTER_PIN, ChainCode.NO_CONTRACT, ChainCode.WRONG_KIND, Code.NOT_FOUND),
+    *(ChainCode.NO_DATA, ChainCode.REVERTED, ChainCode.UNFIT_DATA),
+)
 
 
 class Fault(NamedTuple):

@@ -7,6 +7,7 @@ such as more, none or yes, is worked out again from the facts.
 from collections.abc import Iterator
 
 from blockcite.report.check.sense.assertions import assertions_in
+from blockcite.report.check.sense.contracts import called_an_amount, given_an_office
 from blockcite.report.check.sense.holders import wrong_direction, wrong_holder
 from blockcite.report.check.sense.mentions import Sentence
 from blockcite.report.check.sense.periods import wrong_range, wrong_time
@@ -19,6 +20,8 @@ _RULES = (
     wrong_holder,
     wrong_direction,
     wrong_topic,
+    called_an_amount,
+    given_an_office,
     wrong_asset,
     wrong_time,
     not_the_whole,

@@ -90,8 +90,11 @@ def _is_a_sum_given_to_one(use: Use) -> bool:
     is_amount = reading.line.inputs and reading.line.unit not in (None, "%")
     if not is_amount or len(reading.parties - sentence.context.tokens) < 2:
         return False
+    inputs = [each for each in map(sentence.context.readings.get, reading.line.inputs) if each]
+    others = reading.parties - sentence.context.tokens
+    if any(each.is_open and others <= each.parties for each in inputs):  # one value, scaled
+        return False
     named, lead = _keys(within(sentence.parties, 0, use.start)), (use.own_words[0], use.start)
-    inputs = filter(None, map(sentence.context.readings.get, reading.line.inputs))
     return bool(
         len(named) == 1
         and within(sentence.parties, *lead)

@@ -1,6 +1,9 @@
-"""That a transaction succeeded, a token is paused, or an address is a contract."""
+"""That a transaction succeeded, a token is paused, nothing was logged, or it is a contract."""
+
+import re
 
 from blockcite.language import speaker
+from blockcite.measures.contracts import ContractValue, EventCount
 from blockcite.measures.identity import Nature, Paused
 from blockcite.measures.transactions import TransactionField
 from blockcite.report.check.readings import Reading
@@ -43,11 +46,24 @@ def _is_so(clause: Clause, reading: Reading) -> bool | None:
             return value == "failed"
         case Paused() if clause.has(words.PAUSED) and _is_about(clause, reading):
             return value in _PAUSED
+        case ContractValue(function="paused()", returns="(bool)") if clause.has(words.PAUSED):
+            return value == "true" if _is_about(clause, reading) else None
+        case EventCount() if clause.has(words.NO_EVENTS) and _is_of_its_event(clause, reading):
+            return value != "0" or reading.line.partial  # that there may be some
         case Nature() if clause.has(words.AN_ACCOUNT) and _is_about(clause, reading):
             return value in _NO_CONTRACT
         case Nature() if clause.has(words.A_CONTRACT) and _is_about(clause, reading):
             return value not in _NO_CONTRACT
     return None
+
+
+def _is_of_its_event(clause: Clause, count: Reading) -> bool:
+    name = str(count.line.arguments.get("event")).partition("(")[0]
+    named = {each.key for each in within(clause.sentence.addresses, *clause.span)}
+    is_meant = name.lower() in re.findall(r"\w+", clause.text.lower(), re.A) or clause.has(
+        words.SUCH
+    )
+    return bool(is_meant and (not named or named & count.parties))
 
 
 def _is_about(clause: Clause, reading: Reading) -> bool:

@@ -20,6 +20,8 @@ def denied(use: Use) -> str | None:
 
 def wrong_topic(use: Use) -> str | None:
     reading, own = use.reading, set(use.reading.roles)
+    if reading.is_open:  # `contracts` has the rules for it
+        return None
     if reading.is_typed and reading.line.kind == Kind.ADDRESS:
         named = _topics_of_an_address(use)
     elif reading.is_typed and reading.number is not None:

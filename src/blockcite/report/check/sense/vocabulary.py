@@ -100,6 +100,14 @@ OF_ASSET = _pattern(
 )
 """Between a value and an asset that is given as its unit."""
 
+AN_AMOUNT_OF = _pattern(
+    r"[^\w,;，；、]*(?:of )?(?:(?:the|its|these|whole|base) )*(?:tokens?|coins?|shares?|units?)\b",
+    r"[^\w,;，；、]*[个枚]? ?(?:代币|币|份额)| ?枚",
+)
+"""After a value, the words that make an amount of it."""
+ONLY_HAS = _pattern(f"{_HAS}|有")
+RETURNS = _words("returns?|returned|gives|logged|emitted", "返回|记录")
+
 # Whose it is
 
 PRONOUN = _pattern(
@@ -200,6 +208,12 @@ NOT_AN_AMOUNT = _words("enough|sufficient|limited|only|decimals?|price|name|symb
 SUCCEEDED = _words(r"succe(?:ss|ed)\w*", "成功")
 FAILED = _words("failed|reverted", "失败")
 PAUSED = _words("paused", "暂停")
+NO_EVENTS = _pattern(
+    r"(?:\bno(?! (?:other|more|further))|(?:\bnot|n['’]t|\bnever)(?: \w+){1,2} any?)"
+    r"(?: \w+){0,2} (?:events?|logs)\b",
+    r"(?:没有|从未)(?!其他)[^，。；]{0,40}事件",
+)
+SUCH = _words("such", "[这此]类")
 _IS_A = r"(?:\bis(?:n['’]t| not)? an? (?:[\w-]+ ){0,2}?|是(?:一个)? ?)"
 A_CONTRACT = _pattern(f"{_IS_A}(?:contract|proxy|pool|token|multisig|vault|(?:智能)?合约)")
 AN_ACCOUNT = _pattern(f"{_IS_A}(?:EOA|externally owned|ordinary account|普通账户|外部账户)")
