@@ -116,6 +116,11 @@ def test_each_event_is_proven_and_the_count_is_not(verified, language):
     assert [line["proof"] for line in rest] == ["proven"] * 9 * 4
 
 
+def test_a_known_event_with_no_indexed_marks_is_spelled_out(cli):
+    code, _, errors = cli("events", DUSD, "Transfer(address,address,uint256)", *DEMO)
+    assert code == 1 and 'Try "Transfer(address indexed ' in errors
+
+
 def test_no_events_is_an_answer_that_verifies(verified):
     report = verified("events", POOL, "Paused()", where=DEMO)
     said = f"In blocks 0 to 16, the number of Paused events that {POOL} logged is 0."

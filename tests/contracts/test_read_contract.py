@@ -93,7 +93,7 @@ def test_a_string_is_a_strangers_text_at_any_depth(shapes, view):
     ("function", "arguments", "code", "said"),
     [
         ("refuse(string)(uint256)", ["Closed"], "reverted", "with a reason"),
-        ("divide(uint256)(uint256)", ["0"], "reverted", "panic 0x12: it divided by zero"),
+        ("divide(uint256)(uint256)", ["0"], "reverted", "panic 0x12: division by zero"),
         ("unheard()(uint256)", [], "reverted", "an error that is not known here, 0x"),
         ("missing()(uint256)", [], "reverted", "may lack that function"),
         ("nothing()(uint256)", [], "no_data", "returned no data"),

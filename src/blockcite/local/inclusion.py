@@ -7,9 +7,9 @@ import rlp
 from eth_keys.datatypes import Signature
 from trie.hexary import HexaryTrie
 
-from blockcite.evm.encoding import TRANSACTIONS, untyped
+from blockcite.evm.encoding import named_fields, untyped
 from blockcite.evm.source import Unprovable
-from blockcite.evm.transactions import OP_DEPOSIT, Transaction
+from blockcite.evm.transactions import OP_DEPOSIT, Authorization, Transaction, minted_by
 from blockcite.evm.values import Address, Block, Log, keccak
 
 Nodes = MutableMapping[bytes, bytes]
@@ -49,16 +49,17 @@ def included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction
 def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction:
     raw = _item(nodes, at, "transactionsRoot", index)
     kind, values = untyped(raw)
-    tx, tx_hash = dict(zip(TRANSACTIONS[kind], values, strict=True)), "0x" + keccak(raw).hex()
+    tx, tx_hash = named_fields(kind, values), "0x" + keccak(raw).hex()
     status, gas, _, logs, *deposit = untyped(_item(nodes, at, "receiptsRoot", index))[1]
     gas_before = untyped(_item(nodes, at, "receiptsRoot", index - 1))[1][1] if index else b""
     gas_used = int.from_bytes(gas) - int.from_bytes(gas_before)
-    sender = Address.of(tx["from"] if kind == OP_DEPOSIT else _signer(kind, values))
+    sender = Address.of(tx["from"] if "from" in tx else _signer(kind, values))
     succeeded = {b"": False, b"\x01": True}.get(status)
     created = None
     if not tx["to"] and succeeded is not False:
         nonce = deposit[0] if kind == OP_DEPOSIT else tx["nonce"]
         created = Address.of(keccak(rlp.encode([sender.raw, nonce]))[12:])
+    deposited = tx.get("mint") or tx.get("depositValue") or b""
     return Transaction(
         hash=tx_hash,
         block=at.number,
@@ -68,7 +69,7 @@ def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transactio
         to=Address.of(tx["to"]) if tx["to"] else None,
         created=created,
         value=int.from_bytes(tx["value"]),
-        minted=int.from_bytes(tx.get("mint", b"")),
+        minted=minted_by(kind, int.from_bytes(tx["value"]), int.from_bytes(deposited), succeeded),
         selector=tx["input"][:4] if tx["to"] and len(tx["input"]) >= 4 else None,
         succeeded=succeeded,
         gas_used=gas_used,
@@ -78,6 +79,13 @@ def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transactio
             Log(at.number, position, tx_hash, Address.of(emitter), tuple(topics), data)
             for position, (emitter, topics, data) in enumerate(logs, first_log)
         ),
+        input=tx["input"],
+        gas_limit=int.from_bytes(tx.get("gas", b"")),
+        authorizations=tuple(
+            Authorization(int.from_bytes(chain), Address.of(to), *map(int.from_bytes, numbers))
+            for chain, to, *numbers in tx.get("authorizationList", ())
+        ),
+        fee_token=Address.of(tx["feeCurrency"]) if tx.get("feeCurrency") else None,
     )
 
 
@@ -89,8 +97,8 @@ def _item(nodes: Nodes, at: Block, root: str, index: int) -> bytes:
 def _gas_price(tx: dict[str, bytes], at: Block) -> int:
     if "maxFeePerGas" not in tx:
         return int.from_bytes(tx.get("gasPrice", b""))
-    offered = int(at.header["baseFeePerGas"], 16) + int.from_bytes(tx["maxPriorityFeePerGas"])
-    return min(offered, int.from_bytes(tx["maxFeePerGas"]))
+    tip = int.from_bytes(tx.get("maxPriorityFeePerGas", b""))
+    return min(int(at.header["baseFeePerGas"], 16) + tip, int.from_bytes(tx["maxFeePerGas"]))
 
 
 def _signer(kind: int, values: list[Any]) -> bytes:

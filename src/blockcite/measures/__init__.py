@@ -4,11 +4,14 @@ Importing this makes them all known, so that a saved report's measures can be lo
 """
 
 from blockcite.measures import (
+    actions,
     balances,
     blocks,
+    calls,
     contracts,
     derived,
     identity,
+    inside,
     names,
     pools,
     prices,
@@ -19,11 +22,14 @@ from blockcite.measures import (
 )
 
 __all__ = [
+    "actions",
     "balances",
     "blocks",
+    "calls",
     "contracts",
     "derived",
     "identity",
+    "inside",
     "names",
     "pools",
     "prices",

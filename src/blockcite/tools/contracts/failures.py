@@ -5,19 +5,11 @@ from blockcite.evm.abi.codec import leaves, plain
 from blockcite.evm.abi.signatures import Signature
 from blockcite.evm.source import CALL_GAS, ChainCode
 from blockcite.evm.values import Address, Log
+from blockcite.language import speaker
+from blockcite.measures.inside import panic_meanings
 from blockcite.runtime import Status, ToolError, Untrusted
 
-_PANICS = {
-    0x01: "an assertion failed",
-    0x11: "arithmetic overflowed",
-    0x12: "it divided by zero",
-    0x21: "a value is none of its enum's",
-    0x22: "bytes in storage are malformed",
-    0x31: "it popped an empty array",
-    0x32: "an index is out of bounds",
-    0x41: "it asked for too much memory",
-    0x51: "it called a function that was never set",
-}
+_PANICS = panic_meanings(speaker("en"))
 _CHECK = "Check the function's name and types."
 
 

@@ -3,6 +3,7 @@
 import re
 
 from blockcite.language import speaker
+from blockcite.measures.calls import Operation
 from blockcite.measures.contracts import ContractValue, EventCount
 from blockcite.measures.identity import Nature, Paused
 from blockcite.measures.transactions import TransactionField
@@ -40,6 +41,15 @@ def state(clause: Clause) -> Assertion | None:
 def _is_so(clause: Clause, reading: Reading) -> bool | None:
     value = reading.line.value
     match reading.measure:
+        case TransactionField(field="status", failed_inside=[_, *_]):
+            # Only a clause on the transaction itself may call it a success.
+            is_narrow = clause.has(words.OUTER_TRANSACTION) or _names_an_account(clause)
+            if clause.has(words.SUCCEEDED) and not is_narrow:
+                return False
+        case Operation() if _names(clause, reading) and clause.has(words.SUCCEEDED):
+            return value == "succeeded"
+        case Operation() if _names(clause, reading) and clause.has(words.FAILED):
+            return value == "failed"
         case TransactionField(field="status") if clause.has(words.SUCCEEDED):
             return value == "succeeded"
         case TransactionField(field="status") if clause.has(words.FAILED):
@@ -57,12 +67,19 @@ def _is_so(clause: Clause, reading: Reading) -> bool | None:
     return None
 
 
+def _names_an_account(clause: Clause) -> bool:
+    return any(isinstance(r.measure, Operation) and _names(clause, r) for r in clause.readings)
+
+
+def _names(clause: Clause, reading: Reading) -> bool:
+    named = within(clause.sentence.addresses, *clause.span)
+    return any(each.key == str(reading.line.subject).lower() for each in named)
+
+
 def _is_of_its_event(clause: Clause, count: Reading) -> bool:
-    name = str(count.line.arguments.get("event")).partition("(")[0]
+    name = str(count.line.arguments.get("event")).partition("(")[0].lower()
+    is_meant = name in re.findall(r"\w+", clause.text.lower(), re.A) or clause.has(words.SUCH)
     named = {each.key for each in within(clause.sentence.addresses, *clause.span)}
-    is_meant = name.lower() in re.findall(r"\w+", clause.text.lower(), re.A) or clause.has(
-        words.SUCH
-    )
     return bool(is_meant and (not named or named & count.parties))
 
 

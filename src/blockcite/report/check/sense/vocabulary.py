@@ -207,6 +207,7 @@ NOT_AN_AMOUNT = _words("enough|sufficient|limited|only|decimals?|price|name|symb
 
 SUCCEEDED = _words(r"succe(?:ss|ed)\w*", "成功")
 FAILED = _words("failed|reverted", "失败")
+OUTER_TRANSACTION = _words("itself|outer|bundle", "本身|外层")
 PAUSED = _words("paused", "暂停")
 NO_EVENTS = _pattern(
     r"(?:\bno(?! (?:other|more|further))|(?:\bnot|n['’]t|\bnever)(?: \w+){1,2} any?)"
