@@ -12,6 +12,7 @@ from blockcite.evm.values import Address
 from blockcite.measures.actions import Action, Change, ControlChange, Verb
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.base import ChainMeasure
+from blockcite.measures.contracts import DecodedValue, EventCount, is_decimals
 from blockcite.measures.derived import Calculation
 from blockcite.measures.identity import Related, Relation, SafeOwner, SafeOwnerCount, SafeThreshold
 from blockcite.measures.inside import CoinMove
@@ -82,6 +83,8 @@ class Reading:
     assets: frozenset[str] = frozenset()
     scans: tuple[ScanTotal, ...] = ()
     """The scans whose totals it is, or was worked out from."""
+    is_open: bool = False
+    """Whether only a contract knows what it is, or what it was worked out from."""
 
     @property
     def id(self) -> str:
@@ -118,6 +121,7 @@ def readings_of(lines: Iterable[Evidence], symbols: Mapping[str, str]) -> dict[s
                 parties=frozenset(_addresses(measure)).union(*roles.values()),
                 assets=frozenset(assets | in_unit),
                 scans=(measure,) if isinstance(measure, ScanTotal) else (),
+                is_open=isinstance(measure, DecodedValue | EventCount) and not roles,
             )
         else:
             readings[line.id] = Reading(line, measure)
@@ -138,6 +142,7 @@ def _derived(
         parties=parties,
         assets=frozenset(in_unit).union(*(each.assets for each in inputs)),
         scans=tuple(dict.fromkeys(scan for each in inputs for scan in each.scans)),
+        is_open=any(each.is_open for each in inputs),
     )
 
 
@@ -151,6 +156,8 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
         case TotalSupply():
             return {Topic.SUPPLY: who}
         case Decimals():
+            return {Topic.DECIMALS: who}
+        case DecodedValue() if is_decimals(measure):
             return {Topic.DECIMALS: who}
         case Allowance(owner=a, spender=b):
             return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
@@ -205,6 +212,7 @@ def _roles_in(action: Action) -> dict[Topic, Sequence[str]]:
 
 def _addresses(measure: ChainMeasure) -> list[str]:
     found = [each for each in vars(measure).values() if isinstance(each, Address)]
+    found += measure.parties if isinstance(measure, DecodedValue) else ()
     counted = measure.token if isinstance(measure, TransferCount) else None
     return [each.lower() for each in (*found, measure.subject) if each and each != counted]
 
