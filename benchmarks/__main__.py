@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup", "results")
+NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup", "results", "transactions")
 """`lists` is slow, so it runs only by name."""
 
 missed = 0

@@ -45,8 +45,8 @@ class Recording:
         return {who: wei for who, wei in net.items() if wei}
 
     @contextmanager
-    def node(self, *faults, traces=False):
-        """It has no state: each token answers with 18 decimals, but for mainnet's two dollars."""
+    def node(self, *faults, traces=False, state=None):
+        """`state` is a node's URL. With none, each token has 18 decimals, but for two dollars."""
         answers = {
             "eth_chainId": lambda: hex(self.chain_id),
             "eth_getBlockByNumber": self._block,
@@ -62,14 +62,19 @@ class Recording:
             method, params = request["method"], request["params"]
             if method in answers:
                 return f.result(request, answers[method](*params))
+            if state and method in f.STATE_METHODS and self._is_the_newest(params[1]):
+                return send(request | {"params": [params[0], "latest", *params[2:]]})
             if method == "eth_call" and "from" not in params[0]:
                 return _getter(request, params[0])
             if method in f.STATE_METHODS:
                 return f.error(request, -32000, "missing trie node")
             return f.error(request, -32601, "the method does not exist")
 
-        with f.proxy("http://127.0.0.1:1", *faults, serve) as front:  # nothing is passed on
+        with f.proxy(state or "http://127.0.0.1:1", *faults, serve) as front:
             yield front
+
+    def _is_the_newest(self, at):
+        return isinstance(at, dict) and at["blockHash"] == self.blocks[max(self.blocks)]["hash"]
 
     def _block(self, tag, _):
         return self.blocks.get(max(self.blocks) if tag == "latest" else int(tag, 16))

@@ -8,6 +8,7 @@ from tests.support.makers.base import Call
 from tests.support.makers.ours import Payer
 from tests.support.makers.safe import Safe
 from tests.support.makers.uniswap import UniswapV2
+from tests.support.product import LOCAL, within
 from tests.support.proxy import proxy
 from tests.transactions.support import ENDPOINTS, ETHER, NO_TRACES, profiled, told, verdict
 
@@ -149,6 +150,15 @@ def test_a_gateway_that_refuses_whatever_holds_a_trace_still_serves_the_rest(anv
     with proxy(anvil.url, *faults) as front:
         found = told(front.url, usd.transfer(anvil.accounts[1], 10**6))
     assert (found.report.complete, found.data["events"][0]["amount"]["amount"]) == (True, "1")
+
+
+def test_an_endpoint_without_traces_is_asked_once_for_many_transactions(anvil, payer):
+    hashes = [payer.forward(anvil.accounts[1], n)["transactionHash"] for n in range(1, 9)]
+    calls = [("explain_transaction", {"chain_id": LOCAL, "tx_hash": each}) for each in hashes]
+    with proxy(anvil.url, NO_TRACES) as front:
+        results = within(lambda s: s.gate.call_all(s.task("test"), calls), rpc=front.url)
+    assert {result.data["coin_source"] for result in results} == {None}
+    assert [len(front.calls(m)) for m in ("debug_traceTransaction", "trace_transaction")] == [1, 1]
 
 
 def test_a_backup_endpoints_trace_is_used(anvil, payer):

@@ -62,6 +62,7 @@ class Endpoint:
         self._coalescer = Coalescer(self._enqueue)
         self._slots = asyncio.Semaphore(_PARALLEL_REQUESTS)
         self._paused_until = 0.0
+        self._is_tracing = False
 
     async def request(self, method: str, *params: Any, attempts: int | None = None) -> Any:
         """The result, or a `Fault`. `attempts` bounds retries of anything but a rate limit."""
@@ -70,6 +71,8 @@ class Endpoint:
         ask, attempt, refusals = Ask(method, list(params), current_waiter.get()), 0, 0
         while True:
             try:
+                if method in TRACE_METHODS and not (refusals or self._is_tracing):
+                    return await self._trace_aside(ask)
                 return await self._coalescer.submit(ask)
             except Fault as fault:
                 if fault.kind is Kind.RATE:  # the throttle knows how long to wait
@@ -83,6 +86,17 @@ class Endpoint:
                 if fault.retry_after:
                     self._paused_until = max(self._paused_until, time.monotonic() + wait)
             await asyncio.sleep(wait)
+
+    async def _trace_aside(self, ask: Ask) -> Any:
+        """Where no rate limit is known, one trace at a time neither waits nor holds reads up."""
+        if self.throttle.is_limited:
+            return await self._coalescer.submit(ask)
+        request, self._is_tracing = Request(ask, asyncio.get_running_loop().create_future()), True
+        try:
+            await self.send_now([request])
+        finally:
+            self._is_tracing = False
+        return await request.future
 
     def _wait_before_retry(self, fault: Fault, attempt: int, attempts: int) -> float | None:
         if fault.kind in (Kind.UNKNOWN, Kind.DOWN):

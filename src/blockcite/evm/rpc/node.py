@@ -23,8 +23,6 @@ class Node:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.chain_id: int | None = None
-        self.lacks: set[str] = set()
-        """The trace methods that it has refused, or left unanswered."""
         self._honours_hash = False
         self._greeting: asyncio.Task[None] | None = None
         self._newest: Block | None = None

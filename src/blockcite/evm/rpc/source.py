@@ -3,8 +3,6 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from functools import partial
-from itertools import product, starmap
 from typing import Any, TypeVar
 
 from blockcite.evm.inside import Frame, Halt, Message
@@ -34,6 +32,7 @@ class RpcSource(Source):
         """With no `chain_id`, the first endpoint to answer says which chain this is."""
         self.chain_id = chain_id
         self.nodes = [Node(endpoint) for endpoint in endpoints]
+        self._tracers = [traces.Tracer(n, method) for n in self.nodes for method in TRACE_METHODS]
         self._sweeps = asyncio.Semaphore(4)  # each is heavy, and a batch of many would time out
         self._given_up: dict[Node, ReadError] = {}
         self._out_of_order: set[Node] = set()
@@ -118,19 +117,19 @@ class RpcSource(Source):
     async def trace(self, tx: Transaction) -> list[Frame]:
         """The first endpoint is asked in geth's form, and then all at once in every other."""
 
-        async def ask(node: Node, method: str) -> list[Frame] | ReadError:
-            read = partial(traces.trace, method=method, tx=tx)
+        async def ask(tracer: traces.Tracer) -> list[Frame] | ReadError:
+            node, waiter = tracer.node, Waiter(has_choice=True)
             try:  # a refusal does not count against the endpoint, and no rate limit is waited out
-                return await Waiter(has_choice=True).of(self._ask_at(node, read, False))
+                return await waiter.of(self._ask_at(node, lambda _: tracer.frames(tx), False))
             except Fault as fault:
                 return fault.as_error(node.endpoint.id, node.endpoint.secrets)
             except ReadError as error:
                 return error
 
-        first, *others = product(self.nodes, TRACE_METHODS)
-        outcomes = [await ask(*first)]
+        first, *others = sorted(self._tracers, key=lambda each: self.nodes.index(each.node))
+        outcomes = [await ask(first)]
         if isinstance(outcomes[0], ReadError):
-            outcomes += await asyncio.gather(*starmap(ask, others))
+            outcomes += await asyncio.gather(*map(ask, others))
         for outcome in outcomes:
             if not isinstance(outcome, ReadError):
                 return outcome

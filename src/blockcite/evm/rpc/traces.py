@@ -1,15 +1,18 @@
 """A transaction's calls, from geth's `callTracer` or from Parity's flat list, and retries."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Frame, Halt, Message
 from blockcite.evm.rpc import wire
-from blockcite.evm.rpc.faults import TRACE_METHODS, Fault, Kind
+from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.transactions import Transaction
 
+_TRIES = 3
+"""For an endpoint whose refusal does not say that it lacks the method."""
 _SENDS = ("call", "create", "create2", "selfdestruct", "suicide")
 _SENDS_NOTHING = ("delegatecall", "callcode", "staticcall")
 _CAUSES: dict[Cause, str] = {
@@ -20,19 +23,34 @@ _CAUSES: dict[Cause, str] = {
 }
 
 
-async def trace(node: Node, method: str, tx: Transaction) -> list[Frame]:
-    if method in node.lacks:
-        raise Fault(Kind.METHOD)
-    options = [{"tracer": "callTracer"}] if method.startswith("debug_") else []
-    try:
-        reply = await node.endpoint.request(method, tx.hash, *options, attempts=1)
-    except Fault as fault:
-        if fault.kind is Kind.METHOD:
-            node.lacks.add(method)
-        elif fault.kind is Kind.HUNG:
-            node.lacks.update(TRACE_METHODS)
-        raise
-    return frames_of(reply, tx)
+class Tracer:
+    """One trace method of one endpoint. Until it has served, it is asked one at a time."""
+
+    def __init__(self, node: Node, method: str) -> None:
+        self.node, self._method = node, method
+        self._options = [{"tracer": "callTracer"}] if method.startswith("debug_") else []
+        self._has_served, self._tries_left, self._turn = False, _TRIES, asyncio.Lock()
+
+    async def frames(self, tx: Transaction) -> list[Frame]:
+        async with self._turn:
+            if not self._has_served:
+                return await self._first(tx)
+        return await self._ask(tx)
+
+    async def _first(self, tx: Transaction) -> list[Frame]:
+        if not self._tries_left:
+            raise Fault(Kind.METHOD)
+        try:
+            frames = await self._ask(tx)
+        except Fault as fault:
+            self._tries_left = 0 if fault.kind in (Kind.METHOD, Kind.HUNG) else self._tries_left - 1
+            raise
+        self._has_served = True
+        return frames
+
+    async def _ask(self, tx: Transaction) -> list[Frame]:
+        request = self.node.endpoint.request
+        return frames_of(await request(self._method, tx.hash, *self._options, attempts=1), tx)
 
 
 def frames_of(reply: Any, tx: Transaction) -> list[Frame]:
