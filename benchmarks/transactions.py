@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,8 +12,7 @@ from tests.support.product import within
 from tests.support.recorded import CHAINS, REAL, SETS, recording
 
 WITH_STATE = "pevm-19929064"
-EVERY = 2
-"""Of that block's transactions, how many there are to each one whose rounds are counted."""
+WETH = "0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2"
 
 
 def explained(url, recorded, hashes):
@@ -49,28 +49,33 @@ def decoding():
         )
 
 
+def with_weths_decimals(recorded):
+    """The set has only the slots that its block touched, and WETH's decimals are in slot 2."""
+    alloc = deepcopy(recorded.fields["alloc"])
+    alloc[WETH]["storage"][f"0x{2:064x}"] = f"0x{18:064x}"
+    return alloc
+
+
 def rounds():
-    """Each in a session of its own, with the pin, on the block's real contracts."""
+    """Each on an endpoint that is new, with the pin, on the block's real contracts."""
     recorded = recording(WITH_STATE)
     with TemporaryDirectory() as folder:
         genesis = Path(folder, "genesis.json")
         blank = {"config": {"chainId": 1}, "gasLimit": "0x1c9c380", "difficulty": "0x0"}
-        genesis.write_text(json.dumps(blank | {"alloc": recorded.fields["alloc"]}))
+        genesis.write_text(json.dumps(blank | {"alloc": with_weths_decimals(recorded)}))
         with run_anvil("--init", str(genesis)) as state:
             for traces in (True, False):
-                first, later = Counter(), Counter()
-                for tx_hash in list(recorded.txs)[::EVERY]:
+                tally = Counter()
+                for tx_hash in recorded.txs:
                     with (
                         recorded.node(traces=traces, state=state.url) as node,
                         far_away(node.url, 0.05) as (url, count),
                     ):
-                        for tally in (first, later):
-                            explained(url, recorded, [tx_hash])
-                            tally[count()[1]] += 1
-                for name, tally in (("an endpoint that is new", first), ("a known one", later)):
-                    spread = ", ".join(f"{n} in {took}" for took, n in sorted(tally.items()))
-                    kind = "with" if traces else "without"
-                    yield f"rounds {kind} traces, on {name}: {spread} (4)", max(tally) <= 4
+                        explained(url, recorded, [tx_hash])
+                        tally[count()[1]] += 1
+                spread = ", ".join(f"{n} in {took}" for took, n in sorted(tally.items()))
+                kind = "with" if traces else "without"
+                yield f"rounds {kind} traces: {spread} (at most 4)", max(tally) <= 4
 
 
 def run():
