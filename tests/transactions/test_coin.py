@@ -106,7 +106,7 @@ def test_a_safes_logs_tell_of_coin_as_its_own_word(anvil, payer, tell_on):
         f"By its own log, {safe.address} received 2 ETH from {payer.address}." in found.conclusion
     )
     found = tell_on("untraced", safe.execute(Call(other, ETHER)))
-    assert f"By its own log, {safe.address} sent 1 ETH to {other}." in found.conclusion
+    assert f"data alone, {safe.address} sent 1 ETH to {other}." in found.conclusion
     assert found.net() == {}
 
 

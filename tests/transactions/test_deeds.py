@@ -111,6 +111,7 @@ def test_a_safes_batch_is_the_safes_doing(anvil, usd, tell, l2):
     for deed in (f"sent 5 USD to {c}", f"sent 1 ETH to {b}", f"approved {b} to spend an unlimited"):
         assert f"{safe.address} {deed}" in found.conclusion
     assert [(x["caller"], x["to"], x["function"]) for x in found.data["calls"]] == [
+        (safe.address, safe.multi_send, "multiSend(bytes)"),
         (safe.address, usd.address, "transfer(address,uint256)"),
         (safe.address, usd.address, "approve(address,uint256)"),
         (safe.address, b, None),

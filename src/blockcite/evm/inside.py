@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from blockcite.evm.transactions import Move
-from blockcite.evm.values import Address
+from blockcite.evm.values import ZERO_ADDRESS, Address
 
 MAX_REVERT_DATA = 4096
 
 Cause = Literal["revert", "out_of_gas", "invalid_opcode", "too_little_coin", "other"]
+FrameKind = Literal["call", "create", "destroy"]
 Teller = Literal["trace", "indexer", "replay"]
 """Who can tell of the inside: a node's trace, an indexer, or the call made again."""
 
@@ -32,6 +33,7 @@ class Frame(NamedTuple):
     value: int
     """What it sends. Code that is borrowed, as by DELEGATECALL, is sent nothing."""
     halt: Halt | None
+    kind: FrameKind = "call"
 
 
 class Message(NamedTuple):
@@ -73,11 +75,14 @@ class Inside:
 def moves_in(frames: Sequence[Frame]) -> tuple[Move, ...]:
     """The coin that calls below the first one moved. A failure undoes all the calls beneath it."""
     moves, failed_at = [], None
+    created = {frame.to for frame in frames if frame.kind == "create"}
     for frame in frames:
         if failed_at is None or frame.depth <= failed_at:
             failed_at = frame.depth if frame.halt else None
         if failed_at is None and frame.depth and frame.value and frame.to:
-            moves.append(Move(frame.sender, frame.to, frame.value))
+            # A new contract that leaves its coin to itself destroys it.
+            is_burnt = frame.kind == "destroy" and frame.sender == frame.to and frame.to in created
+            moves.append(Move(frame.sender, ZERO_ADDRESS if is_burnt else frame.to, frame.value))
     return tuple(moves)
 
 

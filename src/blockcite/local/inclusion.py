@@ -4,10 +4,10 @@ from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 import rlp
-from eth_keys.datatypes import Signature
 from trie.hexary import HexaryTrie
 
 from blockcite.evm.encoding import named_fields, untyped
+from blockcite.evm.signers import signer_of
 from blockcite.evm.source import Unprovable
 from blockcite.evm.transactions import OP_DEPOSIT, Authorization, Transaction, minted_by
 from blockcite.evm.values import Address, Block, Log, keccak
@@ -109,5 +109,6 @@ def _signer(kind: int, values: list[Any]) -> bytes:
         message, v = rlp.encode([*signed, (v - 35) // 2, 0, 0]), (v - 35) % 2
     else:
         message, v = rlp.encode(signed), v - 27
-    key = Signature(vrs=(v, r, s)).recover_public_key_from_msg_hash(keccak(message))
-    return key.to_canonical_address()
+    if (signer := signer_of(message, v, r, s)) is None:
+        raise ValueError("the signature is invalid")
+    return signer.raw

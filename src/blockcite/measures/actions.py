@@ -67,7 +67,7 @@ class Action(InTransaction):
     is_at_most: bool = False
     """Coin that was attached, of which code may have returned some unseen."""
     is_claimed: bool = False
-    """Coin that only the actor's own log vouches for."""
+    """Coin that only a call's data or the actor's own log vouches for."""
     has_more: bool = False
     """Whether the action has parts that are not listed."""
     flags: tuple[Flag, ...] = ()
@@ -130,6 +130,8 @@ class Action(InTransaction):
         clause = clause or say("{a} gave {what}", **names)
         if self.beneficiary:
             clause = say("{claim}, for {who}", claim=clause, who=self.beneficiary)
+        if self.is_claimed and self.verb is Verb.SENT:
+            return say("going by the transaction's data alone, {claim}", claim=clause)
         return say("by its own log, {claim}", claim=clause) if self.is_claimed else clause
 
 

@@ -27,6 +27,7 @@ class CalledFunction(InTransaction):
     to: Address
     moved_nothing: bool = False
     """It asked a token for a transfer, and none was logged. Some return false and do not revert."""
+    is_delegate: bool = False
 
     @property
     def name(self) -> str:
@@ -40,6 +41,12 @@ class CalledFunction(InTransaction):
     def happening(self, say: Say) -> str:
         names = {"caller": self.caller, "to": self.to}
         claim = say("{caller} called {value} on {to}", **names)
+        if self.is_delegate:
+            return say(
+                "its data has {caller} run {value} by DELEGATECALL, which gives the code at {to} "
+                "full control of that account",
+                **names,
+            )
         if self.position:
             claim = say("its data has {caller} call {value} on {to}", **names)
         return (

@@ -102,7 +102,7 @@ class FailureReason(InTransaction):
             "custom_error": say("the error {text}", text=fact.plain),
             "out_of_gas": say("no gas left (out of gas)"),
             "invalid_opcode": say("an invalid opcode"),
-            "too_little_coin": say("too low a balance for the coin that it was to send"),
+            "too_little_coin": say("too little coin to pay its value"),
             "no_reason": say("no reason given"),
         }.get(self.kind, say("a fault in the EVM"))
 
@@ -112,7 +112,9 @@ class FailureReason(InTransaction):
         claim = say("{what} failed with {value}", what=what)
         if self.callee:
             names = {"what": what, "callee": self.callee}
-            claim = say("{what} gave no reason, after {callee} failed with {value}", **names)
+            claim = say(
+                "{what} gave no reason, after a call to {callee} failed with {value}", **names
+            )
         if self.source == "replay":
             return say("when made again at the block before, {claim}", claim=claim)
         return by_whose_word(say, claim, "trace" if self.source == "trace" else None)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Frame, Halt, Message
+from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Frame, FrameKind, Halt, Message
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.node import Node
@@ -13,7 +13,13 @@ from blockcite.evm.transactions import Transaction
 
 _TRIES = 3
 """For an endpoint whose refusal does not say that it lacks the method."""
-_SENDS = ("call", "create", "create2", "selfdestruct", "suicide")
+_SENDING: dict[str, FrameKind] = {
+    "call": "call",
+    "create": "create",
+    "create2": "create",
+    "selfdestruct": "destroy",
+    "suicide": "destroy",
+}
 _SENDS_NOTHING = ("delegatecall", "callcode", "staticcall")
 _CAUSES: dict[Cause, str] = {
     "out_of_gas": r"out ?of ?gas|\boog\b|memory(limit)?oog",
@@ -94,13 +100,12 @@ def _flat(calls: list[Any], tx: Transaction) -> Iterator[Frame]:
 
 
 def _frame(depth: int, kind: str, sender: Any, to: Any, value: Any, halt: Halt | None) -> Frame:
-    sends = kind.lower() in _SENDS
+    sending = _SENDING.get(kind.lower())
     amount = wire.quantity(value) if value not in (None, "0x") else 0
-    if amount and not (halt or kind.lower() in _SENDS_NOTHING or (sends and to)):
+    if amount and not (halt or kind.lower() in _SENDS_NOTHING or (sending and to)):
         raise Fault(Kind.GARBLED)  # coin went somewhere, and this does not say where
-    return Frame(
-        depth, wire.address(sender), wire.address(to) if to else None, amount * sends, halt
-    )
+    ends = wire.address(sender), wire.address(to) if to else None
+    return Frame(depth, *ends, amount, halt, sending) if sending else Frame(depth, *ends, 0, halt)
 
 
 def _halt(error: Any, output: Any) -> Halt | None:

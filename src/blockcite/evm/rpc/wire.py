@@ -11,6 +11,7 @@ from blockcite.evm.bulk import collector_paused
 from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.transactions import (
     BLOB,
+    CELO_FEE_IN_TOKEN,
     OP_DEPOSIT,
     SET_CODE,
     Authorization,
@@ -168,6 +169,8 @@ def _fees(kind: int, sent: dict[str, Any], receipt: dict[str, Any]) -> dict[str,
     if kind == OP_DEPOSIT:  # its gas was bought on L1
         return {"execution": 0}
     price = _stated(sent | receipt, "effectiveGasPrice", "gasPrice")
+    if kind in CELO_FEE_IN_TOKEN and "feeCurrency" not in sent:
+        price = None  # in what it is counted is not known
     fees = {"execution": _product(quantity(receipt.get("gasUsed")), price)}
     if kind == BLOB:
         fees["blob"] = _product(_stated(receipt, "blobGasUsed"), _stated(receipt, "blobGasPrice"))

@@ -1,14 +1,17 @@
 """Telling an approval from a permit, and from the log that many tokens make when one is spent."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from blockcite.evm import abi
 from blockcite.evm.abi.catalog import built_in
 from blockcite.evm.transactions import Transaction
+from blockcite.evm.values import Address
 from blockcite.tools.transactions.calls import TRANSFER_FROM, Call
 from blockcite.tools.transactions.token_events import TokenEvent
+from blockcite.tools.transactions.tokens import Tokens
 
 _LARGEST = 2**256 - 1
 _APPROVE = abi.selector("approve(address,uint256)")
@@ -29,19 +32,32 @@ _PERMITS = [
         f"selfPermitAllowedIfNecessary(address,uint256,uint256,{_SIGNED})",
     )
 ]
+_MOST_ASKED = 20
+
+Signers = Collection[tuple[Address | None, Address]]
+"""Tokens, each with an owner that has used a permit on it."""
+
+
+async def read_signers(events: Sequence[TokenEvent], tx: Transaction, tokens: Tokens) -> Signers:
+    """ERC-2612 counts an owner's permits. It is not asked of a call to the token itself."""
+    approvals = (e for e in events if e.kind == "approval" and e.amount and not e.keeper)
+    pairs = dict.fromkeys((e.log.address, e.sender) for e in approvals if e.token != tx.to)
+    asked = list(pairs)[:_MOST_ASKED]
+    counts = await asyncio.gather(*(tokens.ask(t, "nonces(address)", who) for t, who in asked))
+    return {pair for pair, count in zip(asked, counts, strict=True) if abi.uint(count)}
 
 
 def with_approvals_told_apart(
-    events: Sequence[TokenEvent], tx: Transaction, calls: Sequence[Call]
+    events: Sequence[TokenEvent], tx: Transaction, calls: Sequence[Call], signers: Signers
 ) -> list[TokenEvent]:
-    approvals = _Approvals(events, tx, [call for call in calls if call.has_stood])
-    return list(map(approvals.told_apart, events))
+    return list(map(_Approvals(events, tx, calls, signers).told_apart, events))
 
 
 class _Approvals:
     def __init__(
-        self, events: Sequence[TokenEvent], tx: Transaction, calls: Sequence[Call]
+        self, events: Sequence[TokenEvent], tx: Transaction, calls: Sequence[Call], signers: Signers
     ) -> None:
+        self._signers = signers
         self._tx, self._data = tx, tx.input or b""
         self._transfers: defaultdict[object, set[int]] = defaultdict(set)
         self._approvals: defaultdict[object, list[int]] = defaultdict(list)
@@ -51,6 +67,7 @@ class _Approvals:
             elif e.kind == "approval" and not e.keeper:
                 self._approvals[e.token, e.sender, e.recipient].append(e.log.position)
         self._asked = {(c.data[:4], c.to, c.caller, *_two_words(c.data)) for c in calls}
+        self._asked_of = {asked[:4] for asked in self._asked}
         self._has_permit = any(selector in self._data for selector in _PERMITS) or any(
             "permit" in found.signature.name.lower()
             for found in (built_in().function(call.data) for call in calls)
@@ -62,11 +79,10 @@ class _Approvals:
             return event
         if self._is_signed(event):
             return replace(event, is_permit=True)
-        if not self._may_be_a_remainder(event):
-            return event
         spending = (TRANSFER_FROM, event.token, event.recipient, event.sender.word)
-        is_sure = any(asked[:4] == spending for asked in self._asked)
-        return replace(event, kind="allowance_left" if is_sure else "allowance_logged")
+        if self._transfers[event.token, event.sender] and spending in self._asked_of:
+            return replace(event, kind="allowance_left")
+        return replace(event, kind="allowance_logged") if self._may_be_a_remainder(event) else event
 
     def _places(self, event: TokenEvent) -> list[int]:
         return self._approvals[event.token, event.sender, event.recipient]
@@ -83,12 +99,16 @@ class _Approvals:
         if (_APPROVE, *whose, abi.word(event.amount)) in self._asked:
             return self._is_first(event) or not self._is_beside_a_transfer(event)
         return self._is_first(event) and any(
-            asked[0] in (_APPROVE, *_ADJUSTING) and asked[1:4] == whose for asked in self._asked
+            (selector, *whose) in self._asked_of for selector in (_APPROVE, *_ADJUSTING)
         )
 
     def _is_signed(self, event: TokenEvent) -> bool:
-        """The data must name the owner and the amount. A contract approves by a call."""
-        if not (self._has_permit and self._is_first(event)) or event.sender == self._tx.to:
+        """The owner has used a permit, or else the data shows one with this owner and amount."""
+        if not self._is_first(event) or event.sender == self._tx.to:
+            return False
+        if (event.token, event.sender) in self._signers and not self._may_be_a_remainder(event):
+            return True
+        if not self._has_permit:
             return False
         is_named = event.sender == self._tx.sender or event.sender.word in self._data
         is_stated = event.amount == _LARGEST or abi.word(event.amount) in self._data
@@ -96,11 +116,13 @@ class _Approvals:
 
     def _may_be_a_remainder(self, event: TokenEvent) -> bool:
         """One is logged just before or after its Transfer, unless the token logs more between."""
+        if event.amount == _LARGEST:
+            return False
         if self._is_beside_a_transfer(event):
             return True
         is_last = self._places(event)[-1] == event.log.position
         has_paid = bool(self._transfers[event.token, event.sender])
-        return is_last and has_paid and event.amount != _LARGEST
+        return is_last and has_paid
 
 
 def _two_words(data: bytes) -> tuple[bytes, bytes]:

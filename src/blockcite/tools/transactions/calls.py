@@ -18,6 +18,7 @@ from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.measures.calls import OperationKind
 from blockcite.tools.transactions.operations import LoggedOperation
 
+TRANSFER = abi.selector("transfer(address,uint256)")
 TRANSFER_FROM = abi.selector("transferFrom(address,address,uint256)")
 MOST_CALLS = 500
 _DEEPEST = 6
@@ -50,7 +51,7 @@ def own_call(tx: Transaction) -> Call | None:
 
 
 def inner_calls(tx: Transaction, operations: Sequence[LoggedOperation]) -> list[Call]:
-    """The calls at the bottom of its wrappers, in order."""
+    """The calls at the bottom of its wrappers, and each DELEGATECALL, in order."""
     top = own_call(tx)
     unmatched: defaultdict[object, deque[LoggedOperation]] = defaultdict(deque)
     for each in operations:
@@ -58,7 +59,7 @@ def inner_calls(tx: Transaction, operations: Sequence[LoggedOperation]) -> list[
 
     def beneath(call: Call, depth: int) -> Iterator[Call]:
         within = list(islice(_opened(call, tx), MOST_CALLS)) if depth < _DEEPEST else []
-        if not within and depth:
+        if depth and (call.is_delegate or not within):  # borrowed code may not do what it is asked
             yield call
         for each in within:
             operation = call.operation
@@ -127,7 +128,7 @@ def _by_mode(call: Call, mode: bytes, data: bytes) -> Iterator[Call]:
 
 
 def _multicall(call: Call, *fields: Any) -> Iterator[Call]:
-    return (Call(call.caller, call.to, 0, data, call.is_delegate) for data in fields[-1])
+    return (Call(call.caller, call.to, 0, data) for data in fields[-1] if not call.is_delegate)
 
 
 _BATCH = parse_signature("executeBatch((address,uint256,bytes)[])", "function")

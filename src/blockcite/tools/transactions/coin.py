@@ -59,7 +59,8 @@ def coin_by_receipt(tx: Transaction, chain: Chain, events: Sequence[TokenEvent])
     if _logs_every_move(tx, chain) and (rest := _without_own_value(tx, logged)) is not None:
         return Coin(outer, rest, unsure=unsure)
     if tx.to and tx.to == chain.wrapped:
-        return Coin(outer, unwraps_in(events), is_whole=bool(tx.succeeded), unsure=unsure)
+        unwraps = [move for move in wraps_in(events) if move.sender == tx.to]
+        return Coin(outer, unwraps, is_whole=bool(tx.succeeded), unsure=unsure)
     is_whole = ran_no_code(tx) or (tx.to is not None and tx.to == chain.native_alias)
     return Coin(outer, _beside_a_trace(tx, chain, logged), is_whole, unsure=unsure)
 
@@ -94,9 +95,15 @@ def coin_as_seen(tx: Transaction, chain: Chain, events: Sequence[TokenEvent]) ->
     return Coin(_outer(tx), logged if rest is None else rest, unsure=unsure)
 
 
-def unwraps_in(events: Sequence[TokenEvent]) -> list[Move]:
-    unwraps = (event for event in events if event.kind == "unwrap" and event.amount)
-    return [Move(event.log.address, event.sender, event.amount) for event in unwraps]
+def wraps_in(events: Sequence[TokenEvent]) -> list[Move]:
+    """The coin that went into the wrapped coin's contract, and out of it."""
+    return [
+        Move(e.recipient, e.log.address, e.amount)
+        if e.kind == "wrap"
+        else Move(e.log.address, e.sender, e.amount)
+        for e in events
+        if e.kind in ("wrap", "unwrap") and e.amount
+    ]
 
 
 def net_of(moves: Iterable[Move]) -> Counter[Address]:

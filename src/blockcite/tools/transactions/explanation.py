@@ -16,6 +16,7 @@ from blockcite.tools.transactions.decoder import Name, name_of, values_of
 from blockcite.tools.transactions.delegations import DelegationRow
 from blockcite.tools.transactions.findings import Findings
 from blockcite.tools.transactions.other_logs import DecodedRow, UndecodedRow, decoded_row
+from blockcite.tools.transactions.reasons import Reason
 from blockcite.tools.transactions.rows import EventRow, NetRow, SwapRow
 
 
@@ -31,6 +32,8 @@ class OperationRow:
 class CallRow:
     caller: Address
     to: Address
+    is_delegate: bool
+    """The caller runs the code at `to` as its own."""
     value: Amount
     selector: str | None
     function: Name | None
@@ -103,7 +106,7 @@ def explanation(found: Findings, summary: str) -> Explanation:
         function=name_of(own) if own else None,
         arguments=values_of(own, tx.input or b"") if own else None,
         revert_reason=first.text if first else None,
-        revert_kind=first.kind if first else None,
+        revert_kind=_kind_of(first) if first else None,
         revert_source=first.source if first else None,
         operations=[
             OperationRow(each.kind, each.account, each.succeeded, reasons.get(id(each)))
@@ -128,10 +131,15 @@ def explanation(found: Findings, summary: str) -> Explanation:
     )
 
 
+def _kind_of(reason: Reason) -> ReasonKind:
+    return "no_reason" if reason.is_beside_the_point else reason.kind
+
+
 def _call_row(call: Call, decoded: Decoded | None, succeeded: bool | None) -> CallRow:
     return CallRow(
         caller=call.caller,
         to=call.to,
+        is_delegate=call.is_delegate,
         value=_coins(call.value),
         selector=f"0x{call.data[:4].hex()}" if len(call.data) >= 4 else None,
         function=name_of(decoded) if decoded else None,

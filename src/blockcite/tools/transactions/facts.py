@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from blockcite.evm import abi
 from blockcite.evm.abi.catalog import Decoded
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
@@ -32,16 +31,16 @@ from blockcite.measures.transactions import (
 from blockcite.runtime import Fact
 from blockcite.runtime.facts import Value
 from blockcite.runtime.provenance import Basis, Included
-from blockcite.tools.transactions.calls import TRANSFER_FROM, Call
+from blockcite.tools.transactions.calls import TRANSFER, TRANSFER_FROM, Call
 from blockcite.tools.transactions.coin import ran_no_code
 from blockcite.tools.transactions.decoder import Name, name_of, with_values
-from blockcite.tools.transactions.deeds import Deed
 from blockcite.tools.transactions.findings import Findings
 from blockcite.tools.transactions.flows import COIN, Good
+from blockcite.tools.transactions.scene import Deed
 from blockcite.tools.transactions.verbs import control_changes
 
 MOST_DEEDS, MOST_GOODS, MOST_CHANGES = 10, 4, 10
-_TRANSFERS = (abi.selector("transfer(address,uint256)"), TRANSFER_FROM)
+_TRANSFERS = (TRANSFER, TRANSFER_FROM)
 
 Reading = tuple[OfTransaction, Value]
 
@@ -190,9 +189,17 @@ def _calls(found: Findings) -> Iterator[Reading]:
     for position, (call, decoded) in enumerate(found.functions):
         has_stood = bool(tx.succeeded) and call.has_stood
         is_a_note = not (decoded or position) and has_stood and ran_no_code(tx)
-        if len(call.data) >= 4 and not is_a_note:
+        if call.is_delegate or (len(call.data) >= 4 and not is_a_note):
             is_silent = has_stood and call.data[:4] in _TRANSFERS and not found.events
-            called = CalledFunction(tx.hash, tx.block, position, call.caller, call.to, is_silent)
+            called = CalledFunction(
+                tx.hash,
+                tx.block,
+                position=position,
+                caller=call.caller,
+                to=call.to,
+                moved_nothing=is_silent and not call.is_delegate,
+                is_delegate=call.is_delegate,
+            )
             yield called, _function(call, decoded, has_stood)
         if position and call.value and not has_stood:
             coin = Asset.coin(found.chain)

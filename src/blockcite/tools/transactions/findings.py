@@ -14,15 +14,15 @@ from blockcite.evm.transactions import Move, Swap, Transaction, decode_swap
 from blockcite.evm.values import Address, Block, Log
 from blockcite.tools.transactions import coin as coins
 from blockcite.tools.transactions import rows
-from blockcite.tools.transactions.approvals import with_approvals_told_apart
+from blockcite.tools.transactions.approvals import read_signers, with_approvals_told_apart
 from blockcite.tools.transactions.calls import Call, inner_calls, own_call
 from blockcite.tools.transactions.decoder import Decoder
-from blockcite.tools.transactions.deeds import Deed, Scene, deeds_of
+from blockcite.tools.transactions.deeds import deeds_of
 from blockcite.tools.transactions.delegations import DelegationRow, read_delegations
 from blockcite.tools.transactions.fees import Fee, fee_of, fee_transfers
 from blockcite.tools.transactions.flows import flows_of, net_changes
 from blockcite.tools.transactions.inside import Inquiry
-from blockcite.tools.transactions.operations import LoggedOperation, operations_of
+from blockcite.tools.transactions.operations import LoggedOperation, operations_of, vouched_for
 from blockcite.tools.transactions.other_logs import (
     MAX_UNDECODED,
     UndecodedRow,
@@ -30,6 +30,7 @@ from blockcite.tools.transactions.other_logs import (
     undecoded_rows,
 )
 from blockcite.tools.transactions.reasons import Reason, reasons_of
+from blockcite.tools.transactions.scene import Deed, Scene
 from blockcite.tools.transactions.token_events import (
     FUNGIBLE,
     TokenEvent,
@@ -61,8 +62,12 @@ class Findings:
     header: Block
     is_early: bool
     operations: Sequence[LoggedOperation]
+    vouched: Sequence[LoggedOperation]
+    """Those whose log is the account's own, or its EntryPoint's."""
     calls: Sequence[Call]
     """Its own call first, if it has data, and then those inside."""
+    made: Sequence[Call]
+    """Those that the logs show to have stood."""
     events: Sequence[TokenEvent]
     swaps: Sequence[Swap]
     other_logs: Sequence[tuple[Log, Decoded | None]]
@@ -100,8 +105,8 @@ class Findings:
             events=events,
             flows=list(flows_of(coin, events)),
             known=[Known(log, found) for log, found in self.other_logs if found and found.is_ours],
-            operations=self.operations,
-            calls=[call for call in self.calls if call.has_stood],
+            operations=self.vouched,
+            calls=self.made,
         )
 
     @cached_property
@@ -198,10 +203,7 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
     tx, chain = await reader.unconfirmed(tx_hash), reader.chain
     operations = operations_of(tx)
     calls = [*filter(None, [own_call(tx)]), *inner_calls(tx, operations)]
-    if means.is_early:
-        events = standard_events(tx, chain)
-    else:
-        events = with_approvals_told_apart(token_events(tx, chain), tx, calls)
+    events = standard_events(tx, chain) if means.is_early else token_events(tx, chain)
     swaps = [swap for log in tx.logs if (swap := decode_swap(log))]
     listed = {event.log.position for event in events}
     ours = [(log, built_in().event(log)) for log in tx.logs if log.position not in listed]
@@ -210,7 +212,7 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
         hints=hints,
         tx=tx,
         coin=coins.coin_by_receipt(tx, chain, events),
-        unwraps=coins.unwraps_in(events),
+        wraps=coins.wraps_in(events),
         fee=0 if tx.fee_token else fee_of(tx, chain).total,
         operations=operations,
         calls=calls,
@@ -224,13 +226,22 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
         return await hints.abis(chain, strangers) if strangers else FoundAbis()
 
     tokens = Tokens(reader, tx.sender)
-    _, inside, found, delegations, _ = await asyncio.gather(
-        reader.transaction(tx_hash),
+    inside, found, delegations, vouched, signers, _ = await asyncio.gather(
         inquiry.answer(),
         abis(),
         read_delegations(reader, tx),
-        tokens.read(_tokens_in(tx, events, operations), swaps[: rows.MAX_SWAPS]),
+        vouched_for(() if means.is_early else operations, tokens),
+        read_signers(() if means.is_early else events, tx, tokens),
+        asyncio.gather(
+            reader.transaction(tx_hash),
+            tokens.read(_tokens_in(tx, events, operations), swaps[: rows.MAX_SWAPS]),
+        ),
     )
+    made = [
+        c for c in calls if c.has_stood and not c.is_delegate and c.operation in (None, *vouched)
+    ]
+    if not means.is_early:
+        events = with_approvals_told_apart(events, tx, made, signers)
     decoder = Decoder(found.catalogs)
     return Findings(
         tx=tx,
@@ -238,7 +249,9 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
         header=await reader.header(tx.block),
         is_early=means.is_early,
         operations=operations,
+        vouched=vouched,
         calls=calls,
+        made=made,
         events=list(map(tokens.as_it_is, events)),
         swaps=swaps,
         other_logs=[(log, known or decoder.event(log)) for log, known in ours],

@@ -38,7 +38,8 @@ class Inquiry:
     tx: Transaction
     coin: Coin
     """As far as the receipt shows it."""
-    unwraps: Sequence[Move]
+    wraps: Sequence[Move]
+    """What the wrapped coin's logs show, which any true account of the coin holds too."""
     fee: int | None
     """What left the sender's balance as its fee, if that is known."""
     operations: Sequence[LoggedOperation]
@@ -66,7 +67,12 @@ class Inquiry:
         # A receipt from before Byzantium does not say that it failed.
         if frames[0].halt or not self._wants_coin:
             return Inside(failures=failures)
-        return Inside(moves_in(frames), "trace", failures=failures)
+        if not self._fits_the_logs(moves := moves_in(frames)):
+            return replace(indexed or Inside(), failures=failures)
+        return Inside(moves, "trace", failures=failures)
+
+    def _fits_the_logs(self, moves: Sequence[Move]) -> bool:
+        return {*self.coin.outer, *moves}.issuperset(self.wraps)
 
     @property
     def _wants_coin(self) -> bool:
@@ -133,7 +139,7 @@ class Inquiry:
                 return Inside(indexer_error=error.message)
             if moves is None:
                 return None
-            if not {*self.unwraps}.issubset(moves):  # one that lags says that there were none
+            if not self._fits_the_logs(moves):  # one that lags says that there were none
                 return Inside(indexer_error="it lacks a move of the coin that the logs show")
             confirmed = await _if_given(self._confirmed(moves, before, after)) if before else None
         return Inside(tuple(moves), "indexer", confirmed)

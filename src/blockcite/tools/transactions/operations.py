@@ -1,12 +1,14 @@
 """What a transaction ran for accounts. Each can fail while the transaction succeeds."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from blockcite.evm import abi
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Log
 from blockcite.measures.calls import OperationKind
+from blockcite.tools.transactions.tokens import Tokens
 
 _OF_A_SAFE: dict[bytes, tuple[OperationKind, bool, int]] = {
     abi.topic("ExecutionSuccess(bytes32,uint256)"): ("safe", True, 2),
@@ -19,6 +21,12 @@ _OF_A_SAFE: dict[bytes, tuple[OperationKind, bool, int]] = {
 _USER_OPERATION = abi.topic(
     "UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"
 )
+_ENTRY_POINTS = (
+    Address.parse("0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),  # 0.6
+    Address.parse("0x0000000071727De22E5E9d8BAf0edAc6f37da032"),  # 0.7
+    Address.parse("0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),  # 0.8
+)
+_MOST_ASKED = 20
 _REVERT_REASONS = (
     abi.topic("UserOperationRevertReason(bytes32,address,uint256,bytes)"),
     abi.topic("PostOpRevertReason(bytes32,address,uint256,bytes)"),
@@ -33,10 +41,35 @@ class LoggedOperation:
     log: Log
     revert_data: bytes | None = None
     """Only an EntryPoint logs it."""
+    gas_cost: int = 0
+    """What a user operation paid its bundler, in wei."""
 
 
 def operations_of(tx: Transaction) -> list[LoggedOperation]:
     return list(_operations(tx))
+
+
+async def vouched_for(
+    operations: Sequence[LoggedOperation], tokens: Tokens
+) -> list[LoggedOperation]:
+    """A Safe logs of itself. A log about another account counts only from its EntryPoint."""
+    strange = (x for x in operations if x.kind == "user_operation" and not _is_standard(x))
+    accounts = list(dict.fromkeys(each.account for each in strange))[:_MOST_ASKED]
+    replies = await asyncio.gather(*(tokens.ask(each, "entryPoint()") for each in accounts))
+    named = {
+        (account, abi.address(reply)) for account, reply in zip(accounts, replies, strict=True)
+    }
+    return [
+        each
+        for each in operations
+        if each.kind != "user_operation"
+        or _is_standard(each)
+        or (each.account, each.log.address) in named
+    ]
+
+
+def _is_standard(operation: LoggedOperation) -> bool:
+    return operation.log.address in _ENTRY_POINTS
 
 
 def _operations(tx: Transaction) -> Iterator[LoggedOperation]:
@@ -53,4 +86,6 @@ def _operations(tx: Transaction) -> Iterator[LoggedOperation]:
             account, success = abi.address(topics[2]), abi.uint(data, 1, bits=1)
             if account and success is not None:
                 reason = reasons.get((log.address, topics[1]))
-                yield LoggedOperation("user_operation", account, bool(success), log, reason)
+                yield LoggedOperation(
+                    "user_operation", account, bool(success), log, reason, abi.uint(data, 2) or 0
+                )

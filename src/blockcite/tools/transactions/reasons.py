@@ -1,7 +1,7 @@
 """Why a transaction or an operation failed, and how that is known."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blockcite.evm import abi
 from blockcite.evm.inside import Failure, Halt, Inside
@@ -32,8 +32,17 @@ class Reason:
     callee: Address | None = None
 
     @property
+    def is_beside_the_point(self) -> bool:
+        """A revert that was not passed on may have been caught, and have had no part in it."""
+        return bool(self.callee) and self.kind in ("reason", "panic", "custom_error")
+
+    @property
     def text(self) -> Untrusted:
         """For `data`, where every reason has one shape, whoever worded it."""
+        if self.is_beside_the_point:
+            inner = replace(self, callee=None).text.untrusted_text
+            words = f"no reason given, after a call to {self.callee} failed with: {inner}"
+            return Untrusted.of(words, limit=len(words))
         if isinstance(self.value, Untrusted):
             return self.value
         if self.kind == "panic":

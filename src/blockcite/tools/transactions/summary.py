@@ -31,6 +31,7 @@ M = TypeVar("M", bound=OfTransaction)
 
 _MOST_OF_A_KIND = 5
 _MOST_HOLDERS = 12
+_PLAIN = (Verb.SENT, Verb.PAID, Verb.RECEIVED, Verb.MOVED)
 
 
 class Said(NamedTuple):
@@ -163,14 +164,16 @@ class Summary:
             yield say("It went to {to}.", to=self._fields["to"].printed)
 
     def _approvals(self) -> Iterator[str]:
-        """Those that someone chose to give or to end. A router's own are only its plumbing."""
+        """The unlimited ones lead. Those that contracts give along a trade are only plumbing."""
+        is_a_trade = any(action.verb not in _PLAIN for action, _ in self._of(Action))
         chosen = [
-            self._with_value(event.approving(self.say), said)
+            (event, said)
             for event, said in self._of(LoggedEvent)
             if event.event in ("approval", "operator", "nft_approval")
-            if event.sender in self._actors or event.is_permit
+            if event.sender in self._actors or event.is_permit or not is_a_trade
         ]
-        yield from self._some(chosen)
+        chosen.sort(key=lambda each: Flag.UNLIMITED not in each[0].flags)
+        yield from self._some([self._with_value(e.approving(self.say), said) for e, said in chosen])
 
     def _warnings(self) -> Iterator[str]:
         planted = (

@@ -47,14 +47,18 @@ class Tokens:
             self._note(token, error)
 
     async def _read_pair(self, pool: Address, under_way: Sequence[Address]) -> None:
-        try:
-            calls = (self.reader.call(pool, getter) for getter in ("token0()", "token1()"))
-            self.pairs[pool] = pair = list(map(abi.address, await asyncio.gather(*calls)))
-        except ReadError as error:
-            self._note(pool, error)
-            return
+        replies = await asyncio.gather(self.ask(pool, "token0()"), self.ask(pool, "token1()"))
+        self.pairs[pool] = pair = list(map(abi.address, replies))
         others = (token for token in pair if token and token not in under_way)
         await asyncio.gather(*(self._read_token(token, rounds=1) for token in others))
+
+    async def ask(self, contract: Address, getter: str, *arguments: Address) -> abi.Reply:
+        """A read that fails is noted in `errors`, and then has no answer."""
+        try:
+            return await self.reader.call(contract, getter, *arguments)
+        except ReadError as error:
+            self._note(contract, error)
+            return b""
 
     def _note(self, contract: Address, error: ReadError) -> None:
         if error.code == ChainCode.REORG:
@@ -62,7 +66,7 @@ class Tokens:
         self.errors[contract] = error.message
 
     def is_read(self, token: Address | None) -> bool:
-        return token is None or token in self.emitters
+        return token is None or (token in self.emitters and token not in self.errors)
 
     def is_nft(self, token: Address | None) -> bool:
         return token in self.emitters and self.emitters[token].kind == "nft"

@@ -26,7 +26,7 @@ def gaps_of(task: ChainTask, found: Findings) -> list[Gap]:
 def _not_given(task: ChainTask, found: Findings) -> Iterator[str]:
     tx = found.tx
     parts = {
-        "execution": task.say("its gas price"),
+        "execution": task.say("its gas price and currency"),
         "blob": task.say("its fee for blobs"),
         "l1": task.say("its fee for L1 data"),
         "operator": task.say("its operator fee"),

@@ -1,7 +1,8 @@
 """What the built-in table's events mean. Only their names are used: amounts come from transfers."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from blockcite.evm.abi.catalog import Decoded
 from blockcite.evm.abi.codec import leaves
@@ -35,9 +36,9 @@ _VERBS: list[tuple[Verb, str]] = [
         Verb.WITHDREW,
         "Withdraw WithdrawCollateral Withdrawn Withdrawal Redeem Redeemed Unstaked "
         "RemoveLiquidity RemoveLiquidityOne RemoveLiquidityImbalance DecreaseLiquidity "
-        "LiquidityRemoved",
+        "LiquidityRemoved Collect",
     ),
-    (Verb.CLAIMED, "Claimed Claim RewardPaid RewardClaimed RewardsClaimed ClaimRewards Collect"),
+    (Verb.CLAIMED, "Claimed Claim RewardPaid RewardClaimed RewardsClaimed ClaimRewards"),
     # Of a pool or a lender. These come last, as their tokens log the same names beside the above.
     (Verb.DEPOSITED, "Mint"),
     (Verb.WITHDREW, "Burn"),
@@ -63,7 +64,8 @@ _CHANGES = {
 """With the place of the address that each is about."""
 
 
-class Known(NamedTuple):
+@dataclass(frozen=True)
+class Known:
     """A log that the built-in table decodes."""
 
     log: Log
@@ -77,9 +79,17 @@ class Known(NamedTuple):
     def is_trade(self) -> bool:
         return self.name in ("Swap", "Swapped", *_TRADES)
 
-    def values(self, kind: type) -> list[object]:
-        found = leaves(self.decoded.signature.inputs, self.decoded.values)
-        return [leaf.value for leaf in found if type(leaf.value) is kind]
+    @cached_property
+    def _values(self) -> list[object]:
+        return [leaf.value for leaf in leaves(self.decoded.signature.inputs, self.decoded.values)]
+
+    @cached_property
+    def parties(self) -> list[Address]:
+        return [value for value in self._values if isinstance(value, Address)]
+
+    @cached_property
+    def amounts(self) -> list[int]:
+        return [value for value in self._values if type(value) is int]
 
     @property
     def beneficiary(self) -> Address | None:
@@ -99,7 +109,8 @@ def control_changes(
 ) -> Iterator[tuple[ControlChange, Address]]:
     """Without those by which a new contract sets itself up."""
     new = {tx.created, *(each.log.address for each in known if _is_a_beginning(each))}
-    for log, decoded in known:
+    for each in known:
+        log, decoded = each.log, each.decoded
         change, place = _CHANGES.get(decoded.signature.canonical, (None, 0))
         if change and log.address not in new and isinstance(to := decoded.values[place], Address):
             yield ControlChange(tx.hash, tx.block, log.address, change, log.position), to
