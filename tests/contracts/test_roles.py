@@ -77,6 +77,20 @@ def test_a_denied_address_is_refused_inside_an_argument(cli):
     assert "denies" in cli("read", DUSD, "f(address[])(uint)", f"[{ALICE[2:].lower()}]", *DEMO)[2]
 
 
+def test_a_denied_address_is_refused_as_a_number(cli):
+    set_role(f'denied_addresses = ["{ALICE}"]\ndeny = ["fee"]')
+    twin = "branch_passphrase_public(uint256,bytes8)(uint256)"  # it has the selector of balanceOf
+    assert "denies" in cli("read", DUSD, twin, int(ALICE, 16), "0x" + "00" * 8, *DEMO)[2]
+    assert cli("read", DUSD, twin, 0xFEE, "0x" + "00" * 8, *DEMO)[0] == 0
+
+
+def test_a_denied_signature_is_refused_however_it_is_spelled(cli):
+    set_role('deny = ["allowance(address,address)", "Approval(address,address,uint256)"]')
+    function = "allowance(address owner, address)(uint)"
+    assert "denies" in cli("read", DUSD, function, ALICE, ALICE, *DEMO)[2]
+    assert "denies" in cli("events", DUSD, APPROVAL, *DEMO)[2]
+
+
 def test_the_surface_shows_the_reach(cli):
     assert "read_contract reaches: any address; any function" in cli("tools", "surface")[1]
     set_role(NARROW)

@@ -14,6 +14,9 @@ from blockcite.runtime.rates import Rate
 from blockcite.runtime.reading import FailsFast
 from blockcite.runtime.result import Code, Status, ToolError
 
+_ADDRESS_DIGITS = 40
+"""A shorter word, such as "fee", turns up in hex by chance."""
+
 
 @dataclass(frozen=True)
 class Canonical:
@@ -135,9 +138,16 @@ class Role(FailsFast, BaseModel):
             arguments[name] = self._inside(arguments[name], name)
         if self.deny:
             real = [str(arguments[name]) for name in tool.paths]  # a link may hide a denied name
-            text = json.dumps([*spelled.values(), *real], ensure_ascii=False).casefold()
+            plain = [way.spell(spelled[name]) for name, way in tool.canonical.items()]
+            text = json.dumps([*spelled.values(), *real, *plain], ensure_ascii=False).casefold()
             if any(json.dumps(d, ensure_ascii=False)[1:-1].casefold() in text for d in self.deny):
-                raise self._refusal("denies one of these arguments", "Do not retry.")
+                raise self._denial()
+
+    def confine_encoded(self, data: bytes) -> None:
+        """Refuse data that holds a denied address or hash, as it may if a number spelled that."""
+        digits = (text.casefold().removeprefix("0x") for text in self.deny)
+        if any(len(each) >= _ADDRESS_DIGITS and each in data.hex() for each in digits):
+            raise self._denial()
 
     def _inside(self, path: Path, name: str) -> Path:
         try:
@@ -151,6 +161,9 @@ class Role(FailsFast, BaseModel):
     def trusts(self, files: Iterable[Path]) -> bool:
         real = [file.resolve() for file in files]
         return bool(real) and all(_within(file, self.trusted_folders) for file in real)
+
+    def _denial(self) -> ToolError:
+        return self._refusal("denies one of these arguments", "Do not retry.")
 
     def _refusal(self, what: str, advice: str) -> ToolError:
         return ToolError(Status.DENIED, Code.ROLE, f"role {self.name} {what}", advice)

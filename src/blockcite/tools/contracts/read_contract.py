@@ -84,6 +84,7 @@ def _given(
     except ValueError as error:
         message, advice = f"arguments: {error}", "Give one for each parameter, as `cast` takes it."
         raise ToolError(Status.INVALID_ARGUMENT, "invalid_argument", message, advice) from None
+    task.role.confine_encoded(encoded)
     for each in addresses_among(given):
         task.check_address(each, "arguments")
     return given, encoded
