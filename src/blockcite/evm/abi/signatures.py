@@ -25,11 +25,16 @@ _ELEMENTARY = {
 _LOCATIONS = ("memory", "calldata", "storage", "payable")
 _MODIFIERS = (
     *("external", "public", "view", "pure", "constant", "payable", "nonpayable"),
-    *("virtual", "override", "returns"),
+    *("virtual", "override"),
 )
-_COMMENT = re.compile(r"//.*|/\*[^*]*\*/")
-_OVERRIDDEN = re.compile(r"(?<=[)\s])override\s*\([\w\s,.]*\)(?=[\w\s]*returns\b)")
-_OWN_TYPES = "; a contract is address, an enum is uint8, and a struct is its types in brackets"
+_TOPICS = ("index_topic_1", "index_topic_2", "index_topic_3")
+"""How Etherscan marks an indexed parameter, before its type."""
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|$)", re.S)
+_EXAMPLES = {
+    "function": "balanceOf(address)(uint256)",
+    "event": "Staked(address indexed who, uint256 amount)",
+    "error": "Expired(uint256 deadline)",
+}
 
 
 @dataclass(frozen=True)
@@ -100,15 +105,16 @@ def parse_signature(text: str, kind: SignatureKind) -> Signature:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"is longer than {MAX_LENGTH} characters")
     declared = _COMMENT.sub(" ", text).partition("{")[0]
-    pieces = _Pieces(_OVERRIDDEN.sub(" ", declared).strip().removesuffix(";"))
+    pieces = _Pieces(declared.strip().removesuffix(";"))
     if pieces.peek(1) != "(":
         pieces.skip(kind)
     if not _NAME.fullmatch(name := pieces.take()) or pieces.peek() != "(":
-        raise ValueError("must start with a name and its types in brackets")
+        example = _EXAMPLES[kind]
+        raise ValueError(f'must start with a name and its types in brackets, as in "{example}"')
     inputs = pieces.parameters(depth=0, may_be_indexed=kind == "event")
     outputs: tuple[Parameter, ...] = ()
     if kind == "function":
-        pieces.skip(*_MODIFIERS)
+        pieces.skip_modifiers()
         outputs = pieces.parameters(depth=0) if pieces.peek() == "(" else ()
     if pieces.peek() == "anonymous":
         raise ValueError("is anonymous, and so has no topic by which its logs could be found")
@@ -129,6 +135,13 @@ def parse_declaration(text: str) -> Signature:
     raise ValueError("must start with function, event or error")
 
 
+def _advice_on(word: str) -> str:
+    """For a word that stands where a type should."""
+    if word[:1].isupper():
+        return "; a contract is address, an enum is uint8, and a struct is its types in brackets"
+    return "; values are no part of a signature" if word.isdigit() else ""
+
+
 class _Pieces:
     """The words and signs of a signature, taken from left to right."""
 
@@ -146,6 +159,14 @@ class _Pieces:
         while self.peek() in words:
             self.take()
         return len(self._rest) < before
+
+    def skip_modifiers(self) -> None:
+        """Before `returns` they may be any, such as `onlyRole(ADMIN)`."""
+        if _NAME.fullmatch(self.peek()) and "returns" in self._rest:
+            while self.take() != "returns":
+                pass
+        else:
+            self.skip(*_MODIFIERS)
 
     def described(self) -> str:
         return ascii(self.peek()[:40]) if self.peek() else "its end"
@@ -165,14 +186,13 @@ class _Pieces:
         return tuple(found)
 
     def _parameter(self, depth: int, may_be_indexed: bool) -> Parameter:
+        is_a_topic = may_be_indexed and self.skip(*_TOPICS)
         self.skip("tuple")
         base, components = "tuple", self.parameters(depth + 1) if self.peek() == "(" else None
         if components is None:
             if (base := _ALIASES.get(self.peek(), self.peek())) not in _ELEMENTARY:
-                advice = _OWN_TYPES if base[:1].isupper() else ""
-                raise ValueError(
-                    f"needs a type such as uint256 in place of {self.described()}{advice}"
-                )
+                fault = f"needs a type such as uint256 in place of {self.described()}"
+                raise ValueError(fault + _advice_on(base))
             self.take()
         elif not components:  # any number of them would fit in no data
             raise ValueError("has an empty tuple")
@@ -183,6 +203,6 @@ class _Pieces:
                 raise ValueError(f"needs [] or a length of 1 to 99999 for {self.described()}")
             arrays.append(self.take())
         self.skip(*_LOCATIONS)
-        indexed = may_be_indexed and self.skip("indexed")
+        indexed = (may_be_indexed and self.skip("indexed")) or is_a_topic
         name = self.take() if _NAME.fullmatch(self.peek()) else ""
         return Parameter(base, tuple(arrays), components or (), name, indexed)
