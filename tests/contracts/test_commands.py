@@ -121,10 +121,19 @@ def test_a_known_event_with_no_indexed_marks_is_spelled_out(cli):
     assert code == 1 and 'Try "Transfer(address indexed ' in errors
 
 
-def test_no_events_is_an_answer_that_verifies(verified):
-    report = verified("events", POOL, "Paused()", where=DEMO)
-    said = f"In blocks 0 to 16, the number of Paused events that {POOL} logged is 0."
+@pytest.mark.parametrize(
+    "event", ["Paused()", "Transfer(address,address,uint128)", "V2((int24,bytes32[2])[],uint8)"]
+)
+def test_no_events_is_an_answer_that_names_the_types(verified, event):
+    report = verified("events", DUSD, event, where=DEMO)
+    said = f"In blocks 0 to 16, the number of {event} events that {DUSD} logged is 0."
     assert report["conclusion"] == said
+
+
+def test_the_conclusion_says_that_the_indexed_marks_are_the_askers(verified):
+    misplaced = "Transfer(address indexed, address, uint256 indexed)"  # it fits all the same
+    report = verified("events", DUSD, misplaced, where=DEMO)
+    assert "The order of the values rests on the indexed marks" in report["conclusion"]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +162,11 @@ def test_every_page_is_listed_or_the_cut_is_named(anvil, shapes, cli, verified, 
     cut = verified("events", shapes, STAKED, where=where)
     assert "is 25.\nOnly the newest are listed" in cut["conclusion"]
     assert cut["unknown"][0].startswith("Only the newest 20 events")
+    assert f"--until {anvil.head - 1} gives earlier blocks" in cut["unknown"][0]
     assert cli("events", shapes, STAKED, *where, "--strict")[0] == 3
+    anvil.send(shapes, STAKE, SOMEONE, 0, 1)
+    cut = verified("events", shapes, STAKED, where=where)
+    assert cut["unknown"][0].endswith(f"ask again with --until {anvil.head - 1}.")
 
 
 def test_a_scan_that_stops_early_gives_a_lower_bound(anvil, shapes, cli):

@@ -7,7 +7,7 @@ a function or an event is kept only where the chain bears it out.
 import re
 from dataclasses import dataclass
 
-from blockcite.evm.values import Address
+from blockcite.evm.values import Address, keccak
 from blockcite.language import Say
 from blockcite.measures.base import ChainMeasure
 from blockcite.measures.cast import Command, Recheck, Take, cast_call
@@ -196,6 +196,9 @@ class EventCount(ScanTotal):
     value_kind = Kind.COUNT
     event: str
     """With types alone. Its topic, where no log bears the name out."""
+
+    def is_of(self, canonical: str) -> bool:
+        return self.event in (canonical, f"0x{keccak(canonical.encode()).hex()}")
 
     def short_wording(self, say: Say) -> str:
         event, is_named, _ = self.event.partition("(")

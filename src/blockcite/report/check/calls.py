@@ -8,6 +8,7 @@ from blockcite.report.check.context import Context
 from blockcite.report.check.layout import HEX, blank
 
 _NAME = re.compile(r"(?<![A-Za-z0-9_$])[A-Za-z_$][A-Za-z0-9_$]*+")
+_EVENT = re.compile(rf"({_NAME.pattern})\([a-z0-9,()\[\]]{{0,4000}}\)")
 _USED_AS_A_NAME = re.compile(r"\(| =| events\b| 事件")
 
 
@@ -24,6 +25,10 @@ def calls_and_names(text: str, context: Context) -> Iterator[tuple[int, int]]:
     for name in _NAME.finditer(text):
         if name[0] in names and _USED_AS_A_NAME.match(text, name.end()):
             yield name.span()
+    counts = [each for each in measures if isinstance(each, EventCount)]
+    for event in _EVENT.finditer(text):
+        if event[1] in names and any(count.is_of(event[0]) for count in counts):
+            yield event.span()
 
 
 def _spellings(value: ContractValue, asked: str) -> Iterator[str]:

@@ -33,15 +33,9 @@ async def _follow(call_all: CallAll, say: Say, point: Point, arguments: dict[str
     if cursor or pages[-1].error:
         sentences.append(say("Only the newest are listed, and older events are left out."))
     if cursor:
-        text = say(
-            "Only the newest {count} events of {contract} are listed. "
-            "For older ones, ask again with --until {block}.",
-            count=len(logged),
-            contract=contract,
-            block=list(logged)[-1].block,
-        )
-        gaps.append(Gap(GapKind.CUT_SHORT, contract, text))
-    sentences += on_names(say, signature.inputs) if logged else []
+        gaps.append(Gap(GapKind.CUT_SHORT, contract, _on_the_rest(say, contract, list(logged))))
+    if logged:
+        sentences += _on_marks(say, signature) + on_names(say, signature.inputs)
     sentences += _listed(say, point, signature, logged)
     question = say(
         "Which {event} did {contract} log from block {first} on?",
@@ -61,10 +55,36 @@ def _is_full(pages: list[Result]) -> bool:
     return listed >= MAX_LISTED or sum(len(page.facts) for page in pages) >= MAX_LINES
 
 
+def _on_the_rest(say: Say, contract: str, listed: list[LogPlace]) -> str:
+    oldest, names = listed[-1].block, {"count": len(listed), "contract": contract}
+    if listed[0].block > oldest:
+        return say(
+            "Only the newest {count} events of {contract} are listed. "
+            "For older ones, ask again with --until {block}.",
+            block=oldest,
+            **names,
+        )
+    return say(  # `--until` that block would give the same list
+        "Only the newest {count} events of {contract} are listed, all of block {block}. "
+        "The pages of get_events go on from there, and --until {before} gives earlier blocks.",
+        block=oldest,
+        before=oldest - 1,
+        **names,
+    )
+
+
+def _on_marks(say: Say, signature: Signature) -> list[str]:
+    """No hash covers them, and with others the same log often fits, in another order."""
+    if len({each.indexed for each in signature.inputs}) < 2:
+        return []
+    return [say("The order of the values rests on the indexed marks, which are as asked.")]
+
+
 def _count(say: Say, point: Point, signature: Signature, count: Fact) -> str:
+    """With the event's types, since one of the same name and other types is not counted."""
     scan = count.measure
     assert isinstance(scan, EventCount)
-    names = {"event": signature.name, "contract": scan.holder, "count": point(count)}
+    names = {"event": signature.canonical, "contract": scan.holder, "count": point(count)}
     if not scan.complete:
         return say(
             "The scan stopped early: the number of {event} events that {contract} logged "
