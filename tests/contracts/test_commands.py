@@ -8,6 +8,7 @@ import pytest
 
 from blockcite.agent.playbooks.contracts import events
 from blockcite.local.demo_addresses import ALICE, DUSD, INJECTED, POOL
+from tests.markets.test_names import Ens
 from tests.support.proxy import calls_in, proxy
 
 DEMO = ("--chain", "demo")
@@ -76,6 +77,24 @@ def test_the_conclusion_says_what_puts_it_in_doubt(anvil, shapes, agreeable, ver
     assert doubts[2] in conclusion(shapes, "upTo(uint256)(uint256[])", "600")
 
 
+@each_language
+@pytest.mark.parametrize("name", ["Vault.ETH", "1000.v2.eth"])
+def test_an_ens_name_is_resolved_and_cited(anvil, shapes, cli, verified, name, language):
+    names, where = Ens(anvil), ("--rpc", anvil.url)
+    names.point(name.lower(), shapes)
+    anvil.send(shapes, STAKE, SOMEONE, 5, 1)
+    Path("blockcite.toml").write_text(f'[chains.local]\nens_resolver = "{names.address}"\n')
+    for command, signature in (("read", "paused()(bool)"), ("events", STAKED)):
+        report = verified(command, name, signature, "--language", language, where=where)
+        resolved, answer, *_ = report["conclusion"].splitlines()
+        assert resolved.startswith(name.lower()) and shapes in resolved and shapes in answer
+        assert report["evidence"][0]["proof"] == "proven"
+    Path("report.json").write_text(json.dumps(report).replace(name.lower(), "other.eth"))
+    assert cli("verify", "report.json", *where)[0] == 1
+    code, _, errors = cli("read", "unset.eth", "paused()(bool)", *where)
+    assert code == 1 and "unset.eth has no address" in errors
+
+
 def test_a_revert_exits_1_with_its_reason_escaped(anvil, shapes, cli):
     found = cli("read", shapes, "refuse(string)(uint)", "No\x1b[2J", "--rpc", anvil.url)
     assert found[:2] == (1, "") and 'It said: "No\\u001b[2J"' in found[2]
@@ -85,7 +104,8 @@ def test_a_revert_exits_1_with_its_reason_escaped(anvil, shapes, cli):
     ("args", "said"),
     [
         (("read", DUSD, "name()"), "lacks its return types"),
-        (("read", "alice.eth", "name()(string)"), "give a contract's address"),
+        (("read", "alice.eth", "name()(string)"), "demo has no ENS; give the address"),
+        (("read", "0x" + "12" * 32, "name()(string)"), "give a contract's address"),
         (("read", DUSD, "name()(string)", "--csv", "--json"), "cannot both print"),
         (("events", DUSD, TRANSFER, "--since", "soon"), "--since is no block number"),
         (("events", DUSD, TRANSFER, "--until", "99"), "after the pinned block"),

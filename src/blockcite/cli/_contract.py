@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 def add_address(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "address", metavar="ADDRESS", help="as pasted: bare, eth:0x… or an explorer's link"
+        "address",
+        metavar="ADDRESS",
+        help="as pasted: bare, eth:0x…, an explorer's link or an ENS name",
     )
 
 

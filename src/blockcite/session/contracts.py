@@ -58,8 +58,10 @@ async def events(
 
 def _call_on(pasted: str, chain: Chain) -> dict[str, Any]:
     kind, value = target_of(pasted, chain)
-    if kind != "address":
-        raise UsageError(f"{value} is a {kind}; give a contract's address, which `profile` shows")
+    if kind == "transaction":
+        raise UsageError(f"{value} is a transaction; give a contract's address or ENS name")
+    if kind == "name" and not chain.ens_resolver:
+        raise UsageError(f"{value} is an ENS name, and {chain.name} has no ENS; give the address")
     return {"chain_id": chain.id, "address": value}
 
 

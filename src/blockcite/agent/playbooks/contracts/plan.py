@@ -47,9 +47,8 @@ class Plan:
 
 async def run_plan(plan: Plan, gate: Gate, task: ChainTask, arguments: dict[str, Any]) -> Report:
     task.dates_early, task.over_rate = True, "wait"
-    found = await plan.follow(
-        partial(gate.call_all, task), task.say, lambda f: f"{{{f.id}}}", arguments
-    )
+    call_all = partial(gate.call_all, task)
+    found = await _follow(plan, call_all, task.say, lambda f: f"{{{f.id}}}", arguments)
     task.question = found.question
     await read_times(task, list(task.facts.values()))
     gaps = [*gaps_of(task, found.results), *found.gaps]
@@ -60,15 +59,39 @@ async def run_plan(plan: Plan, gate: Gate, task: ChainTask, arguments: dict[str,
 
 async def plan_again(plan: Plan, report: Report, recorded: Recorded) -> Rebuilt | None:
     """A fact that the report leaves out gets no placeholder, so the words then differ."""
-    first = report.calls[0].arguments if report.calls else None
-    if not (isinstance(first, dict) and len(report.pins) == 1):
+    if (asked := _asked(report)) is None or len(report.pins) != 1:
         return None
     ids = {line.name: line.id for line in reversed(report.evidence)}
-    found = await plan.follow(
-        recorded.call_all, report.say, lambda f: f"{{{ids.get(f.name)}}}", first
+    found = await _follow(
+        plan, recorded.call_all, report.say, lambda f: f"{{{ids.get(f.name)}}}", asked
     )
     due = [Due(result, facts, [*result.gaps, *found.gaps]) for result, facts in found.cited()]
     return Rebuilt(found.question, found.template, due)
+
+
+def _asked(report: Report) -> dict[str, Any] | None:
+    """The arguments that its plan was given."""
+    match [(call.tool, call.arguments) for call in report.calls[:2]]:
+        case [("resolve_name", {"name": name}), (_, dict(arguments))]:
+            return {**arguments, "address": name}
+        case [(_, dict(arguments)), *_]:
+            return arguments
+    return None
+
+
+async def _follow(
+    plan: Plan, call_all: CallAll, say: Say, point: Point, arguments: dict[str, Any]
+) -> Found:
+    """`address` may be an ENS name, which is resolved first, and cited."""
+    if "." not in str(name := arguments.get("address")):
+        return await plan.follow(call_all, say, point, arguments)
+    asked = {"chain_id": arguments.get("chain_id"), "name": name, "block": "latest"}
+    named = await first_call(call_all, "resolve_name", asked)
+    (address,), name = named.facts, named.arguments["name"]
+    found = await plan.follow(call_all, say, point, arguments | {"address": address.value})
+    resolved = say("{name} resolves to {address}.", name=name, address=point(address))
+    question = say("About {name}: {question}", question=found.question, name=name)
+    return Found([named, *found.results], question, f"{resolved}\n{found.template}", found.gaps)
 
 
 async def first_call(call_all: CallAll, tool: str, arguments: dict[str, Any]) -> Result:
