@@ -98,6 +98,7 @@ def test_an_ens_name_is_resolved_and_cited(anvil, shapes, cli, verified, name, l
 def test_a_revert_exits_1_with_its_reason_escaped(anvil, shapes, cli):
     found = cli("read", shapes, "refuse(string)(uint)", "No\x1b[2J", "--rpc", anvil.url)
     assert found[:2] == (1, "") and 'It said: "No\\u001b[2J"' in found[2]
+    assert "The same call would revert again." in found[2]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +161,7 @@ def test_the_conclusion_says_that_the_indexed_marks_are_the_askers(verified):
     ("flags", "blocks"),
     [
         (("--since", "12"), (13, 16)),
+        (("--since", "12", "--until", "latest"), (13, 16)),
         (("--from-block", "12", "--until", "13"), (12, 13)),
         (("--since", "2026-02-10", "--until", "2026-02-16"), (11, 13)),
         (("--since", "2026-02-10T05:50:12Z", "--until", "2026-02-16T17:50:11Z"), (12, 12)),

@@ -22,6 +22,8 @@ async def block_since(reader: Reader, when: str) -> int:
 
 async def block_until(reader: Reader, when: str) -> int:
     """The last block of `--until`. A date means its end, and a time yet to come means the pin."""
+    if when == "latest":
+        return reader.block.number
     if (number := _block(when)) is not None:
         if number > reader.block.number:
             raise UsageError(f"--until {number} is after the pinned block, {reader.block.number}")

@@ -16,7 +16,7 @@ _CHECK = "Check the function's name and types."
 def reverted(data: bytes) -> ToolError:
     """What the contract chose to say goes in `detail`, since it is a stranger's text."""
     why, detail = _reason(data)
-    advice = "Do not repeat it." if data else _CHECK
+    advice = "The same call would revert again." if data else _CHECK
     message = f"the call reverted {why}"
     return ToolError(Status.NOT_FOUND, ChainCode.REVERTED, message, advice, detail=detail)
 
