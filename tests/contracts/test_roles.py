@@ -3,7 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.local.demo_addresses import ALICE, DEUR, DUSD
+from blockcite.agent.conversation import ToolCall
+from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DEUR, DUSD
+from blockcite.tools import READ_TOOLS
+from blockcite.tools.sandbox.run_code import code_tool
+from tests.support.models import Scripted, run_agent, submit
 
 DEMO = ("--chain", "demo")
 APPROVAL = "Approval(address indexed, address indexed, uint)"
@@ -89,6 +93,17 @@ def test_a_denied_signature_is_refused_however_it_is_spelled(cli):
     function = "allowance(address owner, address)(uint)"
     assert "denies" in cli("read", DUSD, function, ALICE, ALICE, *DEMO)[2]
     assert "denies" in cli("events", DUSD, APPROVAL, *DEMO)[2]
+
+
+@pytest.mark.parametrize(("address", "function"), [(DEUR, "decimals"), (DUSD, "totalSupply")])
+def test_a_program_is_narrowed_too(home, address, function):
+    allow = {"contracts": {"address": [DUSD], "function": ["decimals()"]}}
+    code = f"""read_contract(chain_id={CHAIN_ID}, address="{address}",
+        function="{function}" + "()(uint)", arguments=[], block="latest")"""
+    model = Scripted(ToolCall("run_code", {"code": code}), submit("I cannot tell."))
+    settings = {"desk": ["sandbox"], "roles": {"default": {"allow": allow}}}
+    run = run_agent(model, f"{DUSD} {DEUR}", tools=[code_tool(READ_TOOLS, home, [])], **settings)
+    assert "does not allow that" in model.seen and not run.report.evidence
 
 
 def test_the_surface_shows_the_reach(cli):
