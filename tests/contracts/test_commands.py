@@ -8,6 +8,7 @@ import pytest
 
 from blockcite.agent.playbooks.contracts import events
 from blockcite.local.demo_addresses import ALICE, DUSD, INJECTED, POOL
+from tests.markets.test_names import Ens
 from tests.support.proxy import calls_in, proxy
 
 DEMO = ("--chain", "demo")
@@ -76,16 +77,36 @@ def test_the_conclusion_says_what_puts_it_in_doubt(anvil, shapes, agreeable, ver
     assert doubts[2] in conclusion(shapes, "upTo(uint256)(uint256[])", "600")
 
 
+@each_language
+@pytest.mark.parametrize("name", ["Vault.ETH", "1000.v2.eth"])
+def test_an_ens_name_is_resolved_and_cited(anvil, shapes, cli, verified, name, language):
+    names, where = Ens(anvil), ("--rpc", anvil.url)
+    names.point(name.lower(), shapes)
+    anvil.send(shapes, STAKE, SOMEONE, 5, 1)
+    Path("blockcite.toml").write_text(f'[chains.local]\nens_resolver = "{names.address}"\n')
+    for command, signature in (("read", "paused()(bool)"), ("events", STAKED)):
+        report = verified(command, name, signature, "--language", language, where=where)
+        resolved, answer, *_ = report["conclusion"].splitlines()
+        assert resolved.startswith(name.lower()) and shapes in resolved and shapes in answer
+        assert report["evidence"][0]["proof"] == "proven"
+    Path("report.json").write_text(json.dumps(report).replace(name.lower(), "other.eth"))
+    assert cli("verify", "report.json", *where)[0] == 1
+    code, _, errors = cli("read", "unset.eth", "paused()(bool)", *where)
+    assert code == 1 and "unset.eth has no address" in errors
+
+
 def test_a_revert_exits_1_with_its_reason_escaped(anvil, shapes, cli):
     found = cli("read", shapes, "refuse(string)(uint)", "No\x1b[2J", "--rpc", anvil.url)
     assert found[:2] == (1, "") and 'It said: "No\\u001b[2J"' in found[2]
+    assert "The same call would revert again." in found[2]
 
 
 @pytest.mark.parametrize(
     ("args", "said"),
     [
         (("read", DUSD, "name()"), "lacks its return types"),
-        (("read", "alice.eth", "name()(string)"), "give a contract's address"),
+        (("read", "alice.eth", "name()(string)"), "demo has no ENS; give the address"),
+        (("read", "0x" + "12" * 32, "name()(string)"), "give a contract's address"),
         (("read", DUSD, "name()(string)", "--csv", "--json"), "cannot both print"),
         (("events", DUSD, TRANSFER, "--since", "soon"), "--since is no block number"),
         (("events", DUSD, TRANSFER, "--until", "99"), "after the pinned block"),
@@ -121,16 +142,26 @@ def test_a_known_event_with_no_indexed_marks_is_spelled_out(cli):
     assert code == 1 and 'Try "Transfer(address indexed ' in errors
 
 
-def test_no_events_is_an_answer_that_verifies(verified):
-    report = verified("events", POOL, "Paused()", where=DEMO)
-    said = f"In blocks 0 to 16, the number of Paused events that {POOL} logged is 0."
+@pytest.mark.parametrize(
+    "event", ["Paused()", "Transfer(address,address,uint128)", "V2((int24,bytes32[2])[],uint8)"]
+)
+def test_no_events_is_an_answer_that_names_the_types(verified, event):
+    report = verified("events", DUSD, event, where=DEMO)
+    said = f"In blocks 0 to 16, the number of {event} events that {DUSD} logged is 0."
     assert report["conclusion"] == said
+
+
+def test_the_conclusion_says_that_the_indexed_marks_are_the_askers(verified):
+    misplaced = "Transfer(address indexed, address, uint256 indexed)"  # it fits all the same
+    report = verified("events", DUSD, misplaced, where=DEMO)
+    assert "The order of the values rests on the indexed marks" in report["conclusion"]
 
 
 @pytest.mark.parametrize(
     ("flags", "blocks"),
     [
         (("--since", "12"), (13, 16)),
+        (("--since", "12", "--until", "latest"), (13, 16)),
         (("--from-block", "12", "--until", "13"), (12, 13)),
         (("--since", "2026-02-10", "--until", "2026-02-16"), (11, 13)),
         (("--since", "2026-02-10T05:50:12Z", "--until", "2026-02-16T17:50:11Z"), (12, 12)),
@@ -153,7 +184,11 @@ def test_every_page_is_listed_or_the_cut_is_named(anvil, shapes, cli, verified, 
     cut = verified("events", shapes, STAKED, where=where)
     assert "is 25.\nOnly the newest are listed" in cut["conclusion"]
     assert cut["unknown"][0].startswith("Only the newest 20 events")
+    assert f"--until {anvil.head - 1} gives earlier blocks" in cut["unknown"][0]
     assert cli("events", shapes, STAKED, *where, "--strict")[0] == 3
+    anvil.send(shapes, STAKE, SOMEONE, 0, 1)
+    cut = verified("events", shapes, STAKED, where=where)
+    assert cut["unknown"][0].endswith(f"ask again with --until {anvil.head - 1}.")
 
 
 def test_a_scan_that_stops_early_gives_a_lower_bound(anvil, shapes, cli):

@@ -3,7 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from blockcite.local.demo_addresses import ALICE, DEUR, DUSD
+from blockcite.agent.conversation import ToolCall
+from blockcite.local.demo_addresses import ALICE, CHAIN_ID, DEUR, DUSD
+from blockcite.tools import READ_TOOLS
+from blockcite.tools.sandbox.run_code import code_tool
+from tests.support.models import Scripted, run_agent, submit
 
 DEMO = ("--chain", "demo")
 APPROVAL = "Approval(address indexed, address indexed, uint)"
@@ -75,6 +79,31 @@ def test_a_role_that_limits_tokens_does_not_gain_a_way_round_that(cli):
 def test_a_denied_address_is_refused_inside_an_argument(cli):
     set_role(f'denied_addresses = ["{ALICE}"]')
     assert "denies" in cli("read", DUSD, "f(address[])(uint)", f"[{ALICE[2:].lower()}]", *DEMO)[2]
+
+
+def test_a_denied_address_is_refused_as_a_number(cli):
+    set_role(f'denied_addresses = ["{ALICE}"]\ndeny = ["fee"]')
+    twin = "branch_passphrase_public(uint256,bytes8)(uint256)"  # it has the selector of balanceOf
+    assert "denies" in cli("read", DUSD, twin, int(ALICE, 16), "0x" + "00" * 8, *DEMO)[2]
+    assert cli("read", DUSD, twin, 0xFEE, "0x" + "00" * 8, *DEMO)[0] == 0
+
+
+def test_a_denied_signature_is_refused_however_it_is_spelled(cli):
+    set_role('deny = ["allowance(address,address)", "Approval(address,address,uint256)"]')
+    function = "allowance(address owner, address)(uint)"
+    assert "denies" in cli("read", DUSD, function, ALICE, ALICE, *DEMO)[2]
+    assert "denies" in cli("events", DUSD, APPROVAL, *DEMO)[2]
+
+
+@pytest.mark.parametrize(("address", "function"), [(DEUR, "decimals"), (DUSD, "totalSupply")])
+def test_a_program_is_narrowed_too(home, address, function):
+    allow = {"contracts": {"address": [DUSD], "function": ["decimals()"]}}
+    code = f"""read_contract(chain_id={CHAIN_ID}, address="{address}",
+        function="{function}" + "()(uint)", arguments=[], block="latest")"""
+    model = Scripted(ToolCall("run_code", {"code": code}), submit("I cannot tell."))
+    settings = {"desk": ["sandbox"], "roles": {"default": {"allow": allow}}}
+    run = run_agent(model, f"{DUSD} {DEUR}", tools=[code_tool(READ_TOOLS, home, [])], **settings)
+    assert "does not allow that" in model.seen and not run.report.evidence
 
 
 def test_the_surface_shows_the_reach(cli):
