@@ -108,3 +108,44 @@ contract Failing {
         while (true) {}
     }
 }
+
+interface Permitting {
+    function permit(address, address, uint256, uint256, uint8, bytes32, bytes32) external;
+}
+
+/// Does things under names that no table knows.
+contract Stranger {
+    event UserOperationEvent(
+        bytes32 indexed, address indexed, address indexed, uint256, bool, uint256, uint256
+    );
+
+    function claimOperationOf(address account) external {
+        emit UserOperationEvent(0, account, address(0), 0, false, 0, 0);
+    }
+
+    function redeem(
+        Permitting token, address owner, uint256 value, uint256 deadline,
+        uint8 v, bytes32 r, bytes32 s
+    ) external {
+        token.permit(owner, address(this), value, deadline, v, r, s);
+    }
+
+    function openUp(ApprovalOnSpend token, address spender) external {
+        token.approve(spender, type(uint256).max);
+    }
+
+    function giveUpAfter(Failing other) external {
+        try other.withReason("caught") {} catch {}
+        revert();
+    }
+
+    function incinerate() external payable {
+        new Ashes{value: msg.value}();
+    }
+}
+
+contract Ashes {
+    constructor() payable {
+        selfdestruct(payable(address(this)));
+    }
+}

@@ -119,6 +119,7 @@ def test_a_deposit_with_no_mint_credits_an_unknown_amount():
         ("op", {}, {"l1Fee": None}),
         ("op", {}, {"l1Fee": "0x5", "operatorFeeConstant": "0x1"}),
         ("ethereum", {"type": "0x3"}, {"blobGasUsed": "0x20000"}),
+        ("celo", {"type": "0x7b"}, {}),
         ("ethereum", {}, {"effectiveGasPrice": None}),
     ],
 )

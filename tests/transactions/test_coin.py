@@ -5,7 +5,7 @@ import pytest
 from tests.support import proxy as f
 from tests.support import services
 from tests.support.makers.base import Call
-from tests.support.makers.ours import Payer
+from tests.support.makers.ours import Payer, Stranger
 from tests.support.makers.safe import Safe
 from tests.support.makers.uniswap import UniswapV2
 from tests.support.product import LOCAL, within
@@ -83,10 +83,15 @@ def test_a_refund_is_counted_or_the_value_is_an_upper_bound(anvil, usd, router, 
 
 def test_what_needs_no_trace_asks_for_none(anvil, router):
     me, other, weth = *anvil.accounts[:2], router.weth
+    listed = [{"address": weth.address, "storageKeys": ["0x" + "00" * 32] * 3}]
     receipts = {
         "a payment": (anvil.transact(to=other, value="0x5"), {me: -5, other: 5}),
         "with a note": (
             anvil.transact(to=other, value="0x5", data="0x68690a21"),
+            {me: -5, other: 5},
+        ),
+        "with an access list": (
+            anvil.transact(to=other, value="0x5", gasPrice=hex(10**10), accessList=listed),
             {me: -5, other: 5},
         ),
         "a wrap": (weth.wrap(7), {me: -7, weth.address: 7}),
@@ -134,6 +139,21 @@ def test_a_trace_that_cannot_be_the_transactions_is_none(
 ):
     found = tell_on(endpoint, payer.forward(anvil.accounts[1], ETHER), edited(method, edit))
     assert (found.net(), UNSEEN in found.conclusion) == ({}, True)
+
+
+def test_nor_is_one_that_lacks_what_the_logs_show(usd, router, tell_on):
+    top_only = edited("debug_traceTransaction", lambda trace: trace | {"calls": []})
+    for receipt in (
+        router.tokens_for_eth(usd.address, 10**9),
+        router.eth_for_exact_tokens(usd.address, 10**9, 5 * ETHER),
+    ):
+        assert tell_on("geth", receipt, top_only, wrapped=router.weth.address).net() == {}
+
+
+@pytest.mark.parametrize("endpoint", ["geth", "parity"])
+def test_coin_that_a_contract_leaves_to_itself_is_nobodys(anvil, tell_on, endpoint):
+    found = tell_on(endpoint, Stranger(anvil).attempt("incinerate()", value=ETHER))
+    assert found.net() == {anvil.accounts[0]: -ETHER}
 
 
 @pytest.mark.parametrize(

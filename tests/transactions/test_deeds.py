@@ -3,11 +3,11 @@
 import pytest
 
 from tests.support.makers.aave import AaveV3
-from tests.support.makers.base import NOBODY, Call, call
+from tests.support.makers.base import NEVER, NOBODY, Call, call
 from tests.support.makers.delegations import Delegations
 from tests.support.makers.entry_point import EntryPoint
 from tests.support.makers.openzeppelin import MultiToken, Nft, PermitToken, UupsProxy, Vault
-from tests.support.makers.ours import ApprovalOnSpend, Payer
+from tests.support.makers.ours import ApprovalOnSpend, Payer, Stranger
 from tests.support.makers.permit2 import Permit2
 from tests.support.makers.safe import Safe
 from tests.support.makers.uniswap import UniswapV2
@@ -129,6 +129,61 @@ def test_a_user_operations_batch_is_the_accounts_doing(anvil, usd, tell):
     assert [x["caller"] for x in found.data["calls"]] == [account.address] * 2
 
 
+@pytest.mark.parametrize("paid", [1, 500])
+def test_a_payment_beside_a_swap_is_no_part_of_its_price(anvil, usd, tell, paid):
+    safe, router, payee = Safe(anvil), UniswapV2(anvil), anvil.accounts[4]
+    router.add_liquidity_eth(usd.address, 100_000 * USD, 50 * ETHER)
+    usd.mint(safe.address, 600 * USD)
+    swap = "swapExactTokensForTokens(uint256,uint256,address[],address,uint256)"
+    path = [usd.address, router.weth.address]
+    calls = [
+        call(usd.address, "approve(address,uint256)", router.address, 100 * USD),
+        call(router.address, swap, 100 * USD, 0, path, safe.address, NEVER),
+        call(usd.address, "transfer(address,uint256)", payee, paid * USD),
+    ]
+    found = tell(safe.batch(calls))
+    assert f"{safe.address} swapped 100 USD for 0.049" in found.conclusion
+    assert f"{safe.address} sent {paid} USD to {payee}." in found.conclusion
+
+
+def test_a_swap_names_who_else_got_its_proceeds(anvil, usd, tell_on):
+    (me, *_, other), router = anvil.accounts[:5], UniswapV2(anvil)
+    router.add_liquidity_eth(usd.address, 100_000 * USD, 50 * ETHER)
+    router.be_approved(usd.address, USD)
+    swap = "swapExactTokensForETH(uint256,uint256,address[],address,uint256)"
+    receipt = router.attempt(swap, USD, 0, [usd.address, router.weth.address], other, NEVER)
+    told = lead(tell_on("geth", receipt, wrapped=router.weth.address))
+    assert told.startswith(f"{me} swapped 1 USD for 0.00049")
+    assert told.endswith(f" ETH, which went to {other}")
+
+
+def test_borrowed_code_is_not_taken_at_its_functions_name(anvil, tell):
+    safe, code, other = Safe(anvil), Payer(anvil).address, anvil.accounts[1]
+    found = tell(safe.borrow_code(call(code, "forward(address)", other)))
+    assert f"by DELEGATECALL, which gives the code at {code} full control" in found.conclusion
+    assert [x["is_delegate"] for x in found.data["calls"]] == [True]
+
+
+def test_an_accounts_deposit_at_its_entry_point_is_not_its_gas(anvil, tell_on):
+    entry_point, other = EntryPoint(anvil), anvil.accounts[2]
+    account = entry_point.account(anvil.accounts[1], 5 * ETHER)
+    deposit = call(entry_point.address, "depositTo(address)", account.address, value=2 * ETHER)
+    withdrawal = call(entry_point.address, "withdrawTo(address,uint256)", other, ETHER)
+    first, second = (
+        lead(tell_on("geth", entry_point.handle_ops([account.operation(each)])))
+        for each in (deposit, withdrawal)
+    )
+    assert first.startswith(account.address) and " 2 ETH " in first
+    assert second == f"{account.address} withdrew 1 ETH from {entry_point.address}, for {other}"
+
+
+def test_a_strangers_log_of_an_operation_is_its_word_alone(anvil, tell):
+    victim, stranger = EntryPoint(anvil).account(anvil.accounts[1]).address, Stranger(anvil)
+    found = tell(stranger.attempt("claimOperationOf(address)", victim))
+    assert f"By the log of {stranger.address}, which is no EntryPoint that" in found.conclusion
+    assert f"but logged that what it ran for {victim} failed" in found.conclusion
+
+
 def test_data_that_only_looks_like_a_safes_names_no_call(anvil, usd, tell):
     fields = "address,uint256,bytes,uint8,uint256,uint256,uint256,address,address,bytes"
     arguments = (anvil.accounts[1], 99 * ETHER, b"", 0, 0, 0, 0, NOBODY, NOBODY, b"")
@@ -142,6 +197,22 @@ def test_a_permit_is_the_owners_approval(anvil, tell):
     assert approvals(found) == [("approval", "permit", ["unlimited"])]
     assert lead(found).startswith(f"{owner} approved {spender} to spend an unlimited amount")
     assert lead(found).endswith("by a signed permit")
+
+
+def test_so_is_one_that_an_unknown_function_hands_in(anvil, tell):
+    owner, token, wrapper = anvil.accounts[1], PermitToken(anvil), Stranger(anvil)
+    signed = token.signed(owner, wrapper.address, ETHER)
+    redeem = "redeem(address,address,uint256,uint256,uint8,bytes32,bytes32)"
+    found = tell(wrapper.attempt(redeem, token.address, owner, ETHER, NEVER, *signed))
+    assert approvals(found) == [("approval", "permit", [])]
+    assert lead(found).startswith(f"{owner} approved {wrapper.address} to spend 1 ")
+
+
+def test_a_contracts_own_unlimited_approval_is_told(anvil, usd, tell):
+    contract, spender = Stranger(anvil), anvil.accounts[1]
+    found = tell(contract.attempt("openUp(address,address)", usd.address, spender))
+    assert lead(found).startswith(f"{contract.address} approved {spender} to spend an unlimited")
+    assert "permit" not in found.conclusion
 
 
 def test_permit2s_allowance_is_an_approval_of_the_token(anvil, usd, tell):

@@ -10,7 +10,7 @@ from tests.support.anvil import calldata
 from tests.support.makers.base import Call, call
 from tests.support.makers.entry_point import EntryPoint
 from tests.support.makers.openzeppelin import PermitToken
-from tests.support.makers.ours import Failing
+from tests.support.makers.ours import Failing, Stranger
 from tests.support.makers.safe import Safe
 from tests.support.product import LOCAL, within
 from tests.transactions.support import ETHER, profiled, verdict
@@ -57,6 +57,13 @@ def test_a_standard_error_is_decoded_with_the_call_that_met_it(anvil, tell):
     found = tell(PermitToken(anvil).transfer(other, 5, sender=poor))
     assert f"ERC20InsufficientBalance(sender={poor}, balance=0, needed=5)" in found.conclusion
     assert f"called transfer(to={other}, value=5)" in found.conclusion
+
+
+def test_a_reason_that_was_caught_is_not_given_as_the_cause(anvil, failing, tell_on):
+    found = tell_on("geth", Stranger(anvil).attempt("giveUpAfter(address)", failing.address))
+    after = f"after a call to {failing.address} failed with"
+    assert reason(found) == ("no_reason", f"no reason given, {after}: caught")
+    assert f"gave no reason, {after}" in found.conclusion
 
 
 def test_a_reason_never_reaches_a_model_or_the_summary(anvil, failing):

@@ -1,5 +1,6 @@
 """A mined transaction, with its receipt. A field that the endpoint left out is None, never zero."""
 
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -72,6 +73,13 @@ class Transaction:
     """What it paid its fee in, where a chain such as Celo lets that be a token."""
     l1_gas: int = 0
     """The part of `gas_used` by which Arbitrum charges for L1 data."""
+    access_gas: int | None = None
+    """The part of `gas_used` that pays for its access list."""
+
+
+def access_gas_of(keys: Iterable[Sized]) -> int:
+    """From the storage keys of each address in an access list, by EIP-2930."""
+    return sum(2400 + 1900 * len(each) for each in keys)
 
 
 def minted_by(kind: int, value: int, stated: int | None, succeeded: bool | None) -> int | None:

@@ -9,7 +9,13 @@ from trie.hexary import HexaryTrie
 from blockcite.evm.encoding import named_fields, untyped
 from blockcite.evm.signers import signer_of
 from blockcite.evm.source import Unprovable
-from blockcite.evm.transactions import OP_DEPOSIT, Authorization, Transaction, minted_by
+from blockcite.evm.transactions import (
+    OP_DEPOSIT,
+    Authorization,
+    Transaction,
+    access_gas_of,
+    minted_by,
+)
 from blockcite.evm.values import Address, Block, Log, keccak
 
 Nodes = MutableMapping[bytes, bytes]
@@ -86,6 +92,7 @@ def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transactio
             for chain, to, *numbers in tx.get("authorizationList", ())
         ),
         fee_token=Address.of(tx["feeCurrency"]) if tx.get("feeCurrency") else None,
+        access_gas=access_gas_of(keys for _, keys in tx.get("accessList", ())),
     )
 
 

@@ -12,6 +12,11 @@ from blockcite.measures.transactions import InTransaction, outcome
 from blockcite.runtime.facts import Fact, Kind
 
 OperationKind = Literal["safe", "safe_module", "user_operation"]
+ENTRY_POINTS = (
+    Address.parse("0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),  # 0.6
+    Address.parse("0x0000000071727De22E5E9d8BAf0edAc6f37da032"),  # 0.7
+    Address.parse("0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),  # 0.8
+)
 _LONGEST_SHOWN = 50
 
 
@@ -93,6 +98,12 @@ class Operation(InTransaction):
 
     def happening(self, say: Say) -> str:
         names = {"account": self.account, "emitter": self.emitter}
+        if self.kind == "user_operation" and self.emitter not in ENTRY_POINTS:
+            return say(
+                "by the log of {emitter}, which is no EntryPoint that is known here, "
+                "the user operation of {account} {value}",
+                **names,
+            )
         return {
             "safe": say("the Safe transaction of {account} {value}", **names),
             "safe_module": say("a module's call from the Safe {account} {value}", **names),

@@ -76,7 +76,7 @@ class TransactionField(OfTransaction):
     def display(self, say: Say, fact: Fact) -> str:
         if self.failed_inside:
             who = ", ".join(self.failed_inside)
-            return say("went through, but what it ran for {who} failed", who=who)
+            return say("went through, but logged that what it ran for {who} failed", who=who)
         return outcome(say, fact)
 
     def cast(self, block: int) -> Recheck:

@@ -18,14 +18,18 @@ class PermitToken(Token):
 
     def permit(self, owner, spender, amount, relayer, deadline=NEVER):
         """Signed by `owner`, sent by `relayer`. A past deadline is `ERC2612ExpiredSignature`."""
+        return self.attempt(
+            "permit(address,address,uint256,uint256,uint8,bytes32,bytes32)",
+            *(owner, spender, amount, deadline, *self.signed(owner, spender, amount, deadline)),
+            sender=relayer,
+        )
+
+    def signed(self, owner, spender, amount, deadline=NEVER):
+        """The v, r and s of the owner's next permit."""
         values = (owner, spender, amount, self.view("nonces(address)", owner), deadline)
         digest = struct_hash(_PERMIT, "(address,address,uint256,uint256,uint256)", *values)
         signed = self.sign_typed(owner, digest)
-        return self.attempt(
-            "permit(address,address,uint256,uint256,uint8,bytes32,bytes32)",
-            *(owner, spender, amount, deadline, signed[64], signed[:32], signed[32:64]),
-            sender=relayer,
-        )
+        return signed[64], signed[:32], signed[32:64]
 
 
 class Vault(Token):

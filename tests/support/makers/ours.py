@@ -65,3 +65,10 @@ class Failing(Contract):
 
     def out_of_gas(self, gas=100_000, **options):
         return self.attempt("spin()", gas=gas, **options)
+
+
+class Stranger(Contract):
+    """Its functions are in no table, so only what they leave behind can explain them."""
+
+    def __init__(self, node):
+        super().__init__(node, _deploy(node, "Stranger"))

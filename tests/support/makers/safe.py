@@ -44,6 +44,9 @@ class Safe(Contract):
         """With `safeTxGas` set, a `Call` that fails logs `ExecutionFailure` and does not revert."""
         return self._execute(inner, _CALL, 1_000_000, sender)
 
+    def borrow_code(self, inner):
+        return self._execute(inner, _DELEGATECALL, 0, None)
+
     def batch(self, calls, sender=None, log_failure=False):
         packed = b"".join(
             encode_packed(

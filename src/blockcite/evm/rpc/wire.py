@@ -16,6 +16,7 @@ from blockcite.evm.transactions import (
     SET_CODE,
     Authorization,
     Transaction,
+    access_gas_of,
     minted_by,
 )
 from blockcite.evm.values import Address, Block, Log, LogFilter
@@ -139,7 +140,15 @@ def transaction(sent: Any, receipt: Any) -> Transaction:
         authorizations=_authorizations(sent.get("authorizationList")) if kind == SET_CODE else (),
         fee_token=address(sent["feeCurrency"]) if sent.get("feeCurrency") else None,
         l1_gas=_stated(receipt, "gasUsedForL1") or 0,
+        access_gas=_access_gas(sent.get("accessList")),
     )
+
+
+def _access_gas(entries: Any) -> int | None:
+    try:
+        return access_gas_of(each["storageKeys"] for each in entries)
+    except (KeyError, TypeError):  # as when there is no list
+        return None
 
 
 def _stated(fields: dict[str, Any], *names: str) -> int | None:

@@ -82,6 +82,7 @@ class ClaimedTransaction(Part):
     authorizations: list[ClaimedAuthorization] | None = Field(default=None, max_length=MAX_LOGS)
     fee_token: AddressField | None = None
     l1_gas: BlockNumber = 0
+    access_gas: BlockNumber | None = None
 
     @classmethod
     def of(cls, tx: Transaction) -> Self:

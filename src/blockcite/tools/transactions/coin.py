@@ -183,7 +183,7 @@ def ran_no_code(tx: Transaction) -> bool:
         return True
     data = tx.input or b""
     intrinsic = (21_000 if tx.to else 53_000) + 16 * len(data) - 12 * data.count(0)
-    spare = tx.gas_used - tx.l1_gas - intrinsic
+    spare = tx.gas_used - tx.l1_gas - (tx.access_gas or 0) - intrinsic
     if tx.type < 2:  # it may be from before London, when refunds could hide what was spent
         return spare == 0
     for_logs = sum(375 * (1 + len(log.topics)) + 8 * len(log.data) for log in tx.logs)

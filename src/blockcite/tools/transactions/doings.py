@@ -159,8 +159,9 @@ class Doings:
     def _attach_shares(self, named: list[Deed]) -> None:
         """What was minted or burnt belongs with them. A token that counts a debt is left out."""
         is_a_loan = any(deed.verb in (Verb.BORROWED, Verb.REPAID) for deed in named)
+        told = {good for deed in named for good in deed.main}
         for good, change in self._rest.items():
-            if change and self._scene.is_minted_or_burnt(good):
+            if change and self._scene.is_minted_or_burnt(good) and good not in told:
                 self._rest[good] = 0
                 if not is_a_loan:
                     (named[0].got if change > 0 else named[0].gave)[good] = abs(change)

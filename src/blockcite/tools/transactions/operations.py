@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from blockcite.evm import abi
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Log
-from blockcite.measures.calls import OperationKind
+from blockcite.measures.calls import ENTRY_POINTS, OperationKind
 from blockcite.tools.transactions.tokens import Tokens
 
 _OF_A_SAFE: dict[bytes, tuple[OperationKind, bool, int]] = {
@@ -20,11 +20,6 @@ _OF_A_SAFE: dict[bytes, tuple[OperationKind, bool, int]] = {
 """With how many words each has. Safe's versions differ in which of them are indexed."""
 _USER_OPERATION = abi.topic(
     "UserOperationEvent(bytes32,address,address,uint256,bool,uint256,uint256)"
-)
-_ENTRY_POINTS = (
-    Address.parse("0x5FF137D4b0FDCD49DcA30c7CF57E578a026d2789"),  # 0.6
-    Address.parse("0x0000000071727De22E5E9d8BAf0edAc6f37da032"),  # 0.7
-    Address.parse("0x4337084D9E255Ff0702461CF8895CE9E3b5Ff108"),  # 0.8
 )
 _MOST_ASKED = 20
 _REVERT_REASONS = (
@@ -69,7 +64,7 @@ async def vouched_for(
 
 
 def _is_standard(operation: LoggedOperation) -> bool:
-    return operation.log.address in _ENTRY_POINTS
+    return operation.log.address in ENTRY_POINTS
 
 
 def _operations(tx: Transaction) -> Iterator[LoggedOperation]:

@@ -50,7 +50,10 @@ _TRADES = (
     *("TokenExchange", "TokenExchangeUnderlying", "Trade", "Fill", "OrderFilled", "LOG_SWAP"),
     *("TransformedERC20", "RfqOrderFilled", "OtcOrderFilled", "LimitOrderFilled"),
 )
-_BENEFICIARIES = ("onBehalfOf", "onBehalf", "beneficiary", "receiver", "recipient", "owner", "to")
+_BENEFICIARIES = (
+    *("onBehalfOf", "onBehalf", "beneficiary", "receiver", "recipient", "withdrawAddress"),
+    *("owner", "to"),
+)
 _CHANGES = {
     "Upgraded(address)": (Change.UPGRADE, 0),
     "ChangedMasterCopy(address)": (Change.UPGRADE, 0),

@@ -22,7 +22,7 @@ _ONLY_TOLD = {
     Basis.SIMULATED: "it comes from a call that was tried, and is in no block",
 }
 _NITRO_GAS_LIMIT = hex(2**50)
-_MAY_BE_UNKNOWN = ("minted", "input", "gas_limit", "authorizations")
+_MAY_BE_UNKNOWN = ("minted", "input", "gas_limit", "authorizations", "access_gas")
 
 
 class Witness(Replay):
