@@ -61,6 +61,9 @@ def fill():
     Path("blockcite.toml").write_text(SETTINGS)
     run("profile", ALICE, DEUR, POOL, SWAP_TX, "--prove", "--out", "report-proven.json")
     run("profile", ALICE, *addresses(PART_SIZE), "--prove", "--out", "report-in-parts.json")
+    run("read", POOL, "getReserves()(uint112,uint112,uint32)", "--prove", "--out", "any-view.json")
+    transfer = "Transfer(address indexed from, address indexed to, uint256 value)"
+    run("events", DEUR, transfer, "--prove", "--out", "any-event.json")
     run("sync", "--address", ALICE, "--from-block", "0")
     Path("surface.json").write_text(run("tools", "surface", "--role", "clerk", "--json"))
 

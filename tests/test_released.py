@@ -11,6 +11,12 @@ from blockcite.local.demo_addresses import DUSD
 from blockcite.report.schema import EDITION
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state"))
+LATER_KINDS = [
+    path
+    for release in RELEASES
+    for name in ("report-in-parts.json", "any-*.json")
+    for path in sorted(release.glob(name))
+]
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -37,10 +43,8 @@ def test_a_report_verifies_and_renders(run, name):
 
 
 @pytest.mark.parametrize("offline", [(), ("--offline",)])
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("released/*/report-in-parts.json"))
-)
-def test_a_report_in_parts_verifies(path, offline, capsys):
+@pytest.mark.parametrize("path", LATER_KINDS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_report_in_parts_or_of_any_contract_verifies(path, offline, capsys):
     assert main(["verify", str(path), *offline]) == 0
     is_rebuilt = json.loads(path.read_bytes())["edition"] == EDITION
     assert ("\nVerified" if is_rebuilt else "\nEvidence verified; ") in capsys.readouterr().out
