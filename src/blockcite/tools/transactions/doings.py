@@ -142,7 +142,8 @@ class Doings:
         for flow in [x for x in self._unused if x.sender == actor and x[1:] in asked]:
             self._take(flow)
             yield Deed(actor, Verb.SENT, {flow.good: flow.amount}, flow.recipient)
-        for good, gave in self._gave.items():
+        fungible = {good: gave for good, gave in self._gave.items() if good.item is None}
+        for good, gave in fungible.items():
             net = scene.net.get(good, {})
             is_the_only_giver = all(change > 0 for who, change in net.items() if who != actor)
             paid = defaultdict[Address, int](int)
@@ -151,7 +152,7 @@ class Doings:
                     paid[flow.recipient] += flow.amount
             for payee, amount in paid.items():
                 is_large = gave * _LARGEST_FEE < amount <= -self._rest[good]
-                if is_large and payee in scene.payees and payee in net and good.item is None:
+                if is_large and payee in scene.payees and payee in net:
                     self._rest[good] += amount
                     self._unused = [x for x in self._unused if x[1:3] != (payee, good)]
                     yield Deed(actor, Verb.SENT, {good: amount}, payee)
@@ -191,12 +192,15 @@ class Doings:
 
     def _transfers(self, goods: Goods, is_incoming: bool) -> Iterator[Deed]:
         by_party: defaultdict[Address | None, Goods] = defaultdict(dict)
+        flows = defaultdict[Good, list[Flow]](list)
+        for flow in self._unused:
+            flows[flow.good].append(flow)
         for good, amount in goods.items():
             if good == COIN and not self._is_coin_known:
                 tx = self._scene.tx
                 yield Deed(self._actor, Verb.PAID, {good: amount}, tx.to or tx.created)
                 continue
-            for party, part in self._parties(good, amount, is_incoming).items():
+            for party, part in self._parties(good, amount, flows[good], is_incoming).items():
                 by_party[party][good] = part
         for party, parts in by_party.items():
             if party == ZERO_ADDRESS and COIN not in parts:
@@ -204,14 +208,16 @@ class Doings:
             else:
                 yield Deed(self._actor, Verb.RECEIVED if is_incoming else Verb.SENT, parts, party)
 
-    def _parties(self, good: Good, amount: int, is_incoming: bool) -> dict[Address | None, int]:
+    def _parties(
+        self, good: Good, amount: int, flows: list[Flow], is_incoming: bool
+    ) -> dict[Address | None, int]:
         """Where it ended up or came from, past those that only passed it on. None is several."""
         sign, net = -1 if is_incoming else 1, self._scene.net.get(good, {})
         ends: dict[Address | None, int] = {h: sign * n for h, n in net.items() if sign * n > 0}
         # Others may have paid them too, and what another burns or mints is not the actor's doing.
         if sum(ends.values()) != amount or self._actor in ends or ZERO_ADDRESS in ends:
             direct = defaultdict[Address | None, int](int)
-            for flow in (x for x in self._unused if x.good == good):
+            for flow in flows:
                 if flow.sender == self._actor:
                     direct[flow.recipient] += sign * flow.amount
                 elif flow.recipient == self._actor:

@@ -237,9 +237,8 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
             tokens.read(_tokens_in(tx, events, operations), swaps[: rows.MAX_SWAPS]),
         ),
     )
-    made = [
-        c for c in calls if c.has_stood and not c.is_delegate and c.operation in (None, *vouched)
-    ]
+    believed = {None, *vouched}
+    made = [c for c in calls if c.has_stood and not c.is_delegate and c.operation in believed]
     if not means.is_early:
         events = with_approvals_told_apart(events, tx, made, signers)
     decoder = Decoder(found.catalogs)

@@ -48,23 +48,16 @@ async def vouched_for(
     operations: Sequence[LoggedOperation], tokens: Tokens
 ) -> list[LoggedOperation]:
     """A Safe logs of itself. A log about another account counts only from its EntryPoint."""
-    strange = (x for x in operations if x.kind == "user_operation" and not _is_standard(x))
-    accounts = list(dict.fromkeys(each.account for each in strange))[:_MOST_ASKED]
+    accounts = list(dict.fromkeys(x.account for x in operations if _is_strange(x)))[:_MOST_ASKED]
     replies = await asyncio.gather(*(tokens.ask(each, "entryPoint()") for each in accounts))
     named = {
         (account, abi.address(reply)) for account, reply in zip(accounts, replies, strict=True)
     }
-    return [
-        each
-        for each in operations
-        if each.kind != "user_operation"
-        or _is_standard(each)
-        or (each.account, each.log.address) in named
-    ]
+    return [x for x in operations if not _is_strange(x) or (x.account, x.log.address) in named]
 
 
-def _is_standard(operation: LoggedOperation) -> bool:
-    return operation.log.address in ENTRY_POINTS
+def _is_strange(operation: LoggedOperation) -> bool:
+    return operation.kind == "user_operation" and operation.log.address not in ENTRY_POINTS
 
 
 def _operations(tx: Transaction) -> Iterator[LoggedOperation]:
