@@ -14,10 +14,10 @@ from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Fault
 from blockcite.evm.transactions import decode_swap
 from blockcite.evm.values import Log
+from blockcite.ledger.coin import coin_by_receipt
+from blockcite.ledger.token_events import token_events
 from blockcite.local.demo_addresses import ALICE, BOB, SWAP_TX
-from blockcite.tools.transactions.coin import coin_by_receipt
 from blockcite.tools.transactions.flows import flows_of, net_changes
-from blockcite.tools.transactions.token_events import token_events
 from tests.support.anvil import encode
 
 RECORDED = Path(__file__).parents[3] / "shared/recorded"

@@ -13,6 +13,8 @@ Cause = Literal["revert", "out_of_gas", "invalid_opcode", "too_little_coin", "ot
 FrameKind = Literal["call", "create", "destroy"]
 Teller = Literal["trace", "indexer", "replay"]
 """Who can tell of the inside: a node's trace, an indexer, or the call made again."""
+ToldBy = Literal["trace", "indexer", "checked_indexer"]
+"""Whose word it is that code moved coin. An indexer is checked where the node has the balances."""
 
 
 class Halt(NamedTuple):

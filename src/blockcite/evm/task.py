@@ -52,6 +52,8 @@ class ChainTask(Task):
     token_lists: tuple[Path, ...] = ()
     """The operator's files in the Token Lists format."""
     hints: Hints = field(default_factory=Hints)
+    home: Path | None = None
+    """The state folder, in which a long search for movements keeps what it has found."""
     pins: dict[int, Pin] = field(default_factory=dict)
 
     labels: Mapping[Address, str] = field(default_factory=dict)

@@ -6,10 +6,11 @@ from typing import Literal
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
+from blockcite.evm.inside import ToldBy
 from blockcite.evm.values import Address
 from blockcite.language import Say
 from blockcite.measures.base import spell_amount
-from blockcite.measures.transactions import InTransaction, ToldBy, by_whose_word, items_of
+from blockcite.measures.transactions import InTransaction, by_whose_word, items_of
 from blockcite.runtime.facts import Fact, Kind, Value, flagged
 
 Side = Literal["main", "gave", "got"]

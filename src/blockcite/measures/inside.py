@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from blockcite.evm.assets import Asset
+from blockcite.evm.inside import ToldBy
 from blockcite.evm.values import Address
 from blockcite.language import Say
 from blockcite.measures.base import AssetAmount
 from blockcite.measures.cast import Recheck, Take
-from blockcite.measures.transactions import InTransaction, ToldBy, by_whose_word
+from blockcite.measures.transactions import InTransaction, by_whose_word
 from blockcite.runtime.facts import Fact, Kind
 
 ReasonKind = Literal[

@@ -6,6 +6,7 @@ from typing import Literal
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
+from blockcite.evm.inside import ToldBy
 from blockcite.evm.protocols.permit2 import PERMIT2
 from blockcite.evm.values import Address, iso_time
 from blockcite.language import Say
@@ -15,8 +16,6 @@ from blockcite.runtime.facts import Fact, Kind, Value, flagged
 
 Field = Literal["status", "sender", "to", "created", "block", "time"]
 Purpose = Literal["value", "unmoved_value", "fee", "fee:execution", "fee:blob", "fee:l1", "minted"]
-ToldBy = Literal["trace", "indexer", "checked_indexer"]
-"""Whose word it is that code moved coin. An indexer is checked where the node has the balances."""
 
 OF_AN_ID = ("erc721", "nft_approval", "unindexed")
 """The events whose number is, or may be, an NFT's id."""

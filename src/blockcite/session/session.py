@@ -145,6 +145,7 @@ class Session:
             chains={chain_id: c for chain_id, c in self.chains.items() if chain_id in allowed},
             connect=self.connect,
             labels=self.labels,
+            home=self.home,
             pin_at={} if block is None else dict.fromkeys(self.chains, block),
             **fields,
         )

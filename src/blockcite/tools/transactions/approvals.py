@@ -9,8 +9,8 @@ from blockcite.evm import abi
 from blockcite.evm.abi.catalog import built_in
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address
+from blockcite.ledger.token_events import TokenEvent
 from blockcite.tools.transactions.calls import TRANSFER_FROM, Call
-from blockcite.tools.transactions.token_events import TokenEvent
 from blockcite.tools.transactions.tokens import Tokens
 
 _LARGEST = 2**256 - 1

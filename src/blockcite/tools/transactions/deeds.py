@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from blockcite.evm.transactions import DEPOSITS, ZKSYNC_DEPOSIT
 from blockcite.evm.values import ZERO_ADDRESS, Address, Log
+from blockcite.ledger.coin import sinks_of
 from blockcite.measures.actions import Verb
-from blockcite.tools.transactions.coin import sinks_of
 from blockcite.tools.transactions.doings import Doings
 from blockcite.tools.transactions.flows import COIN, Flow, Good, shares
 from blockcite.tools.transactions.scene import FEW, Deed, Scene

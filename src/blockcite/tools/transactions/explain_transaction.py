@@ -6,12 +6,12 @@ from pydantic import BaseModel, Field
 
 from blockcite.evm.abi.catalog import Catalog
 from blockcite.evm.abi.signatures import parse_declaration
-from blockcite.evm.inside import Teller
+from blockcite.evm.inside import Teller, ToldBy
 from blockcite.evm.task import ChainTask
 from blockcite.measures.actions import Action
 from blockcite.measures.calls import LeftOut
 from blockcite.measures.inside import CoinMove, CoinSource, FailureReason
-from blockcite.measures.transactions import NetChange, OfTransaction, ToldBy
+from blockcite.measures.transactions import NetChange, OfTransaction
 from blockcite.runtime import Fact, Output, Status, ToolError
 from blockcite.runtime.gaps import GapKind
 from blockcite.runtime.result import Earlier

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from blockcite.evm.abi.catalog import Decoded
 from blockcite.evm.chains import NATIVE_DECIMALS
+from blockcite.evm.inside import ToldBy
 from blockcite.evm.transactions import DEPOSITS
 from blockcite.evm.values import Address, Amount, iso_time
 from blockcite.measures.calls import OperationKind
 from blockcite.measures.inside import ReasonKind, ReasonSource
-from blockcite.measures.transactions import ToldBy
 from blockcite.runtime.untrusted import Untrusted
 from blockcite.tools.transactions.calls import Call
 from blockcite.tools.transactions.decoder import Name, name_of, values_of

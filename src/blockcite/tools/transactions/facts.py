@@ -7,6 +7,7 @@ from blockcite.evm.abi.catalog import Decoded
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
 from blockcite.evm.values import ZERO_ADDRESS, iso_time
+from blockcite.ledger.coin import ran_no_code
 from blockcite.measures.actions import Action, Side, Verb
 from blockcite.measures.calls import (
     CalledFunction,
@@ -32,7 +33,6 @@ from blockcite.runtime import Fact
 from blockcite.runtime.facts import Value
 from blockcite.runtime.provenance import Basis, Included
 from blockcite.tools.transactions.calls import TRANSFER, TRANSFER_FROM, Call
-from blockcite.tools.transactions.coin import ran_no_code
 from blockcite.tools.transactions.decoder import Name, name_of, with_values
 from blockcite.tools.transactions.findings import Findings
 from blockcite.tools.transactions.flows import COIN, Good

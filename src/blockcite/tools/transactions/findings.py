@@ -12,14 +12,20 @@ from blockcite.evm.inside import Inside, Teller
 from blockcite.evm.reader import Reader
 from blockcite.evm.transactions import Move, Swap, Transaction, decode_swap
 from blockcite.evm.values import Address, Block, Log
-from blockcite.tools.transactions import coin as coins
+from blockcite.ledger import coin as coins
+from blockcite.ledger.fees import Fee, fee_of, fee_transfers
+from blockcite.ledger.token_events import (
+    FUNGIBLE,
+    TokenEvent,
+    standard_events,
+    token_events,
+)
 from blockcite.tools.transactions import rows
 from blockcite.tools.transactions.approvals import read_signers, with_approvals_told_apart
 from blockcite.tools.transactions.calls import Call, inner_calls, own_call
 from blockcite.tools.transactions.decoder import Decoder
 from blockcite.tools.transactions.deeds import deeds_of
 from blockcite.tools.transactions.delegations import DelegationRow, read_delegations
-from blockcite.tools.transactions.fees import Fee, fee_of, fee_transfers
 from blockcite.tools.transactions.flows import flows_of, net_changes
 from blockcite.tools.transactions.inside import Inquiry
 from blockcite.tools.transactions.operations import LoggedOperation, operations_of, vouched_for
@@ -31,12 +37,6 @@ from blockcite.tools.transactions.other_logs import (
 )
 from blockcite.tools.transactions.reasons import Reason, reasons_of
 from blockcite.tools.transactions.scene import Deed, Scene
-from blockcite.tools.transactions.token_events import (
-    FUNGIBLE,
-    TokenEvent,
-    standard_events,
-    token_events,
-)
 from blockcite.tools.transactions.tokens import Tokens
 from blockcite.tools.transactions.verbs import Known
 

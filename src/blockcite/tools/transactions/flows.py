@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from blockcite.evm.values import Address
-from blockcite.tools.transactions.coin import Coin
-from blockcite.tools.transactions.token_events import FUNGIBLE, TokenEvent
+from blockcite.ledger.coin import Coin
+from blockcite.ledger.token_events import FUNGIBLE, TokenEvent
 
 
 class Good(NamedTuple):

@@ -21,8 +21,8 @@ from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import DEPOSITS, SET_CODE, Move, Transaction
 from blockcite.evm.values import Address, Block
+from blockcite.ledger.coin import Coin, needs_a_trace, net_of
 from blockcite.tools.transactions.calls import Call
-from blockcite.tools.transactions.coin import Coin, needs_a_trace, net_of
 from blockcite.tools.transactions.operations import LoggedOperation
 
 T = TypeVar("T")

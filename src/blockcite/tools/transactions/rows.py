@@ -8,9 +8,9 @@ from typing import TypeVar
 from blockcite.evm.flags import Flag
 from blockcite.evm.transactions import Swap, Version
 from blockcite.evm.values import Address, Amount, iso_time
+from blockcite.ledger.token_events import FUNGIBLE, TokenEvent
 from blockcite.measures.transactions import ALLOWANCES, OF_AN_ID
 from blockcite.tools.transactions.flows import shares
-from blockcite.tools.transactions.token_events import FUNGIBLE, TokenEvent
 from blockcite.tools.transactions.tokens import Tokens
 
 T = TypeVar("T")

@@ -8,12 +8,12 @@ from functools import cached_property
 from blockcite.evm.chains import Chain
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import ZERO_ADDRESS, Address
+from blockcite.ledger.coin import Coin
+from blockcite.ledger.token_events import TokenEvent
 from blockcite.measures.actions import Verb
 from blockcite.tools.transactions.calls import Call
-from blockcite.tools.transactions.coin import Coin
 from blockcite.tools.transactions.flows import COIN, Flow, Good, net_changes
 from blockcite.tools.transactions.operations import LoggedOperation
-from blockcite.tools.transactions.token_events import TokenEvent
 from blockcite.tools.transactions.verbs import Known, with_verbs
 
 FEW = 3

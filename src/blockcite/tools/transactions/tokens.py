@@ -13,7 +13,7 @@ from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import Swap
 from blockcite.evm.values import Address, Amount
-from blockcite.tools.transactions.token_events import TokenEvent
+from blockcite.ledger.token_events import TokenEvent
 
 MOST_TOKENS = 300
 _AS_AN_NFT = {"erc20": "erc721", "unindexed": "erc721"} | dict.fromkeys(

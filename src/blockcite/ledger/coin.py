@@ -8,11 +8,10 @@ from blockcite.evm import abi
 from blockcite.evm import transactions as types
 from blockcite.evm.abi.events import SYSTEM_EMITTER
 from blockcite.evm.chains import Chain
-from blockcite.evm.inside import Inside
+from blockcite.evm.inside import Inside, ToldBy
 from blockcite.evm.transactions import Move, Transaction
 from blockcite.evm.values import ZERO_ADDRESS, Address
-from blockcite.measures.transactions import ToldBy
-from blockcite.tools.transactions.token_events import TokenEvent
+from blockcite.ledger.token_events import TokenEvent
 
 _BOOTLOADER = Address.of((0x8001).to_bytes(20))
 """zkSync's fee goes to it, and comes back in part, as transfers of the coin."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from blockcite.evm.chains import Chain
 from blockcite.evm.transactions import OP_DEPOSIT, Transaction
 from blockcite.evm.values import Block
-from blockcite.tools.transactions.token_events import TokenEvent
+from blockcite.ledger.token_events import TokenEvent
 
 _OP_FEE_VAULT = "0x4200000000000000000000000000000000000011"
 """Every block of the OP Stack names it as its miner."""
