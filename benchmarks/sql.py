@@ -6,8 +6,10 @@ from collections import Counter
 from statistics import median
 
 from benchmarks.harness import ms, timed
-from blockcite.ledger.store import Segment, Store
-from blockcite.ledger.sync import SEGMENT_ROWS
+from blockcite.ledger.movement import Movement
+from blockcite.ledger.spans import Span
+from blockcite.ledger.store import Store
+from blockcite.ledger.upkeep import SEGMENT_ROWS
 from blockcite.local.demo_addresses import CHAIN_ID, DGOLD
 from blockcite.session.session import Session
 from blockcite.session.settings import Settings, state_folder
@@ -27,7 +29,7 @@ def session():
 
 async def stock():
     """Made-up transfers, stored as a sync stores them. Gives what each recipient got."""
-    dice, received, segments = random.Random(1), Counter(), []
+    dice, received = random.Random(1), Counter()
     holders = [f"0x{dice.randbytes(20).hex()}" for _ in range(HOLDERS)]
     store = Store(state_folder(), CHAIN_ID)
     async with session() as opened, store.writing(print):
@@ -37,13 +39,11 @@ async def stock():
             for index in range(SEGMENT_ROWS):
                 amount = dice.getrandbits(256 if index % 100 == 0 else 80)
                 sender, recipient = dice.choices(holders, k=2)
-                place = (number, block.timestamp, f"0x{dice.randbytes(32).hex()}", index)
-                rows.append((*place, DGOLD.lower(), sender, recipient, amount))
+                tx_hash = f"0x{dice.randbytes(32).hex()}"
+                rows.append(Movement(number, index, tx_hash, DGOLD, sender, recipient, amount))
                 received[recipient] += amount
-            span = {"address": None, "token": DGOLD, "from_block": number, "to_block": number}
-            file = store.write(rows)
-            segments.append(Segment(**span, block_hash=block.hash, rows=len(rows), file=file))
-        store.commit(segments)
+            span = Span(address=None, token=DGOLD, from_block=number, to_block=number)
+            await store.append(span, block.hash, rows, {number: block.timestamp})
     return received
 
 

@@ -23,14 +23,22 @@ def desk(work, **settings):
     return within(work, tools, desk={"sql"}, **where | settings)
 
 
-def synced(address=None, token=None, first=0, block=None, progress=print, **settings):
+def pinned(use, block=None, **settings):
     async def work(session):
         task = session.task("sync", block)
-        pin = task.pins[(await session.pin_main_chain(task)).id]
+        return await use(task.pins[(await session.pin_main_chain(task)).id])
+
+    return desk(work, **settings)
+
+
+def synced(address=None, token=None, first=0, block=None, progress=print, **settings):
+    """Transfers alone, as in a store that has no wraps or coin yet."""
+
+    async def work(pin):
         span = Span(address=address, token=token, from_block=first, to_block=pin.block.number)
         return await sync(Store(state(), pin.chain.id), pin, span, progress)
 
-    return desk(work, **settings)
+    return pinned(work, block, **settings)
 
 
 def query(sql, block=None, role=None, **settings):

@@ -9,7 +9,7 @@ import pytest
 
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
-from blockcite.ledger import sync
+from blockcite.ledger import upkeep
 from blockcite.ledger.store import Store
 from tests.sql.support import query, rows, state, synced
 from tests.support.product import LOCAL, blockcite
@@ -118,7 +118,7 @@ def test_queries_work_during_a_sync_and_a_killed_sync_resumes(anvil, rpc):
 
 
 def test_small_segments_are_joined_and_their_files_go_later(anvil, rpc, monkeypatch):
-    monkeypatch.setattr(sync, "_TIP", 1)
+    monkeypatch.setattr(upkeep, "_TIP", 1)
     for block in (3, 5, None):
         synced(anvil.accounts[0], block=block, rpc=rpc)
     store = Store(state(), LOCAL)

@@ -16,7 +16,8 @@ _INPUTS = {
     "earlier": "the report given with --continue",
     "report": "the report, which `verify` needs",
 }
-_STORED = ("*.db", "*.db-wal", "*.db-shm", "lab/*.db", "trusted/*", "transfers/*/*")
+_MOVEMENTS = ("transfers/*/*", "wraps/*/*", "coin/*/*")
+_STORED = ("*.db", "*.db-wal", "*.db-shm", "lab/*.db", "trusted/*", *_MOVEMENTS)
 _SAVED = ("lab/*.jsonl", "reports/*")
 
 

@@ -1,18 +1,19 @@
-"""Whose transfers are stored, and for which blocks."""
+"""Whose movements are known, and for which blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from blockcite.evm.chains import AddressField
+from blockcite.evm.values import Address
+from blockcite.ledger.movement import BlockNumber
 from blockcite.runtime.reading import FailsFast
 
 MAX_SPANS = 200
 
 Subject = tuple[AddressField | None, AddressField | None]
 """A party, a token, or one party's transfers of one token."""
-BlockNumber = Annotated[int, Field(ge=0, lt=2**62)]
 
 
 class Stored(FailsFast, BaseModel):
@@ -20,7 +21,7 @@ class Stored(FailsFast, BaseModel):
 
 
 class Span(Stored):
-    """Every transfer of one subject in these blocks."""
+    """Every movement of one subject in these blocks."""
 
     address: AddressField | None
     token: AddressField | None
@@ -39,6 +40,13 @@ class Span(Stored):
 
     def over(self, first: int, last: int) -> "Span":
         return Span(address=self.address, token=self.token, from_block=first, to_block=last)
+
+    def holds_block(self, number: int) -> bool:
+        return self.from_block <= number <= self.to_block
+
+    def overlaps(self, other: "Span") -> bool:
+        """In blocks, whatever the subjects."""
+        return self.from_block <= other.to_block and other.from_block <= self.to_block
 
 
 class Extent(Stored):
@@ -74,3 +82,24 @@ def gaps(wanted: Span, held: Iterable[Span]) -> list[Span]:
             found.append(wanted.over(start, span.from_block - 1))
         start = max(start, span.to_block + 1)
     return [*found, wanted.over(start, wanted.to_block)] if start <= wanted.to_block else found
+
+
+def within(spans: Iterable[Span], blocks: Sequence[Span]) -> list[Span]:
+    """The parts of `spans` that lie in the blocks of other spans, whatever their subjects."""
+    return merged(
+        span.over(max(span.from_block, other.from_block), min(span.to_block, other.to_block))
+        for span in spans
+        for other in blocks
+        if span.overlaps(other)
+    )
+
+
+def wraps_of(span: Span, wrapped: Address | None) -> Span | None:
+    """The wraps that belong with a span of transfers, if it takes in the wrapped coin.
+
+    It names that token, as the settings may later name another.
+    """
+    if wrapped is None or span.token not in (None, wrapped):
+        return None
+    blocks = {"from_block": span.from_block, "to_block": span.to_block}
+    return Span(address=span.address, token=wrapped, **blocks)

@@ -1,4 +1,4 @@
-"""One chain's stored transfers: Parquet files that never change, and a manifest that lists them.
+"""One chain's stored movements: Parquet files that never change, and a manifest that lists them.
 
 A file counts only once the manifest names it, and the manifest is replaced in one step. So a reader
 needs no lock, and a writer can be killed at any moment.
@@ -9,19 +9,19 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
+from blockcite.evm.values import Address
+from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.spans import Span, Stored
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.writing import write_whole
-
-Row = tuple[int, int, str, int, str, str, str, int]
-"""In the order of `_COLUMNS`, with hex in lower case."""
 
 _COLUMNS = {
     "block_number": "BIGINT",
@@ -33,10 +33,21 @@ _COLUMNS = {
     "recipient": "VARCHAR",
     "digits": "VARCHAR",  # Parquet has no number that holds a uint256
 }
-NO_ROWS = f"SELECT {', '.join(f'NULL::{t} AS {c}' for c, t in _COLUMNS.items())} WHERE false"
+_KINDS = {"kind": "VARCHAR", "seen": "VARCHAR"}
+"""Two more columns, which a file of transfers does without."""
 _MAGIC = b"PAR1"
 _GRACE_SECONDS = 600
 """How long a file outlives its place in the manifest, for the queries that are reading it."""
+
+
+class Book(StrEnum):
+    """What a store holds, and its folder's name."""
+
+    TRANSFERS = "transfers"
+    WRAPS = "wraps"
+    """The token's side of each wrap and unwrap."""
+    COIN = "coin"
+    """For each address, all that changed its balance of the coin."""
 
 
 class Segment(Span):
@@ -52,8 +63,10 @@ class _Manifest(Stored):
 
 
 class Store:
-    def __init__(self, home: Path, chain_id: int) -> None:
-        self.folder = (home / "transfers" / str(chain_id)).absolute()
+    def __init__(self, home: Path, chain_id: int, book: Book = Book.TRANSFERS) -> None:
+        self.book = book
+        self.folder = (home / book / str(chain_id)).absolute()
+        self._columns = _COLUMNS if book == Book.TRANSFERS else _COLUMNS | _KINDS
         self._manifest = self.folder / "manifest.json"
 
     def exists(self) -> bool:
@@ -65,15 +78,35 @@ class Store:
         except FileNotFoundError:
             return []
         except ValidationError:
-            message = "the stored transfers are damaged, or from a newer blockcite"
-            advice = "Upgrade, or remove `transfers` from the state folder and sync again."
+            what = "transfers" if self.book == Book.TRANSFERS else "movements"
+            message = f"the stored {what} are damaged, or from a newer blockcite"
+            advice = f"Upgrade, or remove `{self.book}` from the state folder and sync again."
             raise ToolError(Status.UNAVAILABLE, "database", message, advice) from None
 
     def rows_of(self, segments: Iterable[Segment]) -> str:
         """SQL for the rows of these segments."""
         files = [_literal(self.folder / each.file) for each in segments if each.file]
         reader = f"read_parquet([{', '.join(files)}], hive_partitioning = false)"
-        return f"SELECT * FROM {reader}" if files else NO_ROWS
+        nulls = ", ".join(f"NULL::{type_} AS {name}" for name, type_ in self._columns.items())
+        return f"SELECT * FROM {reader}" if files else f"SELECT {nulls} WHERE false"
+
+    def read(
+        self, segments: Iterable[Segment], spans: Sequence[Span]
+    ) -> tuple[list[Movement], dict[int, int]]:
+        """The segments' movements in the blocks of `spans`, and the times of their blocks."""
+        filled = [each for each in segments if each.file and any(map(each.overlaps, spans))]
+        if not filled:
+            return [], {}
+        import duckdb
+
+        blocks = (f"block_number BETWEEN {span.from_block} AND {span.to_block}" for span in spans)
+        try:
+            with duckdb.connect() as db:
+                db.execute("SET enable_progress_bar = false")
+                rows = db.execute(f"{self.rows_of(filled)} WHERE {' OR '.join(blocks)}").fetchall()
+            return [_movement(row) for row in rows], {row[0]: row[1] for row in rows}
+        except (duckdb.Error, ValueError, TypeError) as error:
+            raise OSError(f"the stored movements could not be read: {error}") from None
 
     @asynccontextmanager
     async def writing(self, progress: Callable[[str], None]) -> AsyncIterator[None]:
@@ -87,14 +120,22 @@ class Store:
             self._sweep()
             yield
 
-    def write(self, rows: Sequence[Row]) -> str | None:
+    async def append(
+        self, span: Span, block_hash: str, movements: Sequence[Movement], times: Mapping[int, int]
+    ) -> None:
+        """Stores a span that the store lacks, with its movements, oldest first."""
+        file = await asyncio.to_thread(self._write, movements, times)
+        self.add(Segment(**dict(span), block_hash=block_hash, rows=len(movements), file=file))
+
+    def _write(self, movements: Sequence[Movement], times: Mapping[int, int]) -> str | None:
         """A new file's name. It is no part of the store until it is committed."""
-        if not rows:
+        if not movements:
             return None
-        staged = self.folder / "rows.tmp"
-        options = f"columns = {json.dumps(_COLUMNS)}, header = false, auto_detect = false"
+        staged, width = self.folder / f"{os.urandom(8).hex()}.tmp", len(self._columns)
+        options = f"columns = {json.dumps(self._columns)}, header = false, auto_detect = false"
+        lines = (",".join(_cells(each, times[each.block])[:width]) + "\n" for each in movements)
         try:
-            staged.write_text("".join(",".join(map(str, row)) + "\n" for row in rows), "ascii")
+            staged.write_text("".join(lines).lower(), "ascii")
             return self.copy(f"FROM read_csv({_literal(staged)}, {options}, hive_partitioning = 0)")
         finally:
             staged.unlink(missing_ok=True)
@@ -142,11 +183,26 @@ class Store:
 
     def _sweep(self) -> None:
         for path in self.folder.glob("*.tmp"):  # of a writer that was killed
-            path.unlink()
+            path.unlink(missing_ok=True)
         listed = {segment.file for segment in self.segments()}
         for path in self.folder.glob("*.parquet"):
             if path.name not in listed and path.stat().st_mtime < time.time() - _GRACE_SECONDS:
                 path.unlink()
+
+
+def _cells(movement: Movement, unix_time: int) -> list[str]:
+    """In the order of the columns. An empty cell is NULL."""
+    block, position, tx_hash, *rest = movement
+    cells = (block, unix_time, tx_hash, position, *rest)
+    return ["" if cell is None else str(cell) for cell in cells]
+
+
+def _movement(row: Sequence[Any]) -> Movement:
+    block, _, tx_hash, position, *addresses, digits = row[: len(_COLUMNS)]
+    kind, seen = row[len(_COLUMNS) :] or (Kind.TRANSFER, Seen.IN_BLOCK)
+    token, sender, recipient = (a and Address.of(bytes.fromhex(a[2:])) for a in addresses)
+    moved = token, sender, recipient, int(digits)
+    return Movement(block, position, tx_hash, *moved, Kind(kind), Seen(seen))
 
 
 def _take(lock: sqlite3.Connection) -> bool:

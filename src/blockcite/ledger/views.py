@@ -7,7 +7,7 @@ from blockcite.engines.sql.duck import DuckDB
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import NO_ROWS, Segment, Store
+from blockcite.ledger.store import Segment, Store
 
 _TRANSFERS = {
     "chain_id": "bigint",
@@ -47,8 +47,8 @@ def _transfers(
     """Spans end at the pin. A transfer that several of them hold is taken from the first."""
     parts = []
     for index, span in enumerate(spans):
-        files = [s for s in segments if s.subject == span.subject and _overlap(s, span)]
-        taken = [f"NOT ({_holds(other)})" for other in spans[:index] if _overlap(other, span)]
+        files = [s for s in segments if s.subject == span.subject and s.overlaps(span)]
+        taken = [f"NOT ({_holds(other)})" for other in spans[:index] if other.overlaps(span)]
         rows = " AND ".join([f"block_number BETWEEN {span.from_block} AND {span.to_block}", *taken])
         parts.append(f"SELECT * FROM ({store.rows_of(files)}) WHERE {rows}")
     return f"""
@@ -56,7 +56,7 @@ def _transfers(
         SELECT {chain_id}::BIGINT AS chain_id, block_number,
             make_timestamp(unix_time * 1000000) AS block_time, tx_hash, log_index,
             token, sender, recipient, digits::BIGNUM AS raw_amount
-        FROM ({" UNION ALL ".join(parts) or NO_ROWS});
+        FROM ({" UNION ALL ".join(parts) or store.rows_of([])});
     """
 
 
@@ -71,10 +71,6 @@ def _tokens(chain: Chain, decimals: Mapping[Address, int | None]) -> str:
         CREATE OR REPLACE VIEW tokens AS SELECT {chain.id}::BIGINT AS chain_id, *
         FROM (VALUES {", ".join(rows)}) AS listed(token, decimals, symbol) WHERE token IS NOT NULL;
     """
-
-
-def _overlap(a: Span, b: Span) -> bool:
-    return a.from_block <= b.to_block and b.from_block <= a.to_block
 
 
 def _holds(span: Span) -> str:

@@ -18,7 +18,8 @@ from blockcite.evm.values import Address, iso_time
 from blockcite.ledger.spans import Span, gaps, merged
 from blockcite.ledger.store import Segment, Store
 from blockcite.ledger.sufficiency import chains_named, sufficient
-from blockcite.ledger.sync import canonical, fill
+from blockcite.ledger.sync import fill
+from blockcite.ledger.upkeep import canonical
 from blockcite.ledger.views import database
 from blockcite.measures.base import spell_amount
 from blockcite.runtime import Fact, Status, ToolError
