@@ -11,8 +11,8 @@ from benchmarks.harness import ms, serve, timed
 from benchmarks.peer import ERC20, TRANSFER, connect
 from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
-from blockcite.evm.values import Address, Coverage
 from blockcite.ledger.history import History
+from blockcite.ledger.spans import Span
 from tests.support.measured import measured
 from tests.support.product import LOCAL, call
 
@@ -38,7 +38,7 @@ def queries(transfers):
 
 def ours_decoding(url, transfers):
     """The totals, and the seconds from parsed JSON to them, which is `process_log`'s job too."""
-    history, seconds = History(Address(ME), 0, Coverage(0, 0)), 0
+    history, seconds = History(Span(address=ME, token=None, from_block=0, to_block=0)), 0
     for _, query in queries(transfers):
         reply = connect(url).provider.make_request("eth_getLogs", [query])["result"]
         seconds += timed(lambda r=reply: history.add(wire.logs(r, {}), known_chains()[0]))[0]

@@ -11,8 +11,9 @@ from blockcite.evm.abi import events
 from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Kind, classify
-from blockcite.evm.values import Address, Amount, Coverage, Log
+from blockcite.evm.values import Address, Amount, Log
 from blockcite.ledger.history import Flow, History
+from blockcite.ledger.spans import Span
 
 RECORDED = Path(__file__).parents[3] / "shared/recorded"
 recorded = pytest.mark.skipif(not RECORDED.is_dir(), reason="needs ../shared/recorded")
@@ -49,7 +50,7 @@ def test_any_log_is_nothing_or_a_whole_event(topics, data, emitter):
 
 @given(st.lists(st.tuples(*[st.sampled_from([ME, OTHER])] * 2, UINT, st.sampled_from([0, 2, 3]))))
 def test_totals_are_exact_and_hold_only_erc20_transfers(moves):
-    history = History(ME, 0, Coverage(0, 1))
+    history = History(Span(address=ME, token=None, from_block=0, to_block=1))
     history.add([transfer(*move) for move in moves], MAINNET)
     real = [move for move in moves if move[3] == 2]
     received, sent = (sum(move[2] for move in real if move[side] == ME) for side in (1, 0))

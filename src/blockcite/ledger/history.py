@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from blockcite.evm.abi.events import APPROVAL, DEPOSIT, TRANSFER, WITHDRAWAL, Event, decode_event
+from blockcite.evm.abi.events import APPROVAL, DEPOSIT, TRANSFER, WITHDRAWAL, decode_event
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Key, Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage, Log, LogFilter
+from blockcite.ledger.movement import Movement
+from blockcite.ledger.spans import Span, gaps, merged
 
 MAX_KEPT = 10_000
 """Transfers kept for paging and for counterparties. Counts and totals cover them all."""
@@ -29,12 +31,14 @@ class Flow:
 
 @dataclass
 class History:
-    address: Address
-    first: int
-    covered: Coverage
+    wanted: Span
+    only_tokens: tuple[Address, ...] | None = None
+    """Set where the endpoint would not scan every token, and these were scanned."""
+    scanned: list[Span] = field(default_factory=list)
+    """The parts of `wanted` that the scan has been through."""
     stopped_by: ReadError | None = None
     erc20: defaultdict[Address, Flow] = field(default_factory=lambda: defaultdict(Flow))
-    recent: list[Event] = field(default_factory=list)
+    recent: list[Movement] = field(default_factory=list)
     """The newest ERC-20 transfers, newest first."""
     native: Flow = field(default_factory=Flow)
     wraps: Flow = field(default_factory=Flow)
@@ -43,12 +47,29 @@ class History:
     """(token, spender), most recently approved first."""
 
     @property
+    def address(self) -> Address:
+        assert self.wanted.address
+        return self.wanted.address
+
+    @property
+    def gaps(self) -> list[Span]:
+        """What was not scanned. A scan goes down from the newest block, so there is one at most."""
+        return gaps(self.wanted, self.scanned)
+
+    @property
     def complete(self) -> bool:
-        return self.covered.from_block == self.first and self.covered.only_tokens is None
+        return not self.gaps and self.only_tokens is None
+
+    @property
+    def covered(self) -> Coverage:
+        """As a result states it. With nothing scanned, it begins after its end."""
+        last = self.wanted.to_block
+        first = self.scanned[-1].from_block if self.scanned else last + 1
+        return Coverage(first, last, self.only_tokens)
 
     def extend(self, older: "History") -> None:
         """Add a scan that ends just below where this one begins."""
-        self.covered = replace(self.covered, from_block=older.covered.from_block)
+        self.scanned = merged([*older.scanned, *self.scanned])
         self.stopped_by = older.stopped_by
         for token, flow in older.erc20.items():
             self.erc20[token].add(flow)
@@ -69,7 +90,7 @@ class History:
             if kind == "erc20":
                 flow = self.erc20[log.address]
                 if len(self.recent) < MAX_KEPT:
-                    self.recent.append(event)
+                    self.recent.append(Movement.logged(event))
             elif kind == "erc721":
                 self.collections.add(log.address)
                 continue
@@ -98,6 +119,7 @@ async def read_history(
     """Scan from the reader's block down to `first`, or only as much as is in its reach."""
     last, like = reader.block.number, reader.reach
     floor = min(max(first, like.from_block), last) if like else first
+    wanted = Span(address=address, token=token, from_block=first, to_block=last)
     chain = reader.chain
     if token and token == chain.native_alias:  # asked for as a token, so it is counted as one
         chain = chain.replace(native_alias=None)
@@ -108,27 +130,27 @@ async def read_history(
             LogFilter(emitters, ((TRANSFER,), (), (address.word,))),
             LogFilter(emitters, ((TRANSFER, APPROVAL, DEPOSIT, WITHDRAWAL), (address.word,))),
         ]
-        history = History(address, first, Coverage(last + 1, last, only))
+        history = History(wanted, only)
         shown = None
         try:
             async for chunk in reader.scan(filters, floor):
                 history.add(chunk.logs, chain)
-                history.covered = Coverage(chunk.first, last, only)
+                history.scanned = [wanted.over(chunk.first, last)]
                 done = 100 * (last - chunk.first + 1) // (last - floor + 1)
                 if chunk.first > floor and done != shown:
                     progress(f"scanning logs of {address}: at block {chunk.first}, {done}%")
                 shown = done
         except ReadError as error:
-            if history.covered.from_block > last or error.code == ChainCode.REORG:
+            if not history.scanned or error.code == ChainCode.REORG:
                 raise
             history.stopped_by = error
         return history
 
     async def scan_what_can_be() -> History:
         if older := _at_earlier_pin(reader, ("history", address, token, first)):
-            only, top = older.covered.only_tokens, older.covered.to_block
-            history = await scan(tuple(map(Address.parse, only)) if only else None, top + 1)
-            if history.covered.from_block == top + 1:
+            top = older.wanted.to_block
+            history = await scan(older.only_tokens, top + 1)
+            if all(gap.to_block <= top for gap in history.gaps):
                 history.extend(older)
             return history
         if like and like.only_tokens:

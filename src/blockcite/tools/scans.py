@@ -57,7 +57,7 @@ def not_scanned(
 
 def scan_gaps(task: ChainTask, history: History) -> list[Gap]:
     address, covered = history.address, history.covered
-    gaps = not_scanned(task, address, history.first, covered, history.stopped_by)
+    gaps = not_scanned(task, address, history.wanted.from_block, covered, history.stopped_by)
     if len(covered.only_tokens or ()) > _MOST_NAMED:
         text = task.say("The endpoint scans named tokens only, so only trusted ones were scanned.")
         gaps.append(Gap(GapKind.NOT_SCANNED, address, text))

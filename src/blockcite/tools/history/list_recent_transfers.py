@@ -1,7 +1,6 @@
 import asyncio
 from dataclasses import dataclass
 
-from blockcite.evm.abi.events import Event
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import LOOK_ALIKE_SYMBOL, Flag
 from blockcite.evm.protocols.erc20 import Emitter, read_balance, read_emitter
@@ -10,6 +9,7 @@ from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Amount, Coverage
 from blockcite.ledger import poisoning
 from blockcite.ledger.history import MAX_KEPT, Flow, History
+from blockcite.ledger.movement import Movement
 from blockcite.measures.transfers import LogPlace, ScanTotal, Transfer, TransferCount, TransferTotal
 from blockcite.runtime import Fact, Output
 from blockcite.runtime.gaps import Gap, GapKind, Limit, note
@@ -84,7 +84,7 @@ async def list_recent_transfers(
     history = await scan(task, reader, address, only, from_block)
     totalled = [only] if only else busiest_tokens(reader, history)
     page = _after(history.recent, cursor)[:PAGE]
-    named = {*history.covered.opening_blocks, *(event.log.block for event in page)}
+    named = {*history.covered.opening_blocks, *(each.block for each in page)}
     dated = named if task.dates_early else set()
     emitters, _ = await asyncio.gather(
         _emitters(reader, address, totalled, page), reader.fetch_headers(dated)
@@ -97,7 +97,7 @@ async def list_recent_transfers(
         raise await reader.not_a("an ERC-20 token", only, b"")
 
     totalled = [t for t in totalled if t not in nfts]
-    recent = [event for event in history.recent if event.log.address not in nfts]
+    recent = [each for each in history.recent if each.token not in nfts]
     rest = _after(recent, cursor)
     page = rest[:PAGE]
     if nfts:
@@ -106,21 +106,20 @@ async def list_recent_transfers(
     fakes = {t for t, emitter in emitters.items() if emitter.is_imitation}
     forgers = [t for t, emitter in emitters.items() if emitter.kind == "other"]
     checked = set(totalled).difference(forgers)
-    me = address.raw
-    twins = poisoning.look_alikes(recent, me, fakes.union(forgers))
-    credible = [event for event in recent if event.log.address in checked]
-    parties = poisoning.busiest(credible, me, fakes, twins, _COUNTERPARTIES)
+    twins = poisoning.look_alikes(recent, address, fakes.union(forgers))
+    credible = [each for each in recent if each.token in checked]
+    parties = poisoning.busiest(credible, address, fakes, twins, _COUNTERPARTIES)
 
     flows = {t: history.erc20.get(t, Flow()) for t in totalled}
-    flags = {event: poisoning.flags_of(event, me, fakes, twins) for event in rest}
-    older = [e for e in rest[PAGE:] if e.log.address in decimals] if cursor == "start" else []
+    flags = {each: poisoning.flags_of(each, address, fakes, twins) for each in rest}
+    older = [m for m in rest[PAGE:] if m.token in decimals] if cursor == "start" else []
     warned = _flagged(reader, older, flags)
     listed, beyond = (
-        [(_measure(reader, e, decimals[e.log.address], flags[e]), e) for e in events]
-        for events in (page, warned)
+        [(_measure(reader, m, decimals[_token(m)], flags[m]), m) for m in part]
+        for part in (page, warned)
     )
     data = Transfers(
-        [_row(transfer, event) for transfer, event in listed],
+        [_row(transfer, each) for transfer, each in listed],
         count=sum(flow.count for t, flow in history.erc20.items() if t not in nfts),
         totals={
             t: {"in": Amount.of(f.received, decimals[t]), "out": Amount.of(f.sent, decimals[t])}
@@ -129,14 +128,14 @@ async def list_recent_transfers(
         counterparties=[Counterparty(*party) for party in parties],
         covered=history.covered,
         complete=history.complete,
-        next_cursor=f"{page[-1].log.block}-{page[-1].log.position}" if rest[PAGE:] else None,
+        next_cursor=f"{page[-1].block}-{page[-1].position}" if rest[PAGE:] else None,
     )
     task.blocks_given |= {(chain_id, transfer.block) for transfer in data.transfers}
     assets = [Asset.of(reader.chain, t, decimals[t]) for t in totalled]
     facts = _totals(reader, history, data.count, only, assets)
-    facts += [_transfer_fact(address, transfer, event) for transfer, event in listed + beyond]
+    facts += [_transfer_fact(address, transfer, each) for transfer, each in listed + beyond]
     gaps = scan_gaps(task, history) + _limits(task, reader, history, data.count, only)
-    if left_out := sum(map(bool, map(flags.get, older))) - sum(bool(flags[e]) for e in warned):
+    if left_out := sum(map(bool, map(flags.get, older))) - sum(bool(flags[m]) for m in warned):
         text = task.say(
             "Older transfers of {address} that carry a warning, and are not listed: {count}.",
             address=address,
@@ -159,56 +158,69 @@ async def list_recent_transfers(
 
 
 async def _emitters(
-    reader: Reader, holder: Address, totalled: list[Address], page: list[Event]
+    reader: Reader, holder: Address, totalled: list[Address], page: list[Movement]
 ) -> dict[Address, Emitter]:
-    tokens = dict.fromkeys(totalled + [event.log.address for event in page])
+    tokens = dict.fromkeys(totalled + [_token(each) for each in page])
     emitters = await asyncio.gather(*(read_emitter(reader, t, holder) for t in tokens))
     return dict(zip(tokens, emitters, strict=True))
 
 
-def _flagged(reader: Reader, older: list[Event], flags: dict[Event, list[Flag]]) -> list[Event]:
+def _flagged(
+    reader: Reader, older: list[Movement], flags: dict[Movement, list[Flag]]
+) -> list[Movement]:
     """Look-alikes come first. Proofs hold too few logs to tell those, so there all are given."""
     if not reader.pin.source.has_every_log:
         return older
-    flagged = [event for event in older if flags[event]]
-    kept = sorted(flagged, key=lambda event: Flag.LOOK_ALIKE_ADDRESS not in flags[event])
-    return sorted(kept[:MAX_FLAGGED], key=lambda event: event.log[:2], reverse=True)
+    flagged = [each for each in older if flags[each]]
+    kept = sorted(flagged, key=lambda each: Flag.LOOK_ALIKE_ADDRESS not in flags[each])
+    return sorted(kept[:MAX_FLAGGED], key=_place, reverse=True)
 
 
-def _after(newest_first: list[Event], cursor: str) -> list[Event]:
+def _token(movement: Movement) -> Address:
+    assert movement.token, "a history keeps only ERC-20 transfers"
+    return movement.token
+
+
+def _place(movement: Movement) -> tuple[int, int]:
+    return movement.block, movement.position
+
+
+def _after(newest_first: list[Movement], cursor: str) -> list[Movement]:
     if (place := place_of(cursor)) is None:
         return newest_first
-    return [event for event in newest_first if event.log[:2] < place]
+    return [each for each in newest_first if _place(each) < place]
 
 
-def _measure(reader: Reader, event: Event, decimals: int | None, flags: list[Flag]) -> Transfer:
-    log = event.log
+def _measure(
+    reader: Reader, movement: Movement, decimals: int | None, flags: list[Flag]
+) -> Transfer:
+    assert movement.sender and movement.recipient and movement.tx_hash
     return Transfer(
-        Address.of(event.sender),
-        Address.of(event.recipient),
-        asset=Asset.of(reader.chain, log.address, decimals),
-        at=LogPlace(log.block, log.position, log.tx_hash),
+        movement.sender,
+        movement.recipient,
+        asset=Asset.of(reader.chain, _token(movement), decimals),
+        at=LogPlace(movement.block, movement.position, movement.tx_hash),
         flags=tuple(flags),
     )
 
 
-def _row(transfer: Transfer, event: Event) -> TransferRow:
+def _row(transfer: Transfer, movement: Movement) -> TransferRow:
     older_name = [LOOK_ALIKE_SYMBOL] if Flag.IMITATES_KNOWN_SYMBOL in transfer.flags else []
     return TransferRow(
         block=transfer.at.block,
         tx_hash=transfer.at.tx_hash,
         log_index=transfer.at.log_index,
-        token=event.log.address,
+        token=_token(movement),
         sender=transfer.sender,
         recipient=transfer.recipient,
-        amount=Amount.of(event.amount, transfer.asset.decimals),
+        amount=Amount.of(movement.amount, transfer.asset.decimals),
         flags=[*transfer.flags, *older_name],
     )
 
 
-def _transfer_fact(address: Address, transfer: Transfer, event: Event) -> Fact:
-    log = Included(logs=(event.log[:2],))
-    return Fact.of(transfer, event.amount, Basis.INCLUDED, subject=address, included=log)
+def _transfer_fact(address: Address, transfer: Transfer, movement: Movement) -> Fact:
+    log = Included(logs=(_place(movement),))
+    return Fact.of(transfer, movement.amount, Basis.INCLUDED, subject=address, included=log)
 
 
 def _totals(

@@ -9,6 +9,7 @@ from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Coverage
 from blockcite.ledger.history import History
+from blockcite.ledger.spans import Span
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.tokens import label_facts
 from blockcite.runtime import Fact, Output
@@ -32,7 +33,7 @@ from blockcite.tools.parameters import (
     ChainId,
     FirstBlock,
 )
-from blockcite.tools.scans import busiest_tokens, scan, scan_gaps
+from blockcite.tools.scans import busiest_tokens, first_block, scan, scan_gaps
 
 MAX_EACH = 100
 """Of collections, and of approvals."""
@@ -112,9 +113,8 @@ async def _history(task: ChainTask, reader: Reader, address: Address, from_block
         has_known = reader.chain.symbols or well_known.tokens_of(reader.chain.id)
         if error.code == ChainCode.REORG or not has_known:
             raise
-        last = reader.block.number
-        first = last if from_block == "latest" else int(from_block)
-        return History(address, first, Coverage(last + 1, last), error)
+        blocks = {"from_block": first_block(reader, from_block), "to_block": reader.block.number}
+        return History(Span(address=address, token=None, **blocks), stopped_by=error)
 
 
 def _facts(reader: Reader, holder: Address, data: Holdings) -> list[Fact]:
