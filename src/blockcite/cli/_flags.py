@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from blockcite.session.session import Session
     from blockcite.session.settings import Settings
 
+CSV_HELP = "print the evidence as CSV, or save it"
 _SETTINGS = (
     *("chain", "rpc", "model", "base_url", "tool_mode", "text", "role", "lock"),
     "refuse_untrusted",
@@ -70,10 +71,8 @@ def add_strict_flag(parser: ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 3 if the report is incomplete")
 
 
-def add_csv_flag(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--csv", metavar="FILE", nargs="?", const="-", help="print the evidence as CSV, or save it"
-    )
+def add_csv_flag(parser: ArgumentParser, help: str = CSV_HELP) -> None:
+    parser.add_argument("--csv", metavar="FILE", nargs="?", const="-", help=help)
 
 
 def check_one_prints(args: Namespace) -> None:

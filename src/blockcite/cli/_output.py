@@ -15,6 +15,7 @@ from blockcite.runtime.writing import write_whole
 
 if TYPE_CHECKING:
     from blockcite.report.parts import InParts
+    from blockcite.report.render.names import Labels
     from blockcite.session.session import Session
 
 _MOST_LINES_ON_A_SCREEN = 10_000
@@ -54,15 +55,20 @@ def is_for_a_person(args: Namespace) -> bool:
     return sys.stdout.isatty() and not (args.evidence or args.json)
 
 
-def save(report: "InParts", args: Namespace) -> None:
+def _csv(report: "InParts", labels: "Labels") -> Iterable[str]:
+    from blockcite.report.render.ledger_csv import is_a_ledger, ledger_csv
     from blockcite.report.render.table import csv_pieces
 
+    return [ledger_csv(report.whole(), labels)] if is_a_ledger(report.head) else csv_pieces(report)
+
+
+def save(report: "InParts", args: Namespace, labels: "Labels") -> None:
     if args.out:
         write_whole(args.out, report.to_json())
         offline = " --offline" if report.head.proofs else ""
         tell(f"Saved. Check it with: blockcite verify {args.out}{offline}")
     if (table := getattr(args, "csv", None)) and table != "-":
-        save_csv(Path(table), csv_pieces(report))
+        save_csv(Path(table), _csv(report, labels))
 
 
 def save_csv(path: Path, pieces: Iterable[str]) -> None:
@@ -72,7 +78,7 @@ def save_csv(path: Path, pieces: Iterable[str]) -> None:
 def deliver(report: "InParts", args: Namespace, session: "Session", brief: bool = False) -> None:
     """It is saved first, so that a closed pipe cannot lose it, and printed even if that fails."""
     try:
-        save(report, args)
+        save(report, args, session.labels)
     except OSError:
         with suppress(OSError):
             _print(report, args, session, brief)
@@ -81,11 +87,10 @@ def deliver(report: "InParts", args: Namespace, session: "Session", brief: bool 
 
 
 def _print(report: "InParts", args: Namespace, session: "Session", brief: bool) -> None:
-    from blockcite.report.render.table import csv_pieces
     from blockcite.report.render.text import Listed, report_lines
 
     if getattr(args, "csv", None) == "-":
-        sys.stdout.writelines(csv_pieces(report))
+        sys.stdout.writelines(_csv(report, session.labels))
     elif args.json:
         sys.stdout.writelines(report.to_json())
     elif is_for_a_person(args) and report.lines <= _MOST_LINES_ON_A_SCREEN:

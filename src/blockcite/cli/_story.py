@@ -5,8 +5,8 @@ from itertools import takewhile
 from rich.text import Text
 
 from blockcite.local.demo_addresses import ALICE, BOB, DEMO_CHAIN, POOL
-from blockcite.report.render.blocks import Line
-from blockcite.report.render.digest import Section, answer_sections
+from blockcite.report.render.blocks import Line, Section
+from blockcite.report.render.digest import answer_sections
 from blockcite.report.render.prose import Prose
 from blockcite.report.render.terminal import as_printed, drawn
 from blockcite.report.render.words import words

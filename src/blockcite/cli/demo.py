@@ -47,7 +47,7 @@ async def run(args: Namespace) -> int:
     if is_for_a_person(args):
         from blockcite.cli._story import story
 
-        save(InParts.of(report), args)
+        save(InParts.of(report), args, {})
         print(story(report, online, offline, caught))
     else:
         deliver(InParts.of(report), args, session, brief=not args.evidence)

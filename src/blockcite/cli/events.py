@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from blockcite.cli import _contract
+from blockcite.cli import _planned
 from blockcite.cli._flags import block_number
 
 
 def configure(parser: ArgumentParser) -> None:
-    _contract.add_address(parser)
+    _planned.add_address(parser)
     parser.add_argument(
         "event", metavar="EVENT", help="as in 'Staked(address indexed who, uint256 amount)'"
     )
@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
         "--from-block", metavar="N", type=block_number, help="scan from here, not from block 0"
     )
     parser.add_argument("--until", metavar="WHEN", help="through this block, date or time")
-    _contract.add_shared_flags(parser)
+    _planned.add_shared_flags(parser)
 
 
 async def run(args: Namespace) -> int:
@@ -28,4 +28,4 @@ async def run(args: Namespace) -> int:
 
     period = {"from_block": args.from_block, "since": args.since, "until": args.until}
     job = partial(events, address=args.address, event=args.event, with_proofs=args.prove, **period)
-    return await _contract.report(args, "events", job)
+    return await _planned.report(args, "events", job)

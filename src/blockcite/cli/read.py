@@ -4,18 +4,18 @@ import re
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from blockcite.cli import _contract
+from blockcite.cli import _planned
 
 
 def configure(parser: ArgumentParser) -> None:
-    _contract.add_address(parser)
+    _planned.add_address(parser)
     parser.add_argument(
         "function", metavar="FUNCTION", help="as in 'balanceOf(address)(uint256)', or in Solidity"
     )
     parser.add_argument(
         "values", metavar="ARG", nargs="*", help="as cast takes it: -5, 1e18, '[1,2]', '(0x…,true)'"
     )
-    _contract.add_shared_flags(parser)
+    _planned.add_shared_flags(parser)
     parser._negative_number_matcher = re.compile("-[0-9]")  # it would take -1e18 for a flag
 
 
@@ -23,4 +23,4 @@ async def run(args: Namespace) -> int:
     from blockcite.session.contracts import read
 
     call = {"address": args.address, "function": args.function, "arguments": args.values}
-    return await _contract.report(args, "read", partial(read, **call, with_proofs=args.prove))
+    return await _planned.report(args, "read", partial(read, **call, with_proofs=args.prove))

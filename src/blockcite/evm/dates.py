@@ -1,10 +1,14 @@
-"""Times as people write them. Nothing here reads the machine's clock, zone or locale."""
+"""Times as people write them. Nothing here reads the machine's clock, own zone or locale."""
 
 import re
 import unicodedata
 from calendar import monthrange
-from datetime import UTC, datetime, timedelta, timezone
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
+
+from blockcite.runtime.errors import UsageError
 
 _MAX_LENGTH = 80
 _MONTHS = "january february march april may june july august september october november december"
@@ -49,16 +53,33 @@ _DATES = [
     rf"{_NAME}[ -]{_DAY},?[ -]{_YEAR}",
     rf"{_DAY}[-/.](?P<either>[0-9]{{1,2}})[-/.]{_YEAR}",
 ]
+_OFFSET = r"(?:(?P<sign>[+-])(?P<zh>[0-9]{1,2})(?::?(?P<zm>[0-5][0-9]))?)?"
 _TIME = (
     r"(?:(?:t|,? (?:at )?|(?<=[日号]))(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
     r"(?::(?P<second>[0-9]{2})(?:\.[0-9]+)?)? ?(?P<half>[ap]m)?"
-    r" ?(?:z|\+?utc|gmt)? ?(?:(?P<sign>[+-])(?P<zh>[0-9]{1,2})(?::?(?P<zm>[0-5][0-9]))?)?| utc)?"
+    rf" ?(?P<utc>z|\+?utc|gmt)? ?{_OFFSET}|(?P<day_in_utc> utc))?"
 )
 _FORMS = 'must be like "2026-03-01", "2026-03-01T08:00+08:00", "1 March 2026" or "30 days ago"'
 
 
-def parse_when(text: str) -> datetime | Ago:
-    """UTC unless an offset is given. A date alone is the start of its day."""
+def parse_zone(text: str) -> tzinfo:
+    """By its name in the IANA database, in any letter case, or by its offset."""
+    name = unicodedata.normalize("NFKC", text[:_MAX_LENGTH]).strip().lower().replace("−", "-")
+    with suppress(ValueError):
+        if name and (found := re.fullmatch(rf"(?:z|utc|gmt)? ?{_OFFSET}", name)):
+            return _offset({key: part for key, part in found.groupdict().items() if part})
+    if known := {each.lower(): each for each in available_timezones()}.get(name.replace(" ", "_")):
+        return ZoneInfo(known)
+    raise UsageError(f"no time zone is called {text[:_MAX_LENGTH]}; write Asia/Tokyo or +09:00")
+
+
+def _offset(parts: dict[str, str]) -> timezone:
+    offset = timedelta(hours=int(parts.get("zh", 0)), minutes=int(parts.get("zm", 0)))
+    return timezone(-offset if parts.get("sign") == "-" else offset)
+
+
+def parse_when(text: str, zone: tzinfo = UTC) -> datetime | Ago:
+    """In `zone`, unless it names another. A date alone is the start of its day."""
     if len(text) > _MAX_LENGTH:
         raise ValueError(_FORMS)
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
@@ -70,7 +91,7 @@ def parse_when(text: str) -> datetime | Ago:
         return ago
     for date in _DATES:
         if found := re.fullmatch(date + _TIME, text):
-            return _moment({name: part for name, part in found.groupdict().items() if part})
+            return _moment({name: part for name, part in found.groupdict().items() if part}, zone)
     raise ValueError(f"{_FORMS}; write a time zone as an offset")
 
 
@@ -83,9 +104,9 @@ def resolve(when: datetime | Ago, pinned: int) -> datetime:
     return now.replace(year, month + 1, day) - timedelta(seconds=when.seconds)
 
 
-def _moment(parts: dict[str, str]) -> datetime:
-    year, day, hour, minute, second, zone_hours, zone_minutes = (
-        int(parts.get(name, 0)) for name in ("y", "d", "hour", "minute", "second", "zh", "zm")
+def _moment(parts: dict[str, str], zone: tzinfo) -> datetime:
+    year, day, hour, minute, second = (
+        int(parts.get(name, 0)) for name in ("y", "d", "hour", "minute", "second")
     )
     if "either" in parts:
         month, day = sorted((day, int(parts["either"])))
@@ -100,9 +121,8 @@ def _moment(parts: dict[str, str]) -> datetime:
         if not 1 <= hour <= 12:
             raise ValueError("has am or pm with an hour that is not 1 to 12")
         hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
-    offset = timedelta(hours=zone_hours, minutes=zone_minutes)
     try:
-        zone = timezone(-offset if parts.get("sign") == "-" else offset)
+        zone = _offset(parts) if parts.keys() & {"utc", "sign", "day_in_utc"} else zone
         return datetime(year, month, day, hour, minute, second, tzinfo=zone).astimezone(UTC)
     except (ValueError, OverflowError):
         raise ValueError("is no date and time that the calendar has") from None

@@ -169,6 +169,11 @@ def encode_receipt(receipt: Mapping[str, Any]) -> bytes:
     return _typed(kind, fields)
 
 
+def encode_withdrawal(withdrawal: Mapping[str, str]) -> bytes:
+    index, validator, gwei = (int(withdrawal[k], 16) for k in ("index", "validatorIndex", "amount"))
+    return bytes(rlp.encode([index, validator, _bytes(withdrawal["address"]), gwei]))
+
+
 def untyped(raw: bytes) -> tuple[int, list[Any]]:
     """A transaction's or receipt's type, and its fields."""
     return (raw[0], rlp.decode(raw[1:])) if raw[0] < 0x80 else (0, rlp.decode(raw))

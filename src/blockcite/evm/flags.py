@@ -13,6 +13,18 @@ class Flag(StrEnum):
     NOT_A_TOKEN = "not_a_token"
     LIST_DECIMALS_DIFFER = "list_decimals_differ"
     LIST_SYMBOL_DIFFERS = "list_symbol_differs"
+    FORGED = "forged"
+    """A log that moved no balance."""
+    UNRECONCILED = "unreconciled"
+    """No balance was read that could bear it out."""
+    SELF_TRANSFER = "self_transfer"
+    TRACED = "traced"
+    FROM_BALANCE = "from_balance"
+    """Only a change of balance shows it."""
+    INTERNAL = "internal"
+    """Between two addresses of one statement."""
+    MIXED = "mixed"
+    """Its sender held other funds too."""
 
 
 LOOK_ALIKE_SYMBOL = "look_alike_symbol"

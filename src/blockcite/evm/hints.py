@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from blockcite.evm.abi.catalog import Catalog
 from blockcite.evm.chains import Chain
+from blockcite.evm.contents import Lead
 from blockcite.evm.transactions import Move
 from blockcite.evm.values import Address
 
@@ -25,6 +26,10 @@ class Hints:
 
     def has_indexer(self, chain: Chain) -> bool:
         return False
+
+    async def leads(self, chain: Chain, address: Address, first: int, last: int) -> list[Lead]:
+        """Where an indexer says that the address took part. Raises `ReadError` if it fails."""
+        return []
 
     async def internal_moves(self, chain: Chain, tx_hash: str) -> list[Move] | None:
         """The coin that an indexer says code moved, without the transaction's own value.

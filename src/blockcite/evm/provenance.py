@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from blockcite.evm.values import Block, Coverage, iso_time
 from blockcite.runtime.provenance import Origin, Provenance
@@ -21,6 +21,13 @@ class Place:
         return Place(chain_id, block.number, block.hash, iso_time(block.timestamp))
 
 
+class Searched(NamedTuple):
+    """What a call's search found. Proofs keep it as a claim, since they cannot search again."""
+
+    key: str
+    found: Any
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ChainProvenance(Provenance):
     place: Place | None = None
@@ -30,6 +37,7 @@ class ChainProvenance(Provenance):
     unread: str | None = None
     """Why facts are missing that another endpoint, or other settings, could give."""
     has_every_log: bool = True
+    search: Searched | None = None
 
     def to_json(self) -> dict[str, Any]:
         fields = super().to_json()

@@ -5,11 +5,16 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextvars import ContextVar
 from enum import StrEnum
 
+from pydantic import JsonValue
+
+from blockcite.evm import abi
+from blockcite.evm.contents import Choice, Contents, Lead
 from blockcite.evm.inside import Frame, Halt, Inside, Message
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 from blockcite.runtime import Status, ToolError, Untrusted
 
+BALANCE_OF = "balanceOf(address)"
 CALL_GAS = 1_000_000
 """Every call gets this much, on every source, so that a gas burner fails alike on all of them."""
 
@@ -72,6 +77,9 @@ class Source(ABC):
         """For how many seconds reads have been held back, to keep to rate limits."""
         return 0
 
+    def check_has_time(self) -> None:  # noqa: B027
+        """Raises `ReadError` once a search must give what it has, as its caller cannot wait."""
+
     @abstractmethod
     async def block(self, number: int | None) -> Block:
         """The canonical block of that number, or the newest. Beyond it, code `block_unknown`."""
@@ -108,6 +116,34 @@ class Source(ABC):
     @abstractmethod
     async def transaction(self, tx_hash: str) -> Transaction:
         """A mined transaction, from whichever block the source has it in."""
+
+    async def balance_after(
+        self, holder: Address, token: Address | None, number: int
+    ) -> int | None:
+        """At the end of a canonical block, for a search. None where a token gives no number."""
+        at = await self.block(number)
+        if token is None:
+            return await self.balance(holder, at)
+        return abi.uint(await self.call(token, abi.encode_call(BALANCE_OF, holder), at))
+
+    async def nonce_after(self, holder: Address, number: int) -> int:
+        return await self.nonce(holder, await self.block(number))
+
+    async def contents(self, number: int, is_chosen: Choice) -> Contents:
+        """A canonical block, with the transactions that are chosen."""
+        raise ReadError("method_unsupported", "this source has no whole blocks", "Use a node.")
+
+    async def traced_leads(self, address: Address, first: int, last: int) -> list[Lead] | None:
+        """Where its traces show the address. None if it cannot be asked that."""
+        return None
+
+    async def operations(self, tx: Transaction) -> list[Frame] | None:
+        """What code sent, with what a revert may have undone. None if it cannot be asked that."""
+        return None
+
+    def claimed(self, key: str) -> JsonValue:
+        """What a search found earlier, from a source that can make none."""
+        return None
 
     async def trace(self, tx: Transaction) -> list[Frame]:
         """Its calls, each before those that it made."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.contents import CitedLeads
 from blockcite.evm.hints import Hints
 from blockcite.evm.named import NamedAddresses
 from blockcite.evm.provenance import ChainProvenance
@@ -64,6 +65,8 @@ class ChainTask(Task):
     """The timestamps of earlier blocks, by chain and number."""
     sweeps: bool = True
     """Whether holdings are sought among well-known tokens, as they were not for early reports."""
+    cited_leads: Mapping[tuple[int, Address], CitedLeads] = field(default_factory=dict)
+    """By chain and address, while a report is checked."""
     dates_early: bool = False
     """Set when a report is sure to date the blocks of each scan, which then fetches them ahead."""
 

@@ -1,26 +1,41 @@
 """WHEN, as commands take it: a block, a date or a time, and the blocks that it stands for."""
 
 import re
-from datetime import datetime
+from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 
 from blockcite.evm.clock import block_at
 from blockcite.evm.dates import parse_when, resolve
-from blockcite.evm.reader import Reader
+from blockcite.evm.reader import Pin, Reader
+from blockcite.evm.task import ChainTask
 from blockcite.runtime.errors import UsageError
 
-_DAY = 86_400
+
+async def pin_period(
+    task: ChainTask, chain_id: int, since: str | int, until: str | None, zone: tzinfo = UTC
+) -> int:
+    """Pins the period's last block, and returns its first, which an int for `since` is."""
+    reader = await task.reader(chain_id)
+    first = since if isinstance(since, int) else await block_since(reader, since, zone)
+    last = reader.block.number if until is None else await block_until(reader, until, zone)
+    if first > last:
+        raise UsageError(
+            f"the period has no block: it would start at {first}, and end at {last}. Start earlier"
+        )
+    if last < reader.block.number:
+        task.pins[chain_id] = Pin(reader.chain, reader.pin.source, await reader.ancestor(last))
+    return first
 
 
-async def block_since(reader: Reader, when: str) -> int:
+async def block_since(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
     """The first block of `--since`. A block is the opening state, and a date means its start."""
     if (number := _block(when)) is not None:
         return number + 1
-    start, _ = _seconds(reader, "--since", when)
+    start, _ = _seconds(reader, "--since", when, zone)
     before = await block_at(reader, start - 1)
     return before.number + 1 if before else 0
 
 
-async def block_until(reader: Reader, when: str) -> int:
+async def block_until(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
     """The last block of `--until`. A date means its end, and a time yet to come means the pin."""
     if when == "latest":
         return reader.block.number
@@ -28,7 +43,7 @@ async def block_until(reader: Reader, when: str) -> int:
         if number > reader.block.number:
             raise UsageError(f"--until {number} is after the pinned block, {reader.block.number}")
         return number
-    _, end = _seconds(reader, "--until", when)
+    _, end = _seconds(reader, "--until", when, zone)
     if (last := await block_at(reader, end)) is None:
         raise UsageError(f"--until {when} is before the chain's first block")
     return last.number
@@ -39,12 +54,14 @@ def _block(when: str) -> int | None:
     return int(digits) if re.fullmatch("[0-9]{1,18}", digits) else None
 
 
-def _seconds(reader: Reader, flag: str, when: str) -> tuple[int, int]:
+def _seconds(reader: Reader, flag: str, when: str, zone: tzinfo) -> tuple[int, int]:
     """The first and the last second that it names."""
     try:
-        parsed = parse_when(when)
+        parsed = parse_when(when, zone)
     except ValueError as error:
         raise UsageError(f"{flag} is no block number, and as a time it {error}") from None
     start = int(resolve(parsed, reader.block.timestamp).timestamp())
-    is_a_day = isinstance(parsed, datetime) and not re.search("[:：]", when)
-    return start, start + _DAY - 1 if is_a_day else start
+    if not isinstance(parsed, datetime) or re.search("[:：]", when) or parsed.year == MAXYEAR:
+        return start, start
+    # By the clock on the wall, since a day on which the clocks change has 23 or 25 hours.
+    return start, int((parsed.astimezone(zone) + timedelta(days=1)).timestamp()) - 1

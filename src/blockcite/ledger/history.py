@@ -40,6 +40,7 @@ class History:
     erc20: defaultdict[Address, Flow] = field(default_factory=lambda: defaultdict(Flow))
     recent: list[Movement] = field(default_factory=list)
     """The newest ERC-20 transfers, newest first."""
+    recent_wraps: list[Movement] = field(default_factory=list)
     native: Flow = field(default_factory=Flow)
     wraps: Flow = field(default_factory=Flow)
     collections: set[Address] = field(default_factory=set)
@@ -76,6 +77,7 @@ class History:
         self.native.add(older.native)
         self.wraps.add(older.wraps)
         self.recent = (self.recent + older.recent)[:MAX_KEPT]
+        self.recent_wraps = (self.recent_wraps + older.recent_wraps)[:MAX_KEPT]
         self.collections |= older.collections
         self.approvals |= older.approvals
 
@@ -97,10 +99,14 @@ class History:
             elif kind == "approval":
                 self.approvals.setdefault((log.address, recipient))
                 continue
-            elif kind == "unindexed":
+            elif kind in ("unindexed", "operator"):
                 continue
+            elif kind == "native":
+                flow = self.native
             else:
-                flow = self.native if kind == "native" else self.wraps
+                flow = self.wraps
+                if len(self.recent_wraps) < MAX_KEPT:
+                    self.recent_wraps.append(Movement.logged(event))
             flow.count += 1
             if recipient == me:
                 flow.received += amount

@@ -67,6 +67,11 @@ class Movement(NamedTuple):
         """Oldest first. In a block the coin comes first, as it shares no order with logs."""
         return self.block, self.token is not None, self.position
 
+    @property
+    def is_unseen(self) -> bool:
+        """Whether code moved it, and no trace showed the other party."""
+        return self.seen is Seen.IN_BALANCE and self.kind is Kind.TRANSFER
+
     def change_for(self, holder: Address) -> int:
         return self.amount * ((self.recipient == holder) - (self.sender == holder))
 

@@ -12,6 +12,7 @@ from eth.exceptions import TransactionNotFound
 from eth.vm.forks.prague import PragueVM
 from eth_typing import BlockNumber, Hash32
 
+from blockcite.evm.contents import GWEI, Choice, Contents, Entry, Lead
 from blockcite.evm.rpc import wire
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import Transaction
@@ -86,6 +87,20 @@ class LocalChain(StateSource):
             message = "this chain has no such transaction"
             raise ToolError(Status.NOT_FOUND, "not_found", message, "Check the hash.") from None
         return wire.transaction(*self._as_json_rpc(self._header(number), index))
+
+    async def contents(self, number: int, is_chosen: Choice) -> Contents:
+        header = self._header(number)
+        count = len(self._chain.get_block_transaction_hashes(header))
+        every = [wire.transaction(*self._as_json_rpc(header, index)) for index in range(count)]
+        chosen = [tx for tx in every if is_chosen(Entry(tx.hash, tx.sender, tx.to))]
+        paid = self._chain.get_block_withdrawals(header)
+        withdrawals = [(Address.of(each.address), each.amount * GWEI) for each in paid]
+        return Contents(await self.block(number), chosen, withdrawals, is_empty=not every)
+
+    async def traced_leads(self, address: Address, first: int, last: int) -> list[Lead] | None:
+        """It has no index, so for one block it names every transaction."""
+        hashes = self._chain.get_block_transaction_hashes(self._header(first))
+        return [Lead(first, _hex(each)) for each in hashes] if first == last else None
 
     def _as_json_rpc(
         self, header: BlockHeaderAPI, index: int

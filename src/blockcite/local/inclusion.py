@@ -1,11 +1,13 @@
 """A transaction and its receipt, read out of a block's two tries and nothing else."""
 
 from collections.abc import MutableMapping, Sequence
+from itertools import count, takewhile
 from typing import Any
 
 import rlp
 from trie.hexary import HexaryTrie
 
+from blockcite.evm.contents import GWEI
 from blockcite.evm.encoding import named_fields, untyped
 from blockcite.evm.signers import signer_of
 from blockcite.evm.source import Unprovable
@@ -33,6 +35,22 @@ def add_body(nodes: Nodes, at: Block, sent: Sequence[bytes], receipts: Sequence[
             )
 
 
+def add_withdrawals(nodes: Nodes, withdrawals: Sequence[bytes]) -> None:
+    """Unchecked, as some rollups keep another root in that field. Only the right nodes are read."""
+    with HexaryTrie(nodes).squash_changes() as batch:
+        for index, item in enumerate(withdrawals):
+            batch[rlp.encode(index)] = item
+
+
+def withdrawals_in(nodes: Nodes, at: Block) -> list[tuple[Address, int]]:
+    """Each recipient, with its wei."""
+    try:
+        items = takewhile(bool, (_item(nodes, at, "withdrawalsRoot", n) for n in count()))
+        return [(Address.of(w[2]), int.from_bytes(w[3]) * GWEI) for w in map(rlp.decode, items)]
+    except Exception:  # a stranger chose these bytes
+        raise Unprovable(f"there is no valid proof of block {at.number}'s withdrawals") from None
+
+
 def places_in(nodes: Nodes, at: Block) -> dict[str, tuple[int, int]]:
     """By hash, each transaction's index and the position of its first log."""
     places: dict[str, tuple[int, int]] = {}
@@ -42,6 +60,13 @@ def places_in(nodes: Nodes, at: Block) -> dict[str, tuple[int, int]]:
         logs += len(untyped(_item(nodes, at, "receiptsRoot", index))[1][3])
         index += 1
     return places
+
+
+def read_leaves(nodes: Nodes, at: Block, index: int) -> None:
+    """Touch every node that `included` will need."""
+    _item(nodes, at, "transactionsRoot", index)
+    for each in range(max(index - 1, 0), index + 1):
+        _item(nodes, at, "receiptsRoot", each)
 
 
 def included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction:

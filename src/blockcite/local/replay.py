@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 from eth.db.atomic import AtomicDB
 from eth.db.backends.memory import MemoryDB
 from eth_typing import Address as RawAddress
+from pydantic import JsonValue
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.encoding import decode_header
 from blockcite.evm.inside import Inside
-from blockcite.evm.source import Unprovable
+from blockcite.evm.source import ReadError, Unprovable
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
 from blockcite.local.state import ReadingState, StateSource
@@ -68,6 +69,7 @@ class Replay(StateSource):
         self.logs: dict[tuple[int, int], Log] = {}
         self.transactions: dict[str, Transaction] = {}
         self.insides: dict[str, Inside] = {}
+        self.searches: dict[str, JsonValue] = {}
         self.diverging: set[str] = set()
         self.headers: dict[int, Block] = {}
         for block_hash in dict.fromkeys(headers):
@@ -80,6 +82,9 @@ class Replay(StateSource):
         """By state root, the accounts that the proofs have shown."""
 
     async def block(self, number: int | None) -> Block:
+        return self.header(number)
+
+    def header(self, number: int | None) -> Block:
         self.preimages.check_time()
         if number is None or number not in self.headers:
             raise Unprovable(f"there is no header of block {number} that hashes in a known layout")
@@ -92,6 +97,13 @@ class Replay(StateSource):
         if self.diverging and call_id(to, data) in self.diverging:
             raise Unprovable(f"a call to {to} ended otherwise on the endpoint than on this EVM")
         return await super().call(to, data, at)
+
+    def balance_at(self, holder: Address, number: int) -> int:
+        try:
+            with self._state(self.header(number)) as state:
+                return state.get_balance(RawAddress(holder.raw))
+        except ReadError as error:
+            raise Unprovable(error.message) from None
 
     async def code_hash(self, address: Address, at: Block) -> bytes:
         with self._state(at) as state:
@@ -114,6 +126,9 @@ class Replay(StateSource):
 
     def inside(self, tx_hash: str) -> Inside:
         return self.insides.get(tx_hash, Inside())
+
+    def claimed(self, key: str) -> JsonValue:
+        return self.searches.get(key)
 
     @contextmanager
     def _state(self, at: Block) -> Iterator[ReadingState]:

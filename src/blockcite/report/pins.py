@@ -10,6 +10,13 @@ from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
 from blockcite.measures.contracts import EventTime, EventValue
+from blockcite.measures.ledgers import (
+    Flow,
+    MovementValue,
+    PeriodBalance,
+    StatementRow,
+    UnexplainedChange,
+)
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import Transfer
 from blockcite.report.schema import MAX_TIMES, PinnedBlock
@@ -55,7 +62,9 @@ def block_of_event(measure: Measure | None) -> int | None:
     match measure:
         case Transfer(at=place) | EventTime(at=place) | EventValue(at=place):
             return place.block
-        case OfTransaction(block=block):
+        case PeriodBalance(end="opening", block=block) | UnexplainedChange(to_block=block):
+            return block
+        case OfTransaction(block=block) | Flow(block=block) | MovementValue(block=block):
             return block
     return None
 
@@ -68,6 +77,7 @@ def _places(facts: Iterable[Fact]) -> list[tuple[int, int]]:
         if place := read.place:
             blocks = [place.block_number, *(read.covered.opening_blocks if read.covered else ())]
             bounds += [(place.chain_id, block) for block in blocks]
-            if (block := block_of_event(fact.measure)) is not None:
+            is_dated = isinstance(fact.measure, StatementRow | MovementValue)  # by its own time
+            if not is_dated and (block := block_of_event(fact.measure)) is not None:
                 events.append((place.chain_id, block))
     return list(dict.fromkeys(bounds + events))[:MAX_TIMES]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ from blockcite.report.schema.verdict import Verdict
 from blockcite.report.unknown import gaps_of
 from blockcite.runtime import Result, Tool, ask_in_terminal
 from blockcite.runtime.errors import UsageError
-from blockcite.session import jobs
+from blockcite.session import jobs, money
 from blockcite.session.background import Background, twins
 from blockcite.session.model_report import ModelReport
 from blockcite.session.opening import open_session
@@ -126,6 +127,51 @@ class Connection:
             self._calls.pins[chain.id] = task.pins[chain.id].bare()
         return NotebookReport.of(report)
 
+    async def _statement(
+        self,
+        *addresses: str,
+        since: int | str | date,
+        until: int | str | date | None = None,
+        timezone: str | None = None,
+        prove: bool = False,
+    ) -> NotebookReport:
+        """Every movement of each address, reconciled, as `blockcite statement` gives it."""
+        if not addresses or not all(isinstance(each, str) for each in addresses):
+            raise UsageError("statement takes one or more strings; pass a list as statement(*list)")
+        await self._pin(self._calls)
+        report = await money.statement(
+            self._session,
+            self._task_at_the_pin(),
+            addresses,
+            since=str(since),
+            until=_when(until),
+            timezone=timezone,
+            with_proofs=prove,
+        )
+        return NotebookReport.of(report)
+
+    async def _trace(
+        self,
+        start: str,
+        *,
+        since: int | str | date | None = None,
+        until: int | str | date | None = None,
+        hops: int = 3,
+        prove: bool = False,
+    ) -> NotebookReport:
+        """Where the money went from an address or a transaction, as `blockcite trace` tells it."""
+        await self._pin(self._calls)
+        report = await money.trace(
+            self._session,
+            self._task_at_the_pin(),
+            str(start),
+            since=_when(since),
+            until=_when(until),
+            hops=hops,
+            with_proofs=prove,
+        )
+        return NotebookReport.of(report)
+
     async def _ask(self, question: str, *, prove: bool = False) -> ModelReport:
         """Ask the model. If it fails, the report says so, and lists what was read."""
         self._session.model()  # a missing one is found out before any read
@@ -167,6 +213,8 @@ class Connection:
     call, call_async = twins(_call)
     cite, cite_async = twins(_cite)
     profile, profile_async = twins(_profile)
+    statement, statement_async = twins(_statement)
+    trace, trace_async = twins(_trace)
     ask, ask_async = twins(_ask)
     verify, verify_async = twins(_verify)
     repin, repin_async = twins(_repin)
@@ -211,6 +259,10 @@ class Connection:
 
     async def _finished(self, task: ChainTask, report: Report, prove: bool) -> NotebookReport:
         return NotebookReport.of(await jobs.prove(self._session, task, report) if prove else report)
+
+
+def _when(given: int | str | date | None) -> str | None:
+    return None if given is None else str(given)
 
 
 def _check_blocks(**numbers: int | None) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from blockcite.evm.abi.catalog import Catalog
 from blockcite.evm.chains import Chain, IndexerSettings
+from blockcite.evm.contents import Lead
 from blockcite.evm.hints import FoundAbis, Hints
 from blockcite.evm.rpc.transport import Limits
 from blockcite.evm.task import ChainTask
@@ -56,6 +57,13 @@ class SettingsHints(Hints):
 
     def has_indexer(self, chain: Chain) -> bool:
         return indexer_of(chain) is not None
+
+    async def leads(self, chain: Chain, address: Address, first: int, last: int) -> list[Lead]:
+        if not (indexer := self._indexer_for(chain)):
+            return []
+        from blockcite.evm.services.account_lists import leads_of
+
+        return await leads_of(indexer, address, first, last)
 
     async def internal_moves(self, chain: Chain, tx_hash: str) -> list[Move] | None:
         if not (indexer := self._indexer_for(chain)):

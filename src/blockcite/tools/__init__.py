@@ -48,6 +48,8 @@ _REGISTERED = (
     "identity.inspect_address",
     "contracts.read_contract",
     "contracts.get_events",
+    "money.get_statement",
+    "money.trace_funds",
 )
 """Each is a module that holds the tool of its own name."""
 

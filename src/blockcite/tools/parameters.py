@@ -37,6 +37,7 @@ class Part(Enum):
     LAST_BLOCK = auto()
     MOMENT = auto()
     CURSOR = auto()
+    HOPS = auto()
     EXPRESSION = auto()
     CONCLUSION = auto()
     CITED = auto()

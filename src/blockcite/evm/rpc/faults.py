@@ -113,7 +113,12 @@ PASSING = {Kind.BEHIND, Kind.BUSY, Kind.RATE, Kind.DOWN, Kind.GARBLED}
 """Worth retrying at the same endpoint. A hang is not: the next endpoint is the better bet."""
 FINAL = {Kind.QUOTA, Kind.KEY}
 """Nothing more should be asked of the endpoint."""
-TRACE_METHODS = ("debug_traceTransaction", "trace_transaction")
+TRANSACTION_TRACES = ("debug_traceTransaction", "trace_transaction")
+TRACE_METHODS = (
+    *TRANSACTION_TRACES,
+    *("debug_traceBlockByNumber", "trace_block", "trace_filter"),
+    *("ots_searchTransactionsAfter", "ots_getInternalOperations"),
+)
 """Most plans leave these out, so a refusal of one says nothing of the key or of other methods."""
 
 

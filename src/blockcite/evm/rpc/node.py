@@ -91,6 +91,14 @@ class Node:
                 await asyncio.sleep(self.endpoint.limits.first_backoff * 2**attempt)
         return parse(await self.state(method, *params, at=at))
 
+    async def by_number(self, parse: Callable[[Any], T], method: str, of: Any, number: int) -> T:
+        """A state read that needs no header. Whoever asks must confirm the pin afterwards."""
+
+        async def read() -> T:
+            return parse(await self.endpoint.request(method, of, hex(number)))
+
+        return await self.patiently(read)
+
     async def state(self, method: str, *params: Any, at: Block) -> Any:
         """A state read that is answered at exactly this block, or not at all."""
         if not self.reads_by_hash:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from blockcite.evm.encoding import encode_receipt, encode_transaction
+from blockcite.evm.encoding import encode_receipt, encode_transaction, encode_withdrawal
 from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.coalesce import pieces
 from blockcite.evm.rpc.faults import Fault, Kind
@@ -72,8 +72,8 @@ async def state_nodes(
     return [item for found in await asyncio.gather(*map(part, groups)) for item in found]
 
 
-async def body(source: RpcSource, number: int) -> tuple[list[bytes], list[bytes]]:
-    """A block's transactions and receipts, as they were hashed."""
+async def body(source: RpcSource, number: int) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """A block's transactions, receipts and withdrawals, as they were hashed."""
 
     async def read(node: Node) -> tuple[Any, Any]:
         return await asyncio.gather(
@@ -86,5 +86,6 @@ async def body(source: RpcSource, number: int) -> tuple[list[bytes], list[bytes]
         sent = [*map(encode_transaction, block["transactions"])]
         # Test nodes make up a hash for what they send in an account's name.
         if [*map(keccak, sent)] == [bytes.fromhex(tx["hash"][2:]) for tx in block["transactions"]]:
-            return sent, [*map(encode_receipt, receipts)]
+            paid = [*map(encode_withdrawal, block.get("withdrawals") or ())]
+            return sent, [*map(encode_receipt, receipts)], paid
     raise Unprovable(f"block {number} holds a transaction or receipt of an unknown layout")

@@ -15,7 +15,8 @@ _MOST_RECEIPTS = 500
 async def logs_of_block(endpoint: Endpoint, number: int, hashes: dict[int, str]) -> list[Log]:
     """They must agree with `hashes` on the block. Raises a `Fault` unless every receipt is had."""
     block, receipts = await asyncio.gather(
-        endpoint.request("eth_getBlockByNumber", hex(number), False), _at_once(endpoint, number)
+        endpoint.request("eth_getBlockByNumber", hex(number), False),
+        receipts_at_once(endpoint, number),
     )
     try:
         sent = [wire.digest(tx_hash) for tx_hash in block["transactions"]]
@@ -29,7 +30,8 @@ async def logs_of_block(endpoint: Endpoint, number: int, hashes: dict[int, str])
         raise Fault(Kind.GARBLED) from None
 
 
-async def _at_once(endpoint: Endpoint, number: int) -> Any:
+async def receipts_at_once(endpoint: Endpoint, number: int) -> Any:
+    """Empty where the endpoint does not give them so."""
     try:
         return await endpoint.request("eth_getBlockReceipts", hex(number), attempts=2)
     except Fault:

@@ -3,18 +3,23 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from blockcite.evm import abi
+from blockcite.evm.contents import Choice, Contents, Lead
 from blockcite.evm.inside import Frame, Halt, Message
 from blockcite.evm.rpc import traces, wire
 from blockcite.evm.rpc.blame import most_telling, what_stopped_the_scan
+from blockcite.evm.rpc.contents import contents
 from blockcite.evm.rpc.endpoint import Endpoint
-from blockcite.evm.rpc.faults import FINAL, TRACE_METHODS, Fault, Kind
+from blockcite.evm.rpc.faults import FINAL, TRACE_METHODS, TRANSACTION_TRACES, Fault, Kind
+from blockcite.evm.rpc.leads import traced_leads
 from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
 from blockcite.evm.rpc.sweep import sweep
-from blockcite.evm.source import CALL_GAS, ReadError, Source, answered_by
+from blockcite.evm.source import BALANCE_OF, CALL_GAS, ReadError, Source, answered_by
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
 from blockcite.evm.waiting import Waiter
@@ -73,6 +78,34 @@ class RpcSource(Source):
 
         return await self.ask(read)
 
+    async def balance_after(
+        self, holder: Address, token: Address | None, number: int
+    ) -> int | None:
+        if token is None:
+            return await self._after(wire.quantity, "eth_getBalance", holder, number)
+        call = call_object(token, abi.encode_call(BALANCE_OF, holder))
+
+        async def read(node: Node) -> int | None:
+            try:
+                return abi.uint(await node.by_number(wire.data, "eth_call", call, number))
+            except Fault as fault:
+                if fault.kind is Kind.REVERT:
+                    return None
+                raise
+
+        return await self.ask(read)
+
+    async def nonce_after(self, holder: Address, number: int) -> int:
+        return await self._after(wire.quantity, "eth_getTransactionCount", holder, number)
+
+    def _after(self, parse: Callable[[Any], T], method: str, of: Any, number: int) -> Awaitable[T]:
+        return self.ask(lambda node: node.by_number(parse, method, of, number))
+
+    async def contents(self, number: int, is_chosen: Choice) -> Contents:
+        return await self.ask(
+            lambda node: node.patiently(lambda: contents(node.endpoint, number, is_chosen))
+        )
+
     async def sweep(self, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
         async with self._sweeps:
             return await self.ask(lambda node: sweep(node, tokens, holder, at))
@@ -126,7 +159,7 @@ class RpcSource(Source):
             except ReadError as error:
                 return error
 
-        first, *others = sorted(self._tracers, key=lambda each: self.nodes.index(each.node))
+        first, *others = self._tracers_of(TRANSACTION_TRACES)
         outcomes = [await ask(first)]
         if isinstance(outcomes[0], ReadError):
             outcomes += await asyncio.gather(*map(ask, others))
@@ -134,6 +167,22 @@ class RpcSource(Source):
             if not isinstance(outcome, ReadError):
                 return outcome
         raise most_telling([each for each in outcomes if isinstance(each, ReadError)])
+
+    async def operations(self, tx: Transaction) -> list[Frame] | None:
+        for tracer in self._tracers_of(["ots_getInternalOperations"]):
+            with suppress(Fault):
+                asked = tracer.request(tx.hash, parse=traces.operations_of)
+                frames: list[Frame] = await Waiter(has_choice=True).of(asked)
+                return frames
+        return None
+
+    async def traced_leads(self, address: Address, first: int, last: int) -> list[Lead] | None:
+        asked = traced_leads(self._tracers_of(TRACE_METHODS), address, first, last)
+        return await Waiter(has_choice=True).of(asked)
+
+    def _tracers_of(self, methods: Sequence[str]) -> list[traces.Tracer]:
+        chosen = (each for each in self._tracers if each.method in methods)
+        return sorted(chosen, key=lambda each: self.nodes.index(each.node))
 
     async def try_call(self, message: Message, number: int) -> Halt | None:
         return await self.ask(lambda node: traces.try_call(node, message, number))

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
 from typing import Any
 
 from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Frame, FrameKind, Halt, Message
@@ -10,6 +11,8 @@ from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.transactions import Transaction
+
+CALL_TRACER = {"tracer": "callTracer"}
 
 _TRIES = 3
 """For an endpoint whose refusal does not say that it lacks the method."""
@@ -20,6 +23,7 @@ _SENDING: dict[str, FrameKind] = {
     "selfdestruct": "destroy",
     "suicide": "destroy",
 }
+_OPERATIONS = {0: "call", 1: "selfdestruct", 2: "create", 3: "create2"}
 _SENDS_NOTHING = ("delegatecall", "callcode", "staticcall")
 _CAUSES: dict[Cause, str] = {
     "out_of_gas": r"out ?of ?gas|\boog\b|memory(limit)?oog",
@@ -33,30 +37,48 @@ class Tracer:
     """One trace method of one endpoint. Until it has served, it is asked one at a time."""
 
     def __init__(self, node: Node, method: str) -> None:
-        self.node, self._method = node, method
-        self._options = [{"tracer": "callTracer"}] if method.startswith("debug_") else []
+        self.node, self.method = node, method
         self._has_served, self._tries_left, self._turn = False, _TRIES, asyncio.Lock()
 
+    @property
+    def is_refused(self) -> bool:
+        return not self._tries_left
+
     async def frames(self, tx: Transaction) -> list[Frame]:
+        options = [CALL_TRACER] if self.method.startswith("debug_") else []
+        frames: list[Frame] = await self.request(tx.hash, *options, parse=partial(frames_of, tx=tx))
+        return frames
+
+    async def request(self, *params: Any, parse: Callable[[Any], Any] = lambda reply: reply) -> Any:
+        async def ask() -> Any:
+            return parse(await self.node.endpoint.request(self.method, *params, attempts=1))
+
         async with self._turn:
             if not self._has_served:
-                return await self._first(tx)
-        return await self._ask(tx)
+                return await self._first(ask)
+        return await ask()
 
-    async def _first(self, tx: Transaction) -> list[Frame]:
-        if not self._tries_left:
+    async def _first(self, ask: Callable[[], Awaitable[Any]]) -> Any:
+        if self.is_refused:
             raise Fault(Kind.METHOD)
         try:
-            frames = await self._ask(tx)
+            reply = await ask()
         except Fault as fault:
             self._tries_left = 0 if fault.kind in (Kind.METHOD, Kind.HUNG) else self._tries_left - 1
             raise
         self._has_served = True
-        return frames
+        return reply
 
-    async def _ask(self, tx: Transaction) -> list[Frame]:
-        request = self.node.endpoint.request
-        return frames_of(await request(self._method, tx.hash, *self._options, attempts=1), tx)
+
+def operations_of(reply: Any) -> list[Frame]:
+    """Otterscan's list of what code sent. It may hold calls that a revert undid."""
+    try:
+        return [
+            _frame(1, _OPERATIONS[each["type"]], each["from"], each["to"], each["value"], None)
+            for each in reply
+        ]
+    except (LookupError, TypeError):
+        raise Fault(Kind.GARBLED) from None
 
 
 def frames_of(reply: Any, tx: Transaction) -> list[Frame]:

@@ -9,6 +9,7 @@ from typing import Self
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import is_name
+from blockcite.measures.ledgers import Found
 from blockcite.report.check.layout import HEX, blank, hex_in
 from blockcite.report.check.numerals import Numeral, find_numerals
 from blockcite.report.check.readings import Reading, readings_of
@@ -111,6 +112,7 @@ class Context:
         ]
         for reading in self.readings.values():
             found.append(block_of_event(reading.measure))
+            found += reading.measure.blocks if isinstance(reading.measure, Found) else ()
         return {block for block in found if block is not None}
 
     def pin_of(self, line: Evidence) -> PinnedBlock | None:

@@ -8,7 +8,9 @@ from fractions import Fraction
 from functools import cached_property
 
 from blockcite.evm.assets import Asset
+from blockcite.evm.flags import Flag
 from blockcite.evm.values import Address
+from blockcite.ledger.movement import Kind
 from blockcite.measures.actions import Action, Change, ControlChange, Verb
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.base import ChainMeasure
@@ -16,6 +18,14 @@ from blockcite.measures.contracts import DecodedValue, EventCount, is_decimals
 from blockcite.measures.derived import Calculation
 from blockcite.measures.identity import Related, Relation, SafeOwner, SafeOwnerCount, SafeThreshold
 from blockcite.measures.inside import CoinMove
+from blockcite.measures.ledgers import (
+    EdgeCount,
+    Flow,
+    MovementCount,
+    MovementValue,
+    PeriodBalance,
+    PeriodTotal,
+)
 from blockcite.measures.pools import PoolToken, Reserve, SpotPrice, SwapFee
 from blockcite.measures.prices import FeedReading
 from blockcite.measures.tokens import Decimals, TotalSupply
@@ -149,7 +159,7 @@ def _derived(
 def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
     who = [measure.subject or ""]
     match measure:
-        case Balance() | NftCount():
+        case Balance() | NftCount() | PeriodBalance():
             return {Topic.HOLDING: who, Topic.RESERVE: who}
         case Reserve():
             return {Topic.RESERVE: who, Topic.HOLDING: who}
@@ -169,7 +179,18 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
             return _roles_in(measure)
         case ControlChange(change=change) if change in _CHANGES:
             return {_CHANGES[change]: who}
-        case TransferCount():
+        case Flow(kind=Kind.FEE) | PeriodTotal(part="fees"):
+            return {Topic.FEE: who}
+        case Flow() if Flag.FORGED not in measure.flags:
+            ends = {Topic.SENT: measure.sender, Topic.RECEIVED: measure.recipient}
+            return {topic: [party] for topic, party in ends.items() if party}
+        case PeriodTotal(part="inflow"):
+            return {Topic.RECEIVED: who}
+        case PeriodTotal(part="outflow"):
+            return {Topic.SENT: who}
+        case MovementValue():
+            return {Topic.PRICE: who, Topic.SENT: who, Topic.RECEIVED: who, Topic.FEE: who}
+        case TransferCount() | MovementCount() | EdgeCount():
             return {Topic.TRANSFERS: who}
         case TransferTotal(direction="in" | "wrapped"):
             return {Topic.RECEIVED: who}

@@ -30,6 +30,25 @@ class Table:
 Block = Line | Table
 
 
+@dataclass(frozen=True)
+class Section:
+    name: str
+    """The same in every language."""
+    title: str
+    blocks: Sequence[Block]
+    warning: str = ""
+
+
+def without_empty_columns(table: Table) -> Table:
+    kept = [
+        n
+        for n in range(len(table.headings))
+        if any(text for row in table.rows for text, _ in row[n])
+    ]
+    headings, *rows = ([row[n] for n in kept] for row in [table.headings, *table.rows])
+    return Table(headings, list(rows), [kept.index(n) for n in table.numbers if n in kept])
+
+
 def plain(text: str) -> Runs:
     return [(text, None)]
 

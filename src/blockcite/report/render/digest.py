@@ -6,21 +6,22 @@ from dataclasses import dataclass, replace
 from blockcite.report.conclusion import Runs, conclusion_parts
 from blockcite.report.findings import FULL_STOP, finding_parts, is_worded_by_code
 from blockcite.report.render import view
-from blockcite.report.render.blocks import Block, Line, Table, as_laid_out, one_a_line, plain
+from blockcite.report.render.blocks import (
+    Block,
+    Line,
+    Section,
+    Table,
+    as_laid_out,
+    one_a_line,
+    plain,
+    without_empty_columns,
+)
+from blockcite.report.render.ledger_tables import ledger_sections
 from blockcite.report.render.prose import Prose
 from blockcite.report.render.words import Words, flag_words, words
 from blockcite.report.schema import Evidence, Report
 
 MOST_FINDINGS = 12
-
-
-@dataclass(frozen=True)
-class Section:
-    name: str
-    """The same in every language."""
-    title: str
-    blocks: Sequence[Block]
-    warning: str = ""
 
 
 def answer_sections(report: Report, prose: Prose) -> Iterator[Section]:
@@ -56,6 +57,7 @@ def _read(blocks: Sequence[Block], prose: Prose) -> list[Block]:
 def sections(report: Report, prose: Prose) -> Iterator[Section]:
     t = words(report.language)
     yield from answer_sections(report, prose)
+    yield from ledger_sections(report, prose, t)
     # Findings that are all shown have said what the tables would.
     if is_worded_by_code(report) or len(report.evidence) > MOST_FINDINGS:
         for account in view.accounts(report):
@@ -110,7 +112,7 @@ class _Tables:
                 [plain(asset), amount, *self._when(each.line.block) * is_dated, labels]
             )
         when = self.prose.text(t("At block {block}.", block=held[0].line.block))
-        return [_without_empty_columns(table), *([] if is_dated else [Line(plain(when))])]
+        return [without_empty_columns(table), *([] if is_dated else [Line(plain(when))])]
 
     def _approvals(self) -> list[Block]:
         rows: list[Sequence[Runs]] = [
@@ -129,20 +131,10 @@ class _Tables:
             party = [plain(way), plain(self.prose.names.brief(move.party))]
             warning = plain(f"⚠ {warnings}" if warnings else "")
             table.rows.append([*self._when(move.block), *party, self._value(move.line), warning])
-        blocks: list[Block] = [_without_empty_columns(table)]
+        blocks: list[Block] = [without_empty_columns(table)]
         if not scan.count:
             blocks.append(Line(plain(t("These are the transfers that the report cites."))))
         elif scan.count.value != str(len(table.rows)):
             shown = plain(t("Shown here: {count}, of ", count=len(table.rows)))
             blocks.append(Line([*shown, *self._value(scan.count)]))
         return blocks
-
-
-def _without_empty_columns(table: Table) -> Table:
-    kept = [
-        n
-        for n in range(len(table.headings))
-        if any(text for row in table.rows for text, _ in row[n])
-    ]
-    headings, *rows = ([row[n] for n in kept] for row in [table.headings, *table.rows])
-    return Table(headings, list(rows), [kept.index(n) for n in table.numbers if n in kept])

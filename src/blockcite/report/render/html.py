@@ -18,6 +18,7 @@ from blockcite.report.render import view
 from blockcite.report.render.blocks import Table
 from blockcite.report.render.cast import recheck
 from blockcite.report.render.digest import answer_sections
+from blockcite.report.render.ledger_tables import ledger_sections
 from blockcite.report.render.names import NO_LABELS, SHORT_HEX, Labels
 from blockcite.report.render.prose import Prose
 from blockcite.report.render.words import (
@@ -94,6 +95,7 @@ def report_context(
         "report": report,
         "question": prose.text(report.question),
         "answer": list(answer_sections(report, prose)),
+        "ledgers": list(ledger_sections(report, prose, words(report.language))),
         "prose": prose,
         "accounts": view.accounts(report),
         "chain_names": {pin.chain_id: pin.chain for pin in report.pins},

@@ -9,6 +9,7 @@ from blockcite.evm.assets import Asset
 from blockcite.evm.chains import Chain
 from blockcite.evm.flags import Flag
 from blockcite.evm.values import ZERO_ADDRESS, Address
+from blockcite.measures.ledgers import Flow
 from blockcite.measures.names import NamedAddress, PrimaryName
 from blockcite.measures.transfers import Transfer
 from blockcite.report.render.words import Words
@@ -117,8 +118,8 @@ def _with_look_alikes(report: Report, labelled: Mapping[str, str]) -> set[str]:
     families = Counter(ends for each in found for ends in (each[:6] + each[-4:], each[-7:]))
     alike = {each for each in found if max(families[each[:6] + each[-4:]], families[each[-7:]]) > 1}
     for line in report.evidence:  # the one that it imitates may be in no line of this report
-        if isinstance(row := line.meaning(), Transfer) and Flag.LOOK_ALIKE_ADDRESS in row.flags:
-            alike |= {
-                party.lower() for party in (row.sender, row.recipient) if party != line.subject
-            }
+        row = line.meaning()
+        if isinstance(row, Transfer | Flow) and Flag.LOOK_ALIKE_ADDRESS in row.flags:
+            parties = filter(None, (row.sender, row.recipient))
+            alike |= {party.lower() for party in parties if party != line.subject}
     return alike

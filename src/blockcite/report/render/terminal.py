@@ -12,8 +12,8 @@ from rich.text import Text
 from blockcite.evm.chains import Chain
 from blockcite.report.conclusion import Runs
 from blockcite.report.render import view
-from blockcite.report.render.blocks import Block, Line, Table
-from blockcite.report.render.digest import Section, sections
+from blockcite.report.render.blocks import Block, Line, Section, Table
+from blockcite.report.render.digest import sections
 from blockcite.report.render.names import Labels
 from blockcite.report.render.prose import Prose
 from blockcite.report.render.words import Words, flag_words, words

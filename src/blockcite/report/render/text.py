@@ -10,6 +10,7 @@ from blockcite.report.check.layout import PLACEHOLDER, hex_in
 from blockcite.report.conclusion import conclusion_lines
 from blockcite.report.findings import is_worded_by_code
 from blockcite.report.parts import InParts
+from blockcite.report.render.ledger import is_made_by
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Outcome, Verdict
 from blockcite.report.shown import as_shown
@@ -64,6 +65,8 @@ def report_lines(
         f"  {say(language, 'Nothing.')}"
     ]
     named = set(hex_in(head.conclusion)) if labels else set()
+    if labels and is_made_by(head, "statement"):  # its counterparties are in the evidence alone
+        named.update(hex_in(" ".join(x.claim for part in report.parts() for x in part.evidence)))
     if known := [(a, label) for a, label in (labels or {}).items() if a.lower() in named]:
         yield from ("", heading(say(language, "Your labels")))
         yield from (f"  {address}  {escape(label)}" for address, label in known)

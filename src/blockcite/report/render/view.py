@@ -14,6 +14,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.values import Coverage
 from blockcite.measures.balances import Allowance, Balance, NftCount
 from blockcite.measures.contracts import EventTime, EventValue
+from blockcite.measures.ledgers import Flow
 from blockcite.measures.tokens import Label
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
@@ -173,6 +174,8 @@ def explorer_links(line: Evidence, chains: Mapping[int, Chain]) -> dict[str, str
     tx, block, measure = None, line.block, line.meaning()
     if isinstance(measure, Transfer | EventTime | EventValue):
         tx, block = measure.at.tx_hash, measure.at.block
+    elif isinstance(measure, Flow):
+        tx, block = measure.tx_hash, measure.block
     elif isinstance(measure, OfTransaction):
         tx = measure.tx_hash
     places = {"tx": (_HASH, tx), "address": (_ADDRESS, line.subject), "block": ("[0-9]+", block)}

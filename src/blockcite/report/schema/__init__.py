@@ -180,11 +180,13 @@ class Recipe(Part):
     """How code worded a conclusion, so that a verifier can word it again."""
 
     name: str
-    """`profile`; `cite`, for chosen facts; or `findings`, where a model gave no sound answer."""
+    """A command's; `cite`, for chosen facts; or `findings`, where a model gave no sound answer."""
     targets: list[str] = Field(default=[], max_length=MAX_ENTRIES)
-    """What a profile was asked about."""
+    """What a profile or a statement was asked about."""
     from_block: BlockNumber | None = None
     since: BlockNumber | None = None
+    timezone: str | None = Field(default=None, max_length=80, exclude_if=lambda zone: not zone)
+    """In which a statement's tables show dates. Its evidence is in UTC."""
 
 
 class PartSize(Part):

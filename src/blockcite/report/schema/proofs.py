@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from blockcite.evm.chains import AddressField
 from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Failure, Halt, Inside, Teller
@@ -168,6 +168,8 @@ class ChainProofs(Part):
     """Calls, by the hash of target and data, that an honest node ended differently."""
     insides: dict[Hash, ClaimedInside] = Field(default={}, max_length=1000)
     """By transaction hash."""
+    searches: dict[str, JsonValue] = Field(default={}, max_length=100, exclude_if=lambda x: not x)
+    """What each statement's or trace's search found, by what it was asked."""
 
 
 class Proofs(Part):

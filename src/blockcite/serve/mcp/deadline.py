@@ -29,6 +29,11 @@ def hurried(source: Source) -> Source:
 
 
 class _Hurried(RpcSource):
+    def check_has_time(self) -> None:
+        if asyncio.get_running_loop().time() > (_scans_end.get() or math.inf):
+            message = f"the search's budget of {SCAN_SECONDS:g} s is spent"
+            raise ReadError(ChainCode.SCAN_BUDGET, message, "Call again: it goes on from there.")
+
     async def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block
     ) -> AsyncIterator[Chunk]:

@@ -13,6 +13,7 @@ from blockcite.report.shown import as_shown
 from blockcite.runtime import Fact, Gate, Result, Tool
 from blockcite.runtime.result import Earlier
 from blockcite.verify.online.format1 import as_format1
+from blockcite.verify.online.leads import cited_leads
 from blockcite.verify.online.matching import Matcher
 from blockcite.verify.online.pins import (
     as_listed,
@@ -88,6 +89,7 @@ class _Rereading:
             speaker=report.say if self._is_format1 else None,
             speaks_for_person=True,
             sweeps=not is_early(report),
+            cited_leads=cited_leads(report),
             over_rate="allow" if task.over_rate == "allow" else "wait",
         )
         self._pins: dict[int, Finding] = {}

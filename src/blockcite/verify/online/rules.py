@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from blockcite.evm.provenance import ChainProvenance, on_chain
 from blockcite.evm.source import ChainCode
+from blockcite.measures.ledgers import Found
 from blockcite.measures.transfers import ScanTotal
 from blockcite.report.check.figures import figures_in
 from blockcite.report.check.layout import hex_in
@@ -74,12 +75,14 @@ def fact_fault(case: Case, fact: Fact) -> Fault | None:
         or (None if case.read.unread else _differs(line, fresh, "covered"))
         or _words_differ(line, fresh, fact)
     )
+    if fault and case.read.unread and isinstance(fact.measure, Found):
+        return Fault(Outcome.UNCHECKED, case.read.unread, fault.reported, fault.found)
     return fault and _unless_logs_are_missing(case, fault)
 
 
 def missing_fact(case: Case, claimed: Fact) -> Fault:
     read = case.read
-    if not read.has_every_log and (read.covered or _has_scanned(case.result)):
+    if not (read.has_every_log or read.search) and (read.covered or _has_scanned(case.result)):
         # A tool that carries on past one token's failed read gives the reason in a gap.
         failed = (gap for gap in case.result.gaps if gap.kind is GapKind.FAILED and gap.about)
         why = next((g.text for g in failed if str(g.about).lower() in claimed.mentions), None)
@@ -128,7 +131,7 @@ def _scan_cannot_be_repeated(case: Case, fact: Fact) -> Fault | None:
     if (
         is_from_some_logs
         and fact.value != case.line.value
-        and not isinstance(fact.measure, ScanTotal)
+        and not isinstance(fact.measure, ScanTotal | Found)
     ):
         why = "the logs in the report give another value, and it may hold only some"
         return Fault(Outcome.UNCHECKED, why, case.line.value, fact.value)

@@ -2,17 +2,27 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Container, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from pydantic import JsonValue, TypeAdapter
+
 from blockcite.evm.encoding import encode_header
+from blockcite.evm.provenance import Searched, on_chain
 from blockcite.evm.reader import Key, Pin, Reader
 from blockcite.evm.rpc import proofs
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Block, Reverted, keccak
 from blockcite.local.chain import LocalChain
-from blockcite.local.inclusion import add_body, places_in
+from blockcite.local.inclusion import (
+    add_body,
+    add_withdrawals,
+    places_in,
+    read_leaves,
+    withdrawals_in,
+)
 from blockcite.local.replay import Preimages, Replay, call_id
 from blockcite.local.strict_evm import Missing
 from blockcite.report.schema.proofs import (
@@ -26,6 +36,7 @@ from blockcite.report.schema.proofs import (
 from blockcite.runtime import Fact
 from blockcite.runtime.errors import Contradiction
 from blockcite.runtime.provenance import Included
+from blockcite.verify.proofs import ledgers
 from blockcite.verify.proofs.witness import MAX_BLOCKS
 
 T = TypeVar("T")
@@ -69,6 +80,7 @@ class Collector:
         self._headers: set[str] = set()
         self._places: dict[str, Place] = {}
         self._bodies: set[int] = set()
+        self._few_bodies = asyncio.Semaphore(2 * MAX_BLOCKS)
         self._diverging: set[str] = set()
         self.obstacles: dict[str, str] = {}
         """Why `state` or `history` could not be fetched, where it could not."""
@@ -109,6 +121,8 @@ class Collector:
         await self.catch_up()
 
     async def collect(self, cited: Sequence[Fact]) -> ChainProofs:
+        searches = {s.key: s for fact in cited if (s := on_chain(fact.origin).search)}
+        needs = await self._needs_of(searches.values())
         self._note_reads()
         pin, reads = self._pin, self._reads
         sent = [tx for key, tx in reads.items() if key[0] == "transaction"]
@@ -117,6 +131,7 @@ class Collector:
         blocks = sorted(events, reverse=True)[:MAX_BLOCKS]
         if len(events) > MAX_BLOCKS:
             self.obstacles["history"] = f"only the newest {MAX_BLOCKS} blocks are proven"
+        wanted, blocks = wanted | needs.transactions, list(dict.fromkeys(blocks + needs.blocks))
         earlier = {key[1].number for key in reads if key[0] in _STATE_READS}.union(blocks)
         near = min((n for n in earlier if pin.block.number - n <= MAX_LINK), default=None)
         numbers = {pin.block.number, *earlier, *(key[1] for key in reads if key[0] == "block")}
@@ -125,7 +140,7 @@ class Collector:
             self._preimages.update(pin.source.records)  # every proof at once; most are dropped
         await asyncio.gather(
             *(self._trying("history", self._header(number)) for number in numbers),
-            *(self._trying("history", self._body(number)) for number in blocks),
+            *(self._trying("history", self._body(number, wanted)) for number in blocks),
             self._state(),
         )
         self._check_presence(wanted)
@@ -137,7 +152,23 @@ class Collector:
             places={h: self._places[h] for h in sorted(wanted.keys() & self._places.keys())},
             diverging=sorted(self._diverging),
             insides={h: ClaimedInside.of(each) for h, each in pin.insides.items() if each.tellers},
+            searches={key: _as_json(search.found) for key, search in searches.items()},
         )
+
+    async def _needs_of(self, searches: Iterable[Searched]) -> ledgers.Needs:
+        """It reads the balances around the blocks that need them, to be proven like any others."""
+        needs = ledgers.Needs.of(searches, self._pin.chain)
+        if needs.blocks[ledgers.MAX_BLOCKS :]:
+            self.obstacles["history"] = f"only {ledgers.MAX_BLOCKS} blocks are proven"
+        needs.blocks = needs.blocks[: ledgers.MAX_BLOCKS]
+        kept = set(needs.blocks)
+
+        async def read(holder: Address, number: int) -> None:
+            await Reader(self._pin, await self._reader.header(number)).balance(holder)
+
+        reads = (read(a, n - back) for a, n in needs.balances if n in kept for back in (0, 1))
+        await asyncio.gather(*(self._trying("state", each) for each in reads))
+        return needs
 
     def _wanted(self, needs: Sequence[Included]) -> dict[str, int]:
         """The transactions that facts rest on, and the block that the endpoint gave for each."""
@@ -173,17 +204,26 @@ class Collector:
             self._preimages.add([raw])
             self._headers.add(block.hash)
 
-    async def _body(self, number: int) -> None:
-        source = self._pin.source
-        if isinstance(source, RpcSource):
-            block, body = await asyncio.gather(
-                self._reader.header(number), proofs.body(source, number)
-            )
-            add_body(self._preimages, block, *body)
-        else:
-            block = await self._reader.header(number)
-        for tx_hash, (index, first_log) in places_in(self._preimages, block).items():
+    async def _body(self, number: int, wanted: Container[str]) -> None:
+        """Only the nodes that lead to what is wanted are kept, as a whole block takes megabytes."""
+        source, nodes = self._pin.source, self._preimages
+        async with self._few_bodies:
+            if isinstance(source, RpcSource):
+                block, (sent, receipts, withdrawals) = await asyncio.gather(
+                    self._reader.header(number), proofs.body(source, number)
+                )
+                add_body(nodes := Preimages(), block, sent, receipts)
+                add_withdrawals(nodes, withdrawals)
+            else:
+                block = await self._reader.header(number)
+        places = {tx: place for tx, place in places_in(nodes, block).items() if tx in wanted}
+        nodes.used.clear()
+        for tx_hash, (index, first_log) in places.items():
             self._places[tx_hash] = Place(block=number, index=index, first_log=first_log)
+            read_leaves(nodes, block, index)
+        with suppress(ReadError):
+            withdrawals_in(nodes, block)
+        self._preimages.update({key: nodes[key] for key in list(nodes.used)})
         self._bodies.add(number)
 
     async def _state(self) -> None:
@@ -282,6 +322,11 @@ class Collector:
         if not any(node.endpoint.multicall.has_answered for node in source.nodes):
             return False
         return _agree(await self._trying("state", proofs.plain_call(source, to, data, at)), proven)
+
+
+def _as_json(found: Any) -> JsonValue:
+    claim: JsonValue = TypeAdapter(type(found)).dump_python(found, mode="json")
+    return claim
 
 
 def _agree(told: object, proven: object) -> bool:

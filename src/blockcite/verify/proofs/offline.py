@@ -11,7 +11,9 @@ from blockcite.evm.flags import Flag
 from blockcite.evm.source import Unprovable
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import keccak
+from blockcite.ledger.accounts import Grade
 from blockcite.local.replay import Preimages
+from blockcite.measures.ledgers import Found, StatementGrade
 from blockcite.measures.transfers import ScanTotal, Transfer
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, from_hex
@@ -54,7 +56,8 @@ async def verify_offline(
     for index, found in enumerate(findings):
         if found.outcome is Outcome.PROVEN and (open_ := rests_on[found.id] & blocks.unvouched):
             why = f"it rests on block {min(open_)[1]}, whose hash was not confirmed"
-            past = task.facts[found.id].basis not in (Basis.STATE, Basis.DERIVED)
+            fact = task.facts[found.id]
+            past = fact.basis not in (Basis.STATE, Basis.DERIVED) and _may_go_unproven(fact)
             found = replace(found, outcome=Outcome.UNPROVEN, why=why, tolerated=past)
         elif found.tolerated and found.id in marked:  # a mark can only count against a file
             found = replace(found, why=f"{found.why}, though it is marked proven", tolerated=False)
@@ -157,9 +160,16 @@ def _judge(finding: Finding, fact: Fact, witness: Witness) -> tuple[Finding, set
     try:
         return replace(finding, outcome=Outcome.PROVEN), witness.prove(fact)
     except Unprovable as gap:
-        return replace(finding, outcome=Outcome.UNPROVEN, why=gap.message, tolerated=True), set()
+        is_tolerated = _may_go_unproven(fact)
+        unproven = replace(finding, outcome=Outcome.UNPROVEN, why=gap.message)
+        return replace(unproven, tolerated=is_tolerated), set()
     except Contradiction as contradiction:
         return replace(finding, outcome=Outcome.DIFFERS, why=str(contradiction)), set()
+
+
+def _may_go_unproven(fact: Fact) -> bool:
+    """Other history may. That nothing is missing is claimed only to be proven."""
+    return not (isinstance(fact.measure, StatementGrade) and fact.value == Grade.COMPLETE)
 
 
 def _weakness(finding: Finding) -> tuple[bool, bool, bool]:
@@ -173,6 +183,8 @@ def _weakness(finding: Finding) -> tuple[bool, bool, bool]:
 def _as_far_as_history_allows(line: Evidence, fact: Fact) -> Fact:
     """A report holds only some of a scan's logs, so its totals and flags may go beyond them."""
     measure = fact.measure
+    if isinstance(measure, Found):  # the report holds all that its search found
+        return fact
     if isinstance(measure, ScanTotal) and re.fullmatch(r"[0-9]{1,99}(\.[0-9]{1,99})?", line.value):
         is_more = Fraction(line.value) > Fraction(fact.value)
         return replace(fact, value=line.value) if is_more else fact

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from blockcite.agent.playbooks.contracts.layout import Layout, on_names
-from blockcite.agent.playbooks.contracts.plan import CallAll, Found, Plan, Point, first_call
+from blockcite.agent.playbooks.plan import CallAll, Found, Plan, Point, first_call
 from blockcite.evm.abi.signatures import Signature, parse_signature
 from blockcite.language import Say
 from blockcite.measures.contracts import EventCount, EventTime, EventValue

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 
-from blockcite.agent.playbooks.contracts.plan import Point
+from blockcite.agent.playbooks.plan import Point
 from blockcite.evm.abi.signatures import Parameter
 from blockcite.language import Say
 from blockcite.measures.contracts import DecodedValue

@@ -3,7 +3,7 @@
 from typing import Any
 
 from blockcite.agent.playbooks.contracts.layout import Layout, on_names
-from blockcite.agent.playbooks.contracts.plan import CallAll, Found, Plan, Point, first_call
+from blockcite.agent.playbooks.plan import CallAll, Found, Plan, Point, first_call
 from blockcite.evm.abi.signatures import parse_signature
 from blockcite.evm.provenance import on_chain
 from blockcite.language import Say

@@ -1,10 +1,11 @@
-"""What `read` and `events` share: their flags, and how their report is made and delivered."""
+"""What the commands that follow a plan share: their flags, and how their report is delivered."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from blockcite.cli._flags import (
+    CSV_HELP,
     add_chain_flags,
     add_csv_flag,
     add_report_flags,
@@ -27,9 +28,19 @@ def add_address(parser: ArgumentParser) -> None:
     )
 
 
-def add_shared_flags(parser: ArgumentParser) -> None:
+def add_period(parser: ArgumentParser, is_required: bool) -> None:
+    parser.add_argument(
+        "--since",
+        metavar="WHEN",
+        required=is_required,
+        help="after this block, or from this date or time",
+    )
+    parser.add_argument("--until", metavar="WHEN", help="through this block, date or time")
+
+
+def add_shared_flags(parser: ArgumentParser, csv: str = CSV_HELP) -> None:
     parser.add_argument("--language", choices=["en", "zh"], default="en", help="of the report")
-    add_csv_flag(parser)
+    add_csv_flag(parser, csv)
     add_chain_flags(parser)
     add_report_flags(parser)
     add_strict_flag(parser)

@@ -1,0 +1,1 @@
+"""Where money went: through one transaction, through one holder, and from holder to holder."""

@@ -1,0 +1,99 @@
+"""Where a transfer leads within its own transaction."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.values import ZERO_ADDRESS, Address
+from blockcite.ledger.movement import Kind, Movement
+
+
+def parties(movement: Movement, chain: Chain) -> tuple[Address | None, Address | None]:
+    """A wrapped token comes from its contract and goes back to it, though it logs no such party."""
+    sender, recipient = movement.sender, movement.recipient
+    if movement.token and movement.kind is Kind.WRAP:
+        return chain.wrapped, recipient
+    if movement.token and movement.kind is Kind.UNWRAP:
+        return sender, chain.wrapped
+    return sender, recipient
+
+
+class Passage:
+    def __init__(self, movements: Iterable[Movement], chain: Chain) -> None:
+        self.movements = [m for m in movements if m.amount and m.sender != m.recipient]
+        self._into: dict[Address | None, list[Movement]] = {}
+        self._out_of: dict[Address | None, list[Movement]] = {}
+        self._parties = {each: parties(each, chain) for each in self.movements}
+        for each, (sender, recipient) in self._parties.items():
+            self._out_of.setdefault(sender, []).append(each)
+            self._into.setdefault(recipient, []).append(each)
+
+    def sender(self, movement: Movement) -> Address | None:
+        return self._parties[movement][0]
+
+    def recipient(self, movement: Movement) -> Address | None:
+        return self._parties[movement][1]
+
+    def out_of(self, address: Address | None) -> list[Movement]:
+        """Nothing that is burned comes out again."""
+        return [] if address in (None, ZERO_ADDRESS) else self._out_of.get(address, [])
+
+    def into(self, address: Address | None) -> list[Movement]:
+        return self._into.get(address, [])
+
+    def losers(self) -> list[Address]:
+        """Those who gave something, and got nothing of any kind."""
+        return [a for a in self._out_of if a and self.out_of(a) and not self.into(a)]
+
+    def onward(self, holder: Address, starts: Sequence[Movement]) -> dict[Movement, bool]:
+        """All that these lead to, in order, each with whether other money may be in it."""
+        reached, waiting = dict.fromkeys(starts), list(starts)
+        while waiting:
+            arrival = waiting.pop(0)
+            if (stop := self.recipient(arrival)) != holder:
+                due = (out for out in self.out_of(stop) if arrival in self._paid_for_by(out))
+                new = [out for out in due if out not in reached]
+                reached |= dict.fromkeys(new)
+                waiting += new
+        mixed: dict[Movement, bool] = dict.fromkeys(starts, False)
+        for each in (each for each in reached if each not in mixed):
+            mixed[each] = any(m not in reached or mixed.get(m) for m in self._paid_for_by(each))
+        return mixed
+
+    def _paid_for_by(self, out: Movement) -> list[Movement]:
+        """A contract may serve several customers in one transaction.
+
+        What it pays to one of them is theirs. Any other token is for the transfer logged nearest to
+        it, and what has no log may be for any.
+        """
+        inflows = self.into(self.sender(out))
+        if own := [each for each in inflows if self.sender(each) == self.recipient(out)]:
+            return own
+        logged = [each for each in inflows if each.token]
+        if not (out.token and logged):
+            return inflows
+        same = [each for each in logged if each.token == out.token and each.position < out.position]
+        if sum(each.amount for each in same[-1:]) < out.amount <= sum(each.amount for each in same):
+            return same
+        return same[-1:] or [min(logged, key=lambda each: abs(each.position - out.position))]
+
+    def kept(self, movement: Movement, holder: Address) -> int:
+        """How much of it stayed with a recipient that gave nothing else for it."""
+        recipient = self.recipient(movement)
+        outs = [] if recipient == holder else self.out_of(recipient)
+        if any(out.token != movement.token for out in outs):
+            return 0
+        return (
+            min(movement.amount, max(self.net(recipient)[movement.token], 0))
+            if outs
+            else movement.amount
+        )
+
+    def net(self, address: Address | None) -> Counter[Address | None]:
+        """By asset."""
+        net = Counter[Address | None]()
+        for each in self.into(address):
+            net[each.token] += each.amount
+        for each in self.out_of(address):
+            net[each.token] -= each.amount
+        return net
