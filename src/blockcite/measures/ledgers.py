@@ -111,6 +111,7 @@ class StatementGrade(Found):
     asset: Asset
     from_block: int
     to_block: int
+    grade: Grade
 
     @property
     def name(self) -> str:
@@ -119,22 +120,29 @@ class StatementGrade(Found):
     def wording(self, say: Say) -> str:
         token = self.asset.token
         return say(
-            "In blocks {first} to {last}, the statement of {holder} for {asset} is {value}",
+            "In blocks {first} to {last}, the statement of {holder} for {asset} is {value}: "
+            "{meaning}",
             first=self.from_block,
             last=self.to_block,
             holder=self.holder,
             asset=say("token {token}", token=token) if token else say("the native coin"),
+            meaning=grade_words(say, self.grade)[1],
         )
 
     def display(self, say: Say, fact: Fact) -> str:
-        meanings: dict[str, str] = {
-            Grade.COMPLETE: say("complete (it adds up, and nothing can be missing)"),
-            Grade.RECONCILED: say(
-                "reconciled (it adds up, though movements that cancel out could be missing)"
-            ),
-            Grade.UNEXPLAINED: say("unexplained (it does not add up)"),
-        }
-        return meanings.get(fact.value, fact.plain)
+        return grade_words(say, self.grade)[0] if fact.value == self.grade else fact.plain
+
+
+def grade_words(say: Say, grade: Grade) -> tuple[str, str]:
+    """Its name, and what it means."""
+    return {
+        Grade.COMPLETE: (say("complete"), say("it adds up, and nothing can be missing")),
+        Grade.RECONCILED: (
+            say("reconciled"),
+            say("it adds up, though movements that cancel out could be missing"),
+        ),
+        Grade.UNEXPLAINED: (say("unexplained"), say("it does not add up")),
+    }[grade]
 
 
 @dataclass(frozen=True)

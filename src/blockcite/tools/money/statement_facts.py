@@ -59,7 +59,8 @@ def _of_account(statement: Statement, account: Account) -> Iterator[Fact]:
         total = PeriodTotal(holder, first, last, True, asset, part, account.grade)
         yield Fact.of(total, getattr(account, part), Basis.SCANNED)
     yield Fact.of(PeriodBalance(holder, asset, last, "closing"), account.closing, Basis.STATE)
-    yield Fact.of(StatementGrade(holder, asset, first, last), account.grade.value, Basis.SCANNED)
+    grade = StatementGrade(holder, asset, first, last, account.grade)
+    yield Fact.of(grade, account.grade.value, Basis.SCANNED)
     for _, start, end, amount in account.drifts:
         yield Fact.of(UnexplainedChange(holder, asset, start, end), amount, Basis.SCANNED)
 

@@ -19,7 +19,7 @@ from blockcite.ledger.ledger import Ledger
 from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.of_transaction import coin_movements, fee_movement, token_movements
 from blockcite.ledger.trails.trail import Trails
-from blockcite.measures.ledgers import Flow, PeriodTotal, StatementGrade
+from blockcite.measures.ledgers import Flow, MovementCount, PeriodTotal, StatementGrade
 from blockcite.runtime import Fact
 from blockcite.runtime.errors import Contradiction
 
@@ -81,12 +81,17 @@ class Judge:
         match fact.measure:
             case Flow() as flow:
                 return self._flow(flow)
-            case StatementGrade(asset=asset) if fact.value == Grade.RECONCILED:
+            case StatementGrade(grade=Grade.COMPLETE) | PeriodTotal(grade=Grade.COMPLETE):
+                return self._lacks_nothing()
+            case StatementGrade(grade=Grade.RECONCILED, asset=asset):
                 return self._adds_up(asset.token)
-            case StatementGrade() if fact.value == Grade.COMPLETE:
-                return self._lacks_nothing()
-            case PeriodTotal(grade=Grade.COMPLETE):
-                return self._lacks_nothing()
+            # These two say what was found, and not that there is no more.
+            case PeriodTotal(grade=Grade.RECONCILED, asset=asset):
+                return self._each_of(counted(self._ledger, self._last)[asset.token])
+            case MovementCount():
+                return self._each_of(
+                    m for m in self._ledger.movements if m.block >= self._ledger.first
+                )
         raise Unprovable(_NO_WHOLE_HISTORY)
 
     @property
@@ -101,12 +106,19 @@ class Judge:
             raise Contradiction("two of the movements that it claims share a place")
         if self._proven.header(flow.block).timestamp != self._found.times.get(flow.block):
             raise Contradiction(f"block {flow.block} was made at another time")
-        if (movement := alike[0]) in self._forged:
+        return self._each_of(alike)
+
+    def _each_of(self, movements: Iterable[Movement]) -> set[int]:
+        movements, blocks = list(movements), set[int]()
+        if not self._forged.isdisjoint(movements):
             raise Unprovable("the balances around a forged log are not in the report")
-        if not (movement.is_unseen and isinstance(self._found, Ledger)):
-            return self._in_tries([movement])
-        coin = [each for each in self._by_block[flow.block] if each.token is None]
-        return self._in_tries([each for each in coin if each != movement]) | self._balanced(coin)
+        nets = [each for each in movements if each.is_unseen and isinstance(self._found, Ledger)]
+        for net in nets:  # it is what the others of its block leave over
+            coin = [each for each in self._by_block[net.block] if each.token is None]
+            blocks |= self._balanced(coin)
+            coin.remove(net)
+            blocks |= self._in_tries(coin)
+        return blocks | self._in_tries([m for m in movements if not (nets and m.is_unseen)])
 
     def _lacks_nothing(self) -> set[int]:
         """The tool has counted as many transactions as the nonce has steps."""

@@ -8,6 +8,7 @@ from blockcite.agent.playbooks.plan import CallAll, Found, Plan, Point, first_ca
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
 from blockcite.language import Say
+from blockcite.ledger.accounts import Grade
 from blockcite.measures.blocks import BlockTime
 from blockcite.measures.ledgers import (
     MovementCount,
@@ -16,6 +17,7 @@ from blockcite.measures.ledgers import (
     StatementGrade,
     StatementRow,
     UnexplainedChange,
+    grade_words,
 )
 from blockcite.runtime import Fact, Result, Status, ToolError
 
@@ -43,6 +45,15 @@ async def _follow(call_all: CallAll, say: Say, point: Point, arguments: dict[str
     sections = [" ".join(_Wording(say, point, pages).sentences()) for pages in books]
     results = [page for pages in books for page in pages]
     sections += _internal(say, point, results, addresses)
+    grades = {
+        f.measure.grade for r in firsts for f in r.facts if isinstance(f.measure, StatementGrade)
+    }
+    meanings = (grade_words(say, grade) for grade in Grade if grade in grades)
+    sections.append(
+        " ".join(
+            say("The grade {name} means that {meaning}.", name=n, meaning=m) for n, m in meanings
+        )
+    )
     question = say(
         "What came in and went out of {addresses} from block {first} on?",
         addresses=", ".join(addresses),
@@ -101,7 +112,12 @@ class _Wording:
         names = {part: point(fact) for part, fact in parts.items()}
         if asset.token and all(fact.value == "0" for fact in facts if fact.is_numeric):
             return
-        if asset.token is None:
+        if not (drifts or any(row.asset == asset for row in self._rows)):
+            yield say(
+                "It began and ended with {closing}, with no movement found; that is {grade}.",
+                **names,
+            )
+        elif asset.token is None:
             yield say(
                 "It began with {opening}, received {inflow}, sent {outflow}, paid {fees} in fees "
                 "and ended with {closing}; that is {grade}.",
@@ -138,7 +154,9 @@ class _Wording:
         if Flag.UNRECONCILED in flags:
             yield say("Movements that no balance could bear out are listed, and are in no total.")
         if Flag.IMITATES_KNOWN_SYMBOL in flags:
-            yield say("Beware: a token among these imitates a trusted one, and is not that token.")
+            yield say(
+                "Beware: a token among these imitates a trusted token, and is not that token."
+            )
         if Flag.LOOK_ALIKE_ADDRESS in flags:
             yield say("Beware: some are with an address that imitates another in its history.")
 
