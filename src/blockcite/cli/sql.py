@@ -1,4 +1,4 @@
-"""Run one SELECT over the stored transfers, and print its result as a table, CSV or JSON."""
+"""Run one SELECT over the stored movements, and print its result as a table, CSV or JSON."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help="one SELECT over `transfers` and `tokens`")
+    parser.add_argument(
+        "query", metavar="QUERY", help="one SELECT over `transfers`, `movements` and `tokens`"
+    )
     add_chain_flags(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="the whole result; the default in a pipe")

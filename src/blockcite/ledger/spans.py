@@ -1,12 +1,12 @@
 """Whose movements are known, and for which blocks."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from blockcite.evm.chains import AddressField
-from blockcite.evm.values import Address
+from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.ledger.movement import BlockNumber
 from blockcite.runtime.reading import FailsFast
 
@@ -49,15 +49,43 @@ class Span(Stored):
         return self.from_block <= other.to_block and other.from_block <= self.to_block
 
 
+Spans = Annotated[list[Span], Field(max_length=MAX_SPANS)]
+
+
+class CoinRows(Stored):
+    """Which rows of the coin were found. Endpoints differ in that, unlike in their logs."""
+
+    digest: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+    has_untraced: bool
+    """Whether any shows only in a balance."""
+
+
+class MovementsRead(Stored):
+    """What the view `movements` held beside transfers."""
+
+    wrapped: AddressField | None
+    """The wrapped coin, if the query could match its wraps."""
+    wraps: Spans
+    coin: Spans
+    coin_rows: CoinRows | None
+
+
 class Extent(Stored):
     """What a query read, as a report records it."""
 
     format: Literal[1] = 1
     chain_id: int | None
     """None for an operator's own database."""
-    spans: Annotated[list[Span], Field(max_length=MAX_SPANS)] = []
+    spans: Spans = []
     role: str | None = None
     """The role whose row filters applied."""
+    movements: MovementsRead | None = None
+    omits_wraps: bool = False
+    """Whether a sum over `transfers` might have been another with wraps counted."""
+
+    def to_json(self) -> dict[str, Any]:
+        unused = {name for name in ("movements", "omits_wraps") if not getattr(self, name)}
+        return self.model_dump(mode="json", exclude=unused)
 
 
 def merged(spans: Iterable[Span], last: int = 2**62) -> list[Span]:
@@ -102,4 +130,5 @@ def wraps_of(span: Span, wrapped: Address | None) -> Span | None:
     if wrapped is None or span.token not in (None, wrapped):
         return None
     blocks = {"from_block": span.from_block, "to_block": span.to_block}
-    return Span(address=span.address, token=wrapped, **blocks)
+    party = None if span.address == ZERO_ADDRESS else span.address  # it is a party to them all
+    return Span(address=party, token=wrapped, **blocks)

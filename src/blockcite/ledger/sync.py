@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 from itertools import groupby
+from pathlib import Path
 
 from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL, decode_event
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Log, LogFilter
 from blockcite.ledger.movement import TOKEN_EVENTS, Movement
-from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged
+from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged, wraps_of
 from blockcite.ledger.store import Book, Store
 from blockcite.ledger.upkeep import SEGMENT_ROWS, compact, prune, split_at_tip
 from blockcite.runtime.errors import UsageError
@@ -36,6 +37,8 @@ async def sync(
         replaced, lost = await prune(store, pin.source)
         if replaced:
             progress("dropping stored blocks that are no longer on the chain")
+        if store.book == Book.WRAPS:  # no log is a wrap of a token that the settings have dropped
+            lost = [segment for segment in lost if segment.token == pin.chain.wrapped]
         for segment in lost:
             why = f"The file of {_described(segment)} is missing or damaged"
             last = min(segment.to_block, pin.block.number)
@@ -45,6 +48,21 @@ async def sync(
             await _complete(store, pin, span, progress)
         await compact(store, wanted, pin.block.number)
         return sum(segment.rows for segment in store.segments()) - before
+
+
+async def sync_wraps(
+    home: Path, pin: Pin, wanted: Span, progress: Progress, warn: Progress | None = None
+) -> int:
+    """Stores the wraps of all the blocks in which `wanted`'s subject has its transfers stored."""
+    store = Store(home, pin.chain.id, Book.WRAPS)
+    spans = (wraps_of(span, pin.chain.wrapped) for span in reversed(synced_of(home, pin, wanted)))
+    return sum([await sync(store, pin, span, progress, warn) for span in spans if span])
+
+
+def synced_of(home: Path, pin: Pin, subject: Span) -> list[Span]:
+    """The blocks up to the pin in which a subject's transfers are stored."""
+    segments = Store(home, pin.chain.id).segments()
+    return merged((each for each in segments if each.subject == subject.subject), pin.block.number)
 
 
 def _described(span: Span) -> str:

@@ -1,62 +1,131 @@
-"""The views `transfers` and `tokens`, over some spans of a store."""
+"""The views `transfers`, `movements` and `tokens`, over some spans of a chain's stores."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from blockcite.engines.sql.database import View, Views
 from blockcite.engines.sql.duck import DuckDB
-from blockcite.evm.chains import Chain
+from blockcite.evm.chains import NATIVE, Chain
 from blockcite.evm.values import Address
+from blockcite.ledger.movement import Kind
+from blockcite.ledger.selection import Selection
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import Segment, Store
+from blockcite.ledger.store import Book, Segment, Store
 
-_TRANSFERS = {
+_PLACE = {
     "chain_id": "bigint",
     "block_number": "bigint",
     "block_time": "timestamp",
     "tx_hash": "text",
-    "log_index": "bigint",
-    "token": "address",
-    "sender": "address",
-    "recipient": "address",
-    "raw_amount": "uint256",
 }
+_MOVED = {"sender": "address", "recipient": "address", "raw_amount": "uint256"}
+_TRANSFERS = _PLACE | {"log_index": "bigint", "token": "address"} | _MOVED
+_MOVEMENTS = _PLACE | {"token": "text", "kind": "text"} | _MOVED
 _TOKENS = {"chain_id": "bigint", "token": "address", "decimals": "integer", "symbol": "text"}
 VIEWS: Views = {
     "transfers": View(("transfers",), _TRANSFERS),
     "tokens": View(("tokens",), _TOKENS),
+    "movements": View(("movements",), _MOVEMENTS, repeats="transfers"),
 }
 
 
+@dataclass(frozen=True)
+class Shelf:
+    """A store, and those of its segments that may be read."""
+
+    store: Store
+    segments: Sequence[Segment] = ()
+
+    def rows_in(self, span: Span) -> str:
+        files = [s for s in self.segments if s.subject == span.subject and s.overlaps(span)]
+        return f"SELECT * FROM ({self.store.rows_of(files)}) WHERE {_in_blocks(span)}"
+
+
+Shelves = Mapping[Book, Shelf]
+
+
 def database(
-    store: Store,
     chain: Chain,
-    segments: Sequence[Segment],
-    spans: Sequence[Span],
+    shelves: Shelves,
+    read: Selection,
     decimals: Mapping[Address, int | None],
+    *,
+    wraps_are_transfers: bool = False,
 ) -> DuckDB:
+    """With `wraps_are_transfers`, a query shows what `transfers` keeps from it."""
+    views = _views(chain.id, wraps_are_transfers)
     return DuckDB(
-        setup=_transfers(store, chain.id, segments, spans) + _tokens(chain, decimals),
-        stand_ins=_transfers(store, chain.id, [], []) + _tokens(chain, {}),
-        folder=store.folder,
+        setup=_books(shelves, read) + views + _tokens(chain, decimals),
+        stand_ins=_books(shelves, Selection([])) + views + _tokens(chain, {}),
+        folders=[shelf.store.folder for shelf in shelves.values()],
     )
 
 
-def _transfers(
-    store: Store, chain_id: int, segments: Sequence[Segment], spans: Sequence[Span]
-) -> str:
-    """Spans end at the pin. A transfer that several of them hold is taken from the first."""
-    parts = []
-    for index, span in enumerate(spans):
-        files = [s for s in segments if s.subject == span.subject and s.overlaps(span)]
-        taken = [f"NOT ({_holds(other)})" for other in spans[:index] if other.overlaps(span)]
-        rows = " AND ".join([f"block_number BETWEEN {span.from_block} AND {span.to_block}", *taken])
-        parts.append(f"SELECT * FROM ({store.rows_of(files)}) WHERE {rows}")
+def _books(shelves: Shelves, read: Selection) -> str:
+    """Views of our own, which the guard lets no query name."""
+    rows = {
+        Book.TRANSFERS: _logged(shelves[Book.TRANSFERS], read.transfers),
+        Book.WRAPS: _logged(shelves[Book.WRAPS], read.wraps),
+        Book.COIN: _coin(shelves[Book.COIN], read.coin),
+    }
+    return "".join(f"CREATE OR REPLACE VIEW stored_{book} AS {sql};" for book, sql in rows.items())
+
+
+def _views(chain_id: int, wraps_are_transfers: bool) -> str:
+    place = f"""
+        {chain_id}::BIGINT AS chain_id, block_number,
+        make_timestamp(unix_time * 1000000) AS block_time, tx_hash
+    """
+    moved = "sender, recipient, digits::BIGNUM AS raw_amount"
+    and_wraps = "UNION ALL BY NAME FROM stored_wraps" if wraps_are_transfers else ""
     return f"""
         CREATE OR REPLACE VIEW transfers AS
-        SELECT {chain_id}::BIGINT AS chain_id, block_number,
-            make_timestamp(unix_time * 1000000) AS block_time, tx_hash, log_index,
-            token, sender, recipient, digits::BIGNUM AS raw_amount
-        FROM ({" UNION ALL ".join(parts) or store.rows_of([])});
+        SELECT {place}, log_index, token, {moved} FROM (FROM stored_transfers {and_wraps});
+        CREATE OR REPLACE VIEW movements AS
+        SELECT {place}, coalesce(token, '{NATIVE}') AS token,
+            coalesce(kind, '{Kind.TRANSFER}') AS kind, {moved}
+        FROM (
+            FROM stored_transfers
+            UNION ALL BY NAME FROM stored_wraps
+            UNION ALL BY NAME FROM stored_coin
+        );
+    """
+
+
+def _logged(shelf: Shelf, spans: Sequence[Span]) -> str:
+    """Spans end at the pin. A log that several of them hold is taken from the first."""
+    parts = []
+    for index, span in enumerate(spans):
+        taken = [f"NOT ({_holds(other)})" for other in spans[:index] if other.overlaps(span)]
+        parts.append(" AND ".join([shelf.rows_in(span), *taken]))
+    return " UNION ALL ".join(parts) or shelf.store.rows_of([])
+
+
+def _coin(shelf: Shelf, spans: Sequence[Span]) -> str:
+    """Each holder's own rows add up to its balance, so no other holder's row may add to them.
+
+    A movement that both parties stored alike is given once. Where they differ, as when one was
+    read without traces, each keeps its own row, which does not name the other.
+    """
+    holders = [((span.address or "").lower(), span) for span in spans]
+    own = [
+        f"SELECT *, '{holder}' AS holder FROM ({shelf.rows_in(span)})" for holder, span in holders
+    ]
+    if not own:
+        return shelf.store.rows_of([])
+
+    def party(side: str) -> str:
+        stored = " OR ".join(f"({side} = '{who}' AND {_in_blocks(span)})" for who, span in holders)
+        return f"CASE WHEN bool_or(holder = {side}) OR NOT ({stored}) THEN {side} END AS {side}"
+
+    same = "block_number, unix_time, tx_hash, kind, digits"
+    return f"""
+        SELECT {same}, {party("sender")}, {party("recipient")}
+        FROM (
+            SELECT *, row_number() OVER (PARTITION BY holder, {same}, sender, recipient) AS nth
+            FROM ({" UNION ALL ".join(own)})
+        ) AS own
+        GROUP BY {same}, own.sender, own.recipient, nth
     """
 
 
@@ -73,8 +142,12 @@ def _tokens(chain: Chain, decimals: Mapping[Address, int | None]) -> str:
     """
 
 
+def _in_blocks(span: Span) -> str:
+    return f"block_number BETWEEN {span.from_block} AND {span.to_block}"
+
+
 def _holds(span: Span) -> str:
-    tests = [f"block_number BETWEEN {span.from_block} AND {span.to_block}"]
+    tests = [_in_blocks(span)]
     if span.token:
         tests.append(f"token = '{span.token.lower()}'")
     if span.address:

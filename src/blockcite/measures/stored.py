@@ -1,12 +1,20 @@
 """Values from a database or a document."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from blockcite.evm.assets import Asset
 from blockcite.language import Say
 from blockcite.measures.derived import with_notes
 from blockcite.runtime.facts import Fact, Measure
 from blockcite.runtime.untrusted import TO_BE_READ, TextMode
+
+
+class Lack(StrEnum):
+    """What a query may have missed, even in the blocks whose transfers are stored."""
+
+    WRAPS = "wraps"
+    COIN = "coin"
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Cell(Measure):
     only_blocks: tuple[int, int] | None
     """The first and last block stored, where the query asks for more."""
     asset: Asset | None = None
+    lacks: tuple[Lack, ...] = ()
 
     @property
     def name(self) -> str:
@@ -51,6 +60,10 @@ class Cell(Measure):
                     last=last,
                 )
             )
+        if Lack.WRAPS in self.lacks:
+            notes.append(say("may be incomplete: wraps and unwraps may be left out"))
+        if Lack.COIN in self.lacks:
+            notes.append(say("may be incomplete: the coin is not stored for every block"))
         return with_notes(f"≈{fact.plain}" if self.is_rounded else fact.plain, notes)
 
 

@@ -22,6 +22,8 @@ class View:
     """Its name in the database, with its schema if it has one."""
     columns: Mapping[str, str]
     """Each column's type."""
+    repeats: str | None = None
+    """Another view, whose rows are in this one too."""
 
 
 Views = Mapping[str, View]
@@ -49,8 +51,15 @@ def visible(views: Views, role: Role) -> dict[str, dict[str, str]]:
     shown = {
         name: {c: t for c, t in view.columns.items() if c not in role.hidden_columns.get(name, ())}
         for name, view in views.items()
+        if not _would_bypass(name, view, role)
     }
     return {name: columns for name, columns in shown.items() if columns}
+
+
+def _would_bypass(name: str, view: View, role: Role) -> bool:
+    """Whether the role limits the view that this one repeats, and is silent about this one."""
+    limits = (role.row_filters, role.hidden_columns)
+    return any(view.repeats in each and name not in each for each in limits)
 
 
 def bad_role(role: Role) -> ToolError:

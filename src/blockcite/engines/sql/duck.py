@@ -41,7 +41,7 @@ class DuckDB:
     """Our own statements, run before the query."""
     stand_ins: str = ""
     """The views of `setup`, with no rows: a plan that reads Parquet cannot be inspected."""
-    folder: Path | None = None
+    folders: Sequence[Path] = ()
     """Where `setup` may read files."""
     dialect: str = "duckdb"
     _described: tuple[int, Views] | None = field(default=None, init=False)
@@ -69,7 +69,7 @@ class DuckDB:
     def _ask(self, sql: str, exact: bool) -> list[list[Any]]:
         request = {
             "file": self.file and str(self.file.absolute()),
-            "folders": [str(self.folder.absolute())] if self.folder else [],
+            "folders": [str(folder.absolute()) for folder in self.folders],
             "setup": self.setup,
             "stand_ins": self.stand_ins,
             "sql": sql,

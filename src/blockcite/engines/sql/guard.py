@@ -48,6 +48,8 @@ class Query:
     sources: Mapping[str, exp.Select]
     """For each view that it reads, what the role may see of it."""
     is_filtered: bool
+    summed: frozenset[str | None]
+    """The tokens whose amounts it sums. None stands for any token."""
 
     @property
     def asks_the_time(self) -> bool:
@@ -110,7 +112,8 @@ def guard(text: str, dialect: str, views: Views, role: Role, *, fold_hex: bool =
         if tree.find(exp.TableColumn):  # a whole row, by its view's name
             raise UnknownName
         check_nodes(tree)
-        meanings = Lineage(tree, shown).of_result()
+        lineage = Lineage(tree, shown)
+        meanings, summed = lineage.of_result(), lineage.summed()
     except (UnknownName, OptimizeError):
         # One answer for all that is hidden or absent, which does not repeat the name.
         listing = "; ".join(f"{name}({', '.join(columns)})" for name, columns in shown.items())
@@ -125,7 +128,7 @@ def guard(text: str, dialect: str, views: Views, role: Role, *, fold_hex: bool =
     if "*" in labels:
         labels = [each.output_name for each in tree.selects]
     is_filtered = not used.isdisjoint(role.row_filters)
-    return Query(tree, dialect, labels, meanings, assumptions, sources, is_filtered)
+    return Query(tree, dialect, labels, meanings, assumptions, sources, is_filtered, summed)
 
 
 def _parse(text: str, dialect: str) -> exp.Query:

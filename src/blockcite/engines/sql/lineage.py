@@ -52,6 +52,17 @@ class Lineage:
             raise UnknownName
         return self._of(self._tree)
 
+    def summed(self) -> frozenset[str | None]:
+        """The tokens whose amounts are summed anywhere. None stands for any token."""
+        tokens = set[str | None]()
+        for total in self._tree.find_all(exp.Sum):
+            select = total.find_ancestor(exp.Select)
+            if select and any(each.is_amount for each in self._inputs(select, total)):
+                whole = total.parent if isinstance(total.parent, exp.Filter) else total
+                units = self._units(select, whole, conditions(select.args.get("where")))
+                tokens |= {unit if isinstance(unit, str) else None for unit in units or [None]}
+        return frozenset(tokens)
+
     def _of(self, query: exp.Expr) -> list[Meaning]:
         query = query.unnest()
         if id(query) not in self._known:

@@ -41,7 +41,8 @@ class AmountColumn:
 
     column: int
     token_column: int | None
-    token: Address | None
+    token: str | None
+    """An address, or `native`."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ def measured(
     *,
     role: str | None = None,
     only_blocks: tuple[int, int] | None = None,
+    lacks: tuple[stored.Lack, ...] = (),
     assets: Mapping[str, Asset] | None = None,
 ) -> list[Fact]:
     """Each with where it stands in the result, and all that it must not be taken without.
@@ -130,6 +132,7 @@ def measured(
             role=role,
             only_blocks=only_blocks,
             asset=(assets or {}).get(cell.name),
+            lacks=lacks,
         )
         # As no number, a literal cannot enter a calculation and come out as a reading.
         is_literal = cell.is_numeric and not meaning.is_read
@@ -141,7 +144,7 @@ def measured(
                 basis=Basis.STORED,
                 kind=Kind.LITERAL if is_literal else cell.kind,
                 assumptions=query.assumptions,
-                partial=only_blocks is not None,
+                partial=bool(only_blocks or lacks),
             )
         )
     # A result's first fact is its main value.

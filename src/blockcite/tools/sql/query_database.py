@@ -1,4 +1,4 @@
-"""`query_database`, over stored transfers."""
+"""`query_database`, over what `blockcite sync` stored."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,32 +10,32 @@ from blockcite.engines.sql.duck import DuckDB, start_worker
 from blockcite.evm.named import addresses_in
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
-from blockcite.evm.values import Address
 from blockcite.ledger.spans import Extent, Span
 from blockcite.measures.stored import Cell
-from blockcite.runtime import Fact, Output, Task, Tool, tool
-from blockcite.runtime.gaps import Gap, GapKind
+from blockcite.runtime import Fact, Output, Status, Task, Tool, ToolError, tool
 from blockcite.runtime.provenance import Provenance
 from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import SCAN_RATE
 from blockcite.tools.derivation import CALCULATION
 from blockcite.tools.sql import SQL, cells
 from blockcite.tools.sql.cells import AmountColumn, Rows, Unit
-from blockcite.tools.sql.shared import Sql, check_role, checked_extent, filtering_role
+from blockcite.tools.sql.shared import Sql, check_role, checked_extent
 
 if TYPE_CHECKING:
     from blockcite.engines.sql.guard import Query
+    from blockcite.tools.sql.stored import Answer
 
 
 @dataclass(frozen=True)
 class Transfers(Rows):
     covered: list[Span]
+    """Where all that the query can match is stored."""
     complete: bool
     """Whether the query is known to ask for nothing beyond `covered`."""
     lag_blocks: int
     """How far the least current address or token is behind the pin."""
     amounts: list[AmountColumn] = field(default_factory=list)
-    units: dict[Address, Unit] = field(default_factory=dict)
+    units: dict[str, Unit] = field(default_factory=dict)
 
 
 def transfers_tool(home: Path) -> Tool:
@@ -43,23 +43,23 @@ def transfers_tool(home: Path) -> Tool:
 
     @tool(effect="read", group=SQL, rate=SCAN_RATE, timeout=180, untrusted=["error.detail"])
     async def query_database(task: ChainTask, sql: Sql) -> Output[Transfers]:
-        """Runs one DuckDB SELECT on synced ERC-20 transfers (not ETH) of one chain, up to the
-        pinned block, whose time is now(). Views: transfers(chain_id, block_number, block_time,
-        tx_hash, log_index, token, sender, recipient, raw_amount), tokens(chain_id, token,
-        decimals, symbol). Never divide raw_amount: filter or group by token, and its sum comes in
-        whole tokens. No rows is empty; complete=false means rows may be missing; no sync is
-        unavailable. At most 200 rows, 10 s. Use for "To whom did 0x… send most?"; for an address
-        that is not synced use list_recent_transfers.
+        """Runs one DuckDB SELECT on synced data of one chain, up to the pinned block, whose time
+        is now(). Views: transfers(chain_id, block_number, block_time, tx_hash, log_index, token,
+        sender, recipient, raw_amount) of ERC-20s; movements (kind, no log_index) adds wraps, fees
+        and ETH (token 'native'); tokens(chain_id, token, decimals, symbol). Never divide
+        raw_amount: filter or group by token, and its sum comes in whole tokens. No rows is empty;
+        complete=false means rows may be missing; no sync is unavailable. At most 200 rows, 10 s.
+        Use for "To whom did 0x… send most?"; for an address not synced use list_recent_transfers.
         """
         for address in addresses_in(sql):
             task.check_address(address, "sql")
         query = await _guarded(task, sql)
-        from blockcite.tools.sql.stored import chain_of
+        from blockcite.tools.sql.stored import chain_of, run_stored
 
         if not (query.sources or query.asks_the_time):
             return await _without_reading(query)
         reader = await task.reader(chain_of(task, home, query))
-        return await _from_store(task, reader, home, query, spans=None)
+        return await _output(task, reader, query, await run_stored(task, reader, home, query))
 
     async def replay(task: ChainTask, earlier: Earlier, sql: str) -> Output[Transfers]:
         """Over the spans that the first call read, however much has been stored since."""
@@ -71,7 +71,7 @@ def transfers_tool(home: Path) -> Tool:
         check_role(task, query, extent)
         reader = await task.reader(extent.chain_id or 0)
         if reader.pin.source.has_every_log:
-            return await _from_store(task, reader, home, query, extent.spans)
+            return await _again(task, reader, home, query, extent, earlier.facts)
         return _as_claimed(reader, query, extent, earlier.facts)
 
     return replace(query_database, replay=replay)
@@ -85,44 +85,90 @@ async def _guarded(task: Task, sql: str) -> "Query":
     return await asyncio.to_thread(guard, sql, "duckdb", VIEWS, task.role, fold_hex=True)
 
 
-async def _from_store(
-    task: ChainTask, reader: Reader, home: Path, query: "Query", spans: list[Span] | None
+async def _output(
+    task: ChainTask, reader: Reader, query: "Query", answer: "Answer"
 ) -> Output[Transfers]:
-    from blockcite.tools.sql.stored import amounts_of, in_units, run_stored
+    from blockcite.tools.sql import caveats
+    from blockcite.tools.sql.units import amounts_of, in_units
 
-    raw, spans, complete = await run_stored(task, reader, home, query, spans)
-    parsed = cells.parse(raw, is_ours=True)
-    data, role = cells.table(query, raw, parsed), filtering_role(task, query)
+    read, suffices, extent = answer.read, answer.suffices, answer.extent
+    parsed = cells.parse(answer.rows, is_ours=True)
+    data = cells.table(query, answer.rows, parsed)
     values, assets, gaps = await in_units(task, reader, query, parsed)
     amounts, units = await amounts_of(task, reader, query, parsed)
-    only_blocks = None if complete else _blocks(spans)
-    ends = {span.subject: span.to_block for span in spans}
-    lag = reader.block.number - min(ends.values(), default=0)
-    extent = Extent(chain_id=reader.chain.id, spans=spans, role=role)
+    complete, lag = suffices and not extent.omits_wraps, reader.block.number - read.least_current
+    facts = cells.measured(
+        query,
+        values,
+        role=extent.role,
+        only_blocks=caveats.only_blocks(read, suffices),
+        lacks=caveats.lacks(read, suffices, extent),
+        assets=assets,
+    )
+    gaps += cells.limits(task, query, data)
+    gaps += caveats.gaps_of(task, query, read, suffices, extent, lag)
+    gaps += await caveats.of_contracts(task, reader, read)
     return Output(
-        Transfers(data.columns, data.rows, data.truncated, spans, complete, lag, amounts, units),
-        cells.measured(query, values, role=role, only_blocks=only_blocks, assets=assets),
-        reader.provenance(extent=extent.model_dump(mode="json")),
-        unknown=gaps
-        + cells.limits(task, query, data)
-        + ([] if complete else _held(task, spans, lag)),
+        Transfers(
+            data.columns, data.rows, data.truncated, read.covered, complete, lag, amounts, units
+        ),
+        facts,
+        reader.provenance(extent=extent.to_json()),
+        unknown=gaps,
         empty=complete and not values,
         brief=["truncated", "complete", "lag_blocks"],
     )
+
+
+async def _again(
+    task: ChainTask,
+    reader: Reader,
+    home: Path,
+    query: "Query",
+    extent: Extent,
+    claimed: Sequence[Fact],
+) -> Output[Transfers]:
+    """Other rows of the coin can confirm a value, but cannot refute one."""
+    from blockcite.tools.sql.stored import run_again
+
+    answer = await run_again(task, reader, home, query, extent)
+    output = await _output(task, reader, query, answer)
+    then, now = extent.movements, answer.extent.movements
+    found = {(fact.name, fact.value) for fact in output.facts}
+    is_confirmed = all((fact.name, fact.value) in found for fact in claimed)
+    if then and now and then.coin_rows != now.coin_rows and not is_confirmed:
+        message = "the coin's movements that this endpoint shows are not those that it read"
+        advice = "Use an endpoint with traces, and the same indexer."
+        raise ToolError(Status.UNAVAILABLE, "other_rows", message, advice)
+    return output
 
 
 def _as_claimed(
     reader: Reader, query: "Query", extent: Extent, claimed: Sequence[Fact]
 ) -> Output[Transfers]:
     """Without every log no history can be built, so only the values' caveats can be checked."""
-    complete = not any(fact.partial for fact in claimed)
-    measures = {fact.name: fact.measure for fact in claimed}
-    assets = {name: m.asset for name, m in measures.items() if isinstance(m, Cell) and m.asset}
-    only_blocks = None if complete else _blocks(extent.spans)
+    from blockcite.tools.sql import caveats
+    from blockcite.tools.sql.stored import recorded
+
+    read = recorded(query, reader, extent)
+    measures = {fact.name: fact.measure for fact in claimed if isinstance(fact.measure, Cell)}
+    if extent.omits_wraps:  # which alone makes them partial
+        suffices = not any(cell.only_blocks for cell in measures.values())
+    else:
+        suffices = not any(fact.partial for fact in claimed)
+    facts = cells.measured(
+        query,
+        claimed,
+        role=extent.role,
+        only_blocks=caveats.only_blocks(read, suffices),
+        lacks=caveats.lacks(read, suffices, extent),
+        assets={name: cell.asset for name, cell in measures.items() if cell.asset},
+    )
+    complete = suffices and not extent.omits_wraps
     return Output(
-        Transfers(query.columns, [], False, extent.spans, complete, lag_blocks=0),
-        cells.measured(query, claimed, role=extent.role, only_blocks=only_blocks, assets=assets),
-        reader.provenance(extent=extent.model_dump(mode="json")),
+        Transfers(query.columns, [], False, read.covered, complete, lag_blocks=0),
+        facts,
+        reader.provenance(extent=extent.to_json()),
     )
 
 
@@ -133,24 +179,3 @@ async def _without_reading(query: "Query") -> Output[Transfers]:
     whole = Transfers(data.columns, data.rows, data.truncated, [], complete=True, lag_blocks=0)
     facts = cells.measured(query, values)
     return Output(whole, facts, Provenance(source=CALCULATION), empty=not raw)
-
-
-def _blocks(spans: list[Span]) -> tuple[int, int]:
-    first = min((span.from_block for span in spans), default=0)
-    return first, max((span.to_block for span in spans), default=0)
-
-
-def _held(task: Task, spans: list[Span], lag: int) -> list[Gap]:
-    held = "; ".join(
-        task.say(
-            "{subject} in blocks {first} to {last}",
-            subject=" + ".join(filter(None, span.subject)),
-            first=span.from_block,
-            last=span.to_block,
-        )
-        for span in spans
-    )
-    texts = [task.say("The database holds only the transfers of {held}.", held=held)]
-    if lag:
-        texts.append(task.say("The database is {lag} blocks behind the pinned block.", lag=lag))
-    return [Gap(GapKind.NOT_SCANNED, None, text) for text in texts]

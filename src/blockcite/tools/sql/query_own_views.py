@@ -67,7 +67,7 @@ def database_tool(
         raw, role = database.run(query.sql(now), len(query.columns)), filtering_role(task, query)
         parsed = cells.parse(raw, is_ours=False)
         data, values = cells.table(query, raw, parsed), [c for *_, c in cells.named(parsed)]
-        extent = Extent(chain_id=None, role=role).model_dump(mode="json")
+        extent = Extent(chain_id=None, role=role).to_json()
         return Output(
             data,
             cells.measured(query, values, role=role),

@@ -1,34 +1,45 @@
-"""Running a guarded query on stored transfers, as they stood at the task's pin."""
+"""Running a guarded query on the store, as it stood at the task's pin."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from blockcite.engines.sql.database import Cell, refusal
 from blockcite.engines.sql.guard import Query
-from blockcite.evm.assets import Asset
+from blockcite.evm.chains import NATIVE, Chain
 from blockcite.evm.protocols.erc20 import read_decimals
 from blockcite.evm.reader import Reader
-from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, iso_time
-from blockcite.ledger.spans import Span, gaps, merged
-from blockcite.ledger.store import Segment, Store
-from blockcite.ledger.sufficiency import chains_named, sufficient
-from blockcite.ledger.sync import fill
+from blockcite.ledger.selection import Selection
+from blockcite.ledger.spans import Extent, MovementsRead, Span, gaps, merged
+from blockcite.ledger.store import Book, Store
+from blockcite.ledger.sufficiency import (
+    chains_named,
+    may_match,
+    may_sum_wraps,
+    sufficient,
+    tokens_named,
+)
 from blockcite.ledger.upkeep import canonical
-from blockcite.ledger.views import database
-from blockcite.measures.base import spell_amount
-from blockcite.runtime import Fact, Status, ToolError
-from blockcite.runtime.facts import Kind
-from blockcite.runtime.gaps import Gap
-from blockcite.tools.gaps import no_decimals
-from blockcite.tools.sql.cells import AmountColumn, Unit, named
+from blockcite.ledger.views import Shelf, Shelves, database
+from blockcite.runtime import Status, ToolError
+from blockcite.tools.sql.rebuilding import coin_rows, rebuilt
+from blockcite.tools.sql.shared import filtering_role
 
 MAX_TOKENS = 2000
+
+
+@dataclass(frozen=True)
+class Answer:
+    rows: list[list[Cell]]
+    read: Selection
+    suffices: bool
+    """Whether `read` is known to hold all that the query asks for."""
+    extent: Extent
 
 
 def chain_of(task: ChainTask, home: Path, query: Query) -> int:
@@ -50,117 +61,148 @@ def _not_synced() -> ToolError:
     return ToolError(Status.UNAVAILABLE, "not_synced", message, advice)
 
 
-async def run_stored(
-    task: ChainTask, reader: Reader, home: Path, query: Query, spans: list[Span] | None
-) -> tuple[list[list[Cell]], list[Span], bool]:
-    """The rows, the spans that were read, and whether those hold all that the query asks for.
-
-    It reads `spans`, or else all that is stored.
-    """
-    chain, store = reader.chain, Store(home, reader.chain.id)
-    segments = await canonical(store.segments(), reader.pin.source)
-    await reader.pin.source.confirm(reader.block)  # so the two are on one fork
-    is_replay = spans is not None
-    spans = merged(segments if spans is None else spans, reader.block.number)
-    if not spans:
-        raise _not_synced()
-    enough = await sufficient(query, spans, reader)
-    spans = enough or spans
-    segments = [segment for segment in segments if store.is_intact(segment)]
-    if not is_replay and any(gaps(span, segments) for span in spans):
+async def run_stored(task: ChainTask, reader: Reader, home: Path, query: Query) -> Answer:
+    """Over all that is stored, or over as much of it as suffices."""
+    _check_tokens(query)
+    asked = _asked(query, reader.chain)
+    shelves, listed = await _shelves(reader, home, asked)
+    stored = replace(
+        asked, wraps=merged(shelves[Book.WRAPS].segments), coin=merged(shelves[Book.COIN].segments)
+    )
+    read, suffices = await _narrowed(query, reader, stored.only(listed))
+    if any(gaps(span, shelves[Book.TRANSFERS].segments) for span in read.transfers):
         message = "a file of the stored transfers is missing or damaged"
         advice = "A person can run any `blockcite sync` of this chain, which fetches it again."
         raise ToolError(Status.UNAVAILABLE, "database", message, advice)
-    async with _holding(task, reader, store, segments, spans) as (store, segments):
-        db = database(store, chain, segments, spans, {})
-        listing = f"SELECT DISTINCT token FROM transfers LIMIT {MAX_TOKENS + 1}"
-        found = await asyncio.to_thread(db.run, listing, 1) if "tokens" in query.sources else []
-        if len(found) > MAX_TOKENS:
-            message = f"the stored transfers are of over {MAX_TOKENS} tokens, too many to list"
-            advice = "Leave `tokens` out, and group by token: such sums come in whole units."
-            raise ToolError(Status.UNAVAILABLE, "too_many_tokens", message, advice)
-        tokens = [Address.parse(row[0][1] or "") for row in found]
-        db = database(store, chain, segments, spans, await _decimals(reader, tokens))
-        sql = query.sql(now=iso_time(reader.block.timestamp))
-        return await asyncio.to_thread(db.run, sql, len(query.columns)), spans, bool(enough)
+    rows = await _rows(reader, query, shelves, read)
+    omits_wraps = await _omits_wraps(reader, query, shelves, read, rows)
+    extent = await _extent(task, reader, query, shelves, read, omits_wraps=omits_wraps)
+    return Answer(rows, read, suffices, extent)
 
 
-@asynccontextmanager
-async def _holding(
-    task: ChainTask, reader: Reader, store: Store, segments: list[Segment], spans: list[Span]
-) -> AsyncIterator[tuple[Store, list[Segment]]]:
-    """Our own store if it holds the spans. A verifier's may not, and gets one from the chain."""
-    if not any(gaps(span, segments) for span in spans):
-        yield store, segments
-        return
-    with TemporaryDirectory() as folder:
-        scratch = Store(Path(folder), reader.chain.id)
-        scratch.folder.mkdir(parents=True)
-        try:
-            for span in spans:
-                await fill(scratch, reader.pin, span, task.on_progress)
-        except ReadError as error:
-            if error.code == ChainCode.SCAN_BUDGET:
-                error.message += "; `blockcite sync` of the same range has no budget"
-            raise
-        yield scratch, scratch.segments()
+async def run_again(
+    task: ChainTask, reader: Reader, home: Path, query: Query, earlier: Extent
+) -> Answer:
+    """Over the spans that an earlier call read, whatever is stored now."""
+    read, suffices = await _narrowed(query, reader, recorded(query, reader, earlier))
+    own, _ = await _shelves(reader, home, read)
+    claimed = earlier.movements.coin_rows if earlier.movements else None
+    with TemporaryDirectory() as scratch:
+        shelves = await rebuilt(task, reader, Path(scratch), own, read, claimed)
+        rows = await _rows(reader, query, shelves, read)
+        extent = await _extent(task, reader, query, shelves, read, omits_wraps=earlier.omits_wraps)
+    return Answer(rows, read, suffices, extent)
 
 
-async def _decimals(reader: Reader, tokens: Iterable[Address]) -> dict[Address, int | None]:
-    unique = sorted(set(tokens))
-    found = await asyncio.gather(*(read_decimals(reader, token) for token in unique))
-    return dict(zip(unique, found, strict=True))
+def recorded(query: Query, reader: Reader, extent: Extent) -> Selection:
+    """What an extent says was read."""
+    read = _asked(query, reader.chain)
+    if beside := extent.movements:
+        if beside.wrapped != read.wrapped:
+            message = "it was read with another wrapped coin than these settings give"
+            raise ToolError(Status.UNAVAILABLE, "other_wrapped", message, "Check `wrapped`.")
+        read = replace(read, wraps=beside.wraps, coin=beside.coin)
+    return read.only(merged(extent.spans, reader.block.number))
 
 
-async def amounts_of(
-    task: ChainTask, reader: Reader, query: Query, cells: list[list[Fact]]
-) -> tuple[list[AmountColumn], dict[Address, Unit]]:
-    """Which columns are amounts of which token, and the units of those tokens in every row."""
-    columns = [
-        AmountColumn(n, m.token, None)
-        if isinstance(m.token, int)
-        else AmountColumn(n, None, _address(m.token))
-        for n, m in enumerate(query.meanings)
-        if m.is_amount
-    ]
-    tokens = (
-        column.token if column.token_column is None else _address(row[column.token_column].value)
-        for column in columns
-        for row in cells
+def _check_tokens(query: Query) -> None:
+    """A symbol would match nothing, and that would pass for a complete answer."""
+    for text in tokens_named(query, "movements"):
+        if text != NATIVE and not re.fullmatch("0x[0-9a-f]{40}", text):
+            advice = f"Give the token's address, or '{NATIVE}' for the chain's coin."
+            raise refusal("unknown_token", "it compares `token` with what is no token", advice)
+
+
+def _asked(query: Query, chain: Chain) -> Selection:
+    """With no spans yet."""
+    wrapped = chain.wrapped
+    return Selection(
+        [],
+        wrapped=wrapped if wrapped and may_match(query, "movements", wrapped) else None,
+        needs_coin=may_match(query, "movements", NATIVE),
     )
-    decimals = await _decimals(reader, filter(None, tokens))
-    assets = {token: Asset.of(reader.chain, token, places) for token, places in decimals.items()}
-    return columns, {token: Unit(a.unit(task.say), a.decimals) for token, a in assets.items()}
 
 
-async def in_units(
-    task: ChainTask, reader: Reader, query: Query, cells: list[list[Fact]]
-) -> tuple[list[Fact], dict[str, Asset], list[Gap]]:
-    """The cells as facts, each amount in its token's units; those tokens; what stood in the way."""
-    plain, amounts = {}, {}
-    for index, row, cell in named(cells):
-        plain[cell.name], meaning = cell, query.meanings[index]
-        if meaning.is_amount and cell.is_numeric:
-            token = row[meaning.token].value if isinstance(meaning.token, int) else meaning.token
-            amounts[cell.name] = _address(token)
-    decimals = await _decimals(reader, filter(None, amounts.values()))
-    notes = [no_decimals(task, token) for token, places in decimals.items() if places is None]
-    assets = {}
-    for name, token in amounts.items():
-        cell = plain[name]
-        if token:
-            asset = assets[name] = Asset.of(reader.chain, token, decimals[token])
-            value, kind = spell_amount(asset, int(cell.value))
-            unit, subject = asset.unit(task.say), cell.subject or token
-            plain[name] = replace(cell, value=value, kind=kind, unit=unit, subject=subject)
-        else:
-            unit = task.say("base units, not of one named token")
-            plain[name] = replace(cell, unit=unit, kind=Kind.RAW_AMOUNT)
-    return list(plain.values()), assets, notes
+async def _shelves(reader: Reader, home: Path, asked: Selection) -> tuple[Shelves, list[Span]]:
+    """What can be read of each book, and the spans of transfers, whose files may be lost."""
+    stores = {book: Store(home, reader.chain.id, book) for book in Book}
+    is_needed = {Book.TRANSFERS: True, Book.WRAPS: asked.wrapped, Book.COIN: asked.needs_coin}
+    listed = [store.segments() if is_needed[book] else [] for book, store in stores.items()]
+    found = await asyncio.gather(*(canonical(each, reader.pin.source) for each in listed))
+    await reader.pin.source.confirm(reader.block)  # so they and the pin are on one fork
+    standing = dict(zip(stores, found, strict=True))
+    shelves = {b: Shelf(s, list(filter(s.is_intact, standing[b]))) for b, s in stores.items()}
+    return shelves, merged(standing[Book.TRANSFERS], reader.block.number)
 
 
-def _address(text: str | None) -> Address | None:
+async def _narrowed(query: Query, reader: Reader, stored: Selection) -> tuple[Selection, bool]:
+    if not stored.transfers:
+        raise _not_synced()
+    enough = await sufficient(query, stored, reader)
+    return (enough, True) if enough and enough.transfers else (stored, False)
+
+
+async def _rows(
+    reader: Reader,
+    query: Query,
+    shelves: Shelves,
+    read: Selection,
+    *,
+    wraps_are_transfers: bool = False,
+) -> list[list[Cell]]:
+    over = partial(database, reader.chain, shelves, read, wraps_are_transfers=wraps_are_transfers)
+    listing = f"SELECT DISTINCT token FROM transfers LIMIT {MAX_TOKENS + 1}"
+    found = await asyncio.to_thread(over({}).run, listing, 1) if "tokens" in query.sources else []
+    if len(found) > MAX_TOKENS:
+        message = f"the stored transfers are of over {MAX_TOKENS} tokens, too many to list"
+        advice = "Leave `tokens` out, and group by token: such sums come in whole units."
+        raise ToolError(Status.UNAVAILABLE, "too_many_tokens", message, advice)
+    tokens = sorted(Address.parse(row[0][1] or "") for row in found)
+    decimals = await asyncio.gather(*(read_decimals(reader, token) for token in tokens))
+    db = over(dict(zip(tokens, decimals, strict=True)))
+    sql = query.sql(now=iso_time(reader.block.timestamp))
+    return await asyncio.to_thread(db.run, sql, len(query.columns))
+
+
+async def _omits_wraps(
+    reader: Reader, query: Query, shelves: Shelves, read: Selection, rows: list[list[Cell]]
+) -> bool:
+    """Whether a sum over `transfers` is, or may be, another with the wraps among them."""
+    wrapped = reader.chain.wrapped
+    if not (wrapped and may_sum_wraps(query, wrapped)):
+        return False
+    store = shelves[Book.WRAPS].store
     try:
-        return Address.parse(text or "")
-    except ValueError:
-        return None
+        segments = list(
+            filter(store.is_intact, await canonical(store.segments(), reader.pin.source))
+        )
+        read = replace(read, wrapped=wrapped, wraps=merged(segments)).only(read.transfers)
+        if read.missing_wraps:
+            return True
+        subjects = {span.subject for span in read.wraps}
+        if not any(segment.rows for segment in segments if segment.subject in subjects):
+            return False
+        shelves = {**shelves, Book.WRAPS: Shelf(store, segments)}
+        return rows != await _rows(reader, query, shelves, read, wraps_are_transfers=True)
+    except ToolError:  # the rows stand, and only this doubt remains
+        return True
+
+
+async def _extent(
+    task: ChainTask,
+    reader: Reader,
+    query: Query,
+    shelves: Shelves,
+    read: Selection,
+    *,
+    omits_wraps: bool,
+) -> Extent:
+    found = await coin_rows(reader.chain, shelves, read)
+    beside = MovementsRead(wrapped=read.wrapped, wraps=read.wraps, coin=read.coin, coin_rows=found)
+    return Extent(
+        chain_id=reader.chain.id,
+        spans=read.transfers,
+        role=filtering_role(task, query),
+        movements=beside if "movements" in query.sources else None,
+        omits_wraps=omits_wraps,
+    )
