@@ -5,7 +5,17 @@ import sys
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-NAMES = ("profile", "balances", "logs", "proofs", "sql", "startup", "results", "transactions")
+NAMES = (
+    "profile",
+    "balances",
+    "logs",
+    "proofs",
+    "sql",
+    "startup",
+    "results",
+    "transactions",
+    "statement",
+)
 """`lists` is slow, so it runs only by name."""
 
 missed = 0
