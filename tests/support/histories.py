@@ -557,6 +557,7 @@ def _play(s, with_blob):
             events[s.node.head] = [event.__name__ for event in block]
 
     s.node.rpc("evm_setAutomine", False)
+    s.node.rpc("anvil_setBlockTimestampInterval", 12)
     before, inside = [[inherits]], _plan(s, with_blob)
     if s.kind != "payer":
         before.insert(0, [approves_the_router])
