@@ -30,8 +30,12 @@ def test_1_the_rpc_client_sends_nothing_but_reads(anvil, home):
         asyncio.run(send())
     assert anvil.rpc("eth_getTransactionCount", anvil.accounts[0], "pending") == "0x0"
     others = {method for method in READ_METHODS if not method.startswith("eth_get")}
-    simulating = {"eth_call", "eth_createAccessList", "debug_traceTransaction", "trace_transaction"}
-    assert others == {"eth_chainId", *simulating}
+    tracing = {
+        *("debug_traceTransaction", "debug_traceBlockByNumber"),
+        *("trace_transaction", "trace_block", "trace_filter"),
+        *("ots_searchTransactionsAfter", "ots_getInternalOperations"),
+    }
+    assert others == {"eth_chainId", "eth_call", "eth_createAccessList", *tracing}
 
 
 def test_2_no_tool_can_have_a_default():

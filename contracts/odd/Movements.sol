@@ -123,3 +123,27 @@ contract Spoofer {
         emit Transfer(from, to, value);
     }
 }
+
+/// A real token that also logs whatever it is told to.
+contract Boastful is Bare {
+    uint8 public constant decimals = 0;
+
+    function spoof(address from, address to, uint256 value) external {
+        emit Transfer(from, to, value);
+    }
+}
+
+/// Every balance grows by one in each block, as with interest.
+contract Accruing {
+    uint8 public constant decimals = 0;
+
+    event Transfer(address indexed from, address indexed to, uint256 value);
+
+    function greet(address to) external {
+        emit Transfer(address(0), to, 0);
+    }
+
+    function balanceOf(address) external view returns (uint256) {
+        return block.number;
+    }
+}

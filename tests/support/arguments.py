@@ -21,6 +21,7 @@ _BY_PART = {
     Part.LAST_BLOCK: "latest",
     Part.MOMENT: "30 days ago",
     Part.CURSOR: "start",
+    Part.HOPS: 2,
     Part.EXPRESSION: "f1 * 2",
 }
 

@@ -72,6 +72,7 @@ def candidates(conversation: Conversation, met: Mentions) -> dict[Part, dict[str
         Part.LAST_BLOCK: ["latest", *named, *blocks[1:]],
         Part.FIRST_BLOCK: since or list(dict.fromkeys([*named, "0"])),
         Part.CURSOR: ["start", *filter(None, (page.get("next_cursor") for page in pages[-1:]))],
+        Part.HOPS: [3],
         Part.CITED: [list({r.facts[0].id: 0 for r in task.results if r.facts})],
         Part.UNKNOWN: [[]],  # code lists what failed
     }

@@ -18,7 +18,10 @@ from blockcite.tools.history import PERIOD
 from blockcite.tools.parameters import Part
 
 _MOST_LISTED = 100
-_ROUTINE = (Part.CHAIN, Part.BLOCK, Part.LAST_BLOCK, Part.CURSOR, Part.CITED, Part.UNKNOWN)
+_ROUTINE = (
+    *(Part.CHAIN, Part.BLOCK, Part.LAST_BLOCK, Part.CURSOR, Part.HOPS),
+    *(Part.CITED, Part.UNKNOWN),
+)
 """Where one of these has a single sensible value, code fills it in."""
 _LEFT_OUT = object()
 _ANSWER = SUBMIT_ANSWER.name

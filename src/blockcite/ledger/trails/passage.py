@@ -18,8 +18,17 @@ def parties(movement: Movement, chain: Chain) -> tuple[Address | None, Address |
     return sender, recipient
 
 
+def _is_after(out: Movement, others: Sequence[Movement]) -> bool:
+    """The coin has no place among logs, and is taken to be paid last."""
+    return not out.token or any(not each.token or each.position < out.position for each in others)
+
+
 class Passage:
-    def __init__(self, movements: Iterable[Movement], chain: Chain) -> None:
+    def __init__(
+        self, movements: Iterable[Movement], pools: Iterable[Address], chain: Chain
+    ) -> None:
+        """`pools` are those that logged a swap."""
+        self._venues = {*pools, *filter(None, [chain.wrapped])}
         self.movements = [m for m in movements if m.amount and m.sender != m.recipient]
         self._into: dict[Address | None, list[Movement]] = {}
         self._out_of: dict[Address | None, list[Movement]] = {}
@@ -67,8 +76,10 @@ class Passage:
         it, and what has no log may be for any.
         """
         inflows = self.into(self.sender(out))
-        if own := [each for each in inflows if self.sender(each) == self.recipient(out)]:
+        own = [each for each in inflows if self.sender(each) == self.recipient(out)]
+        if own and self._is_to_a_customer(out, own):
             return own
+        inflows = [each for each in inflows if each not in own] or own
         logged = [each for each in inflows if each.token]
         if not (out.token and logged):
             return inflows
@@ -76,6 +87,12 @@ class Passage:
         if sum(each.amount for each in same[-1:]) < out.amount <= sum(each.amount for each in same):
             return same
         return same[-1:] or [min(logged, key=lambda each: abs(each.position - out.position))]
+
+    def _is_to_a_customer(self, out: Movement, back: Sequence[Movement]) -> bool:
+        """And not to a pool that its sender trades with. Of the two, the customer pays first."""
+        if self.recipient(out) in self._venues:
+            return False
+        return self.sender(out) in self._venues or _is_after(out, back)
 
     def kept(self, movement: Movement, holder: Address) -> int:
         """How much of it stayed with a recipient that gave nothing else for it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from blockcite.evm.inside import Frame
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
-from blockcite.evm.transactions import Transaction
+from blockcite.evm.transactions import Transaction, decode_swap
 from blockcite.evm.values import Address
 from blockcite.ledger.movement import Movement, Seen
 from blockcite.ledger.of_block import BlockReader
@@ -44,7 +44,8 @@ async def open_transaction(pin: Pin, tx: Transaction, uses_traces: bool) -> Open
             if error.code == ChainCode.REORG:
                 raise
     coin = [m._replace(position=n) for n, m in enumerate(coin_movements(tx, chain, frames))]
-    passage = Passage([*coin, *token_movements(tx, chain)], chain)
+    pools = (log.address for log in tx.logs if decode_swap(log))
+    passage = Passage([*coin, *token_movements(tx, chain)], pools, chain)
     return Opened(tx, passage, hides_coin and not frames)
 
 
