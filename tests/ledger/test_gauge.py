@@ -19,7 +19,8 @@ def search(changes, last, known=()):
             gauge.expect(block, changes[block])
         await gauge.sample([0, last])
         while wide := [drift for drift in gauge.drifts() if not drift.is_one_block]:
-            assert 0 < len(blocks := cuts(wide)) <= ROUND
+            blocks = cuts(wide)
+            assert 0 < len(blocks) <= ROUND
             await gauge.sample(blocks)
             rounds += 1
         return {drift.last: drift.amount for drift in gauge.drifts()}, len(gauge.readings), rounds

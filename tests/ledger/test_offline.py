@@ -1,4 +1,4 @@
-"""A statement's grades, from its proofs alone, and forgers who edit both its lines and its claims."""
+"""A statement's grades from its proofs alone, and forgers who edit its lines and its claims."""
 
 import json
 from dataclasses import replace

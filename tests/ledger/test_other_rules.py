@@ -1,4 +1,4 @@
-"""What anvil cannot make, laid over its replies: withdrawals, mined rewards and a rollup's rules."""
+"""What anvil cannot make, laid over its replies: withdrawals, mined rewards, rollups."""
 
 import pytest
 
@@ -11,7 +11,7 @@ OP = local(evm="op")
 
 
 def laid_over(holder, number, wei, fields):
-    """From that block on the holder has `wei` more. `fields` go by a block's or transaction's hash."""
+    """From that block on the holder has `wei` more. `fields` go by hash."""
 
     @f.per_call
     def fault(request, send):

@@ -77,6 +77,9 @@ class Source(ABC):
         """For how many seconds reads have been held back, to keep to rate limits."""
         return 0
 
+    def expect(self, calls: int) -> None:  # noqa: B027
+        """Is told the size of a job whose calls come in stages, so that it can pace them as one."""
+
     def check_has_time(self) -> None:  # noqa: B027
         """Raises `ReadError` once a search must give what it has, as its caller cannot wait."""
 
@@ -128,6 +131,9 @@ class Source(ABC):
 
     async def nonce_after(self, holder: Address, number: int) -> int:
         return await self.nonce(holder, await self.block(number))
+
+    async def code_after(self, holder: Address, number: int) -> bytes:
+        return await self.code(holder, await self.block(number))
 
     async def contents(self, number: int, is_chosen: Choice) -> Contents:
         """A canonical block, with the transactions that are chosen."""

@@ -4,15 +4,14 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from blockcite.evm.abi.bytecode import delegate_of
 from blockcite.evm.contents import Lead
-from blockcite.evm.reader import Pin, Reader
+from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.ledger.coin_search import CoinSearch
 from blockcite.ledger.leads import listed_leads, logged_leads
-from blockcite.ledger.means import Means, Progress, TooBusy
+from blockcite.ledger.means import Means, Progress
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.old_state import oldest_state, state_is_gone
+from blockcite.ledger.old_state import STATE_GONE, oldest_state, state_is_gone
 from blockcite.ledger.spans import Span, gaps
 from blockcite.ledger.stored import Held, keep_coin, stored_coin
 from blockcite.runtime import ToolError
@@ -39,18 +38,25 @@ class CoinHistory:
 
 
 async def read_coin(pin: Pin, wanted: Span, means: Means, progress: Progress) -> CoinHistory:
-    """Raises `ToolError` unless at least the last block could be reconciled."""
+    """Raises `ToolError` unless at least the last block could be reconciled.
+
+    It reads blocks by their numbers, so whoever uses the result must confirm the pin afterwards.
+    """
     assert wanted.address
     holder, last = wanted.address, wanted.to_block
     asked = max(wanted.from_block, means.oldest, 1)  # the first block of all has no transaction
-    opening = await oldest_state(pin, holder, asked - 1)
-    gone = state_is_gone(opening) if opening >= asked else None
-    if gone and (opening >= last or means.is_a_check):
-        raise gone
-    run = _Run(
-        pin.bare(), wanted, means, progress, CoinSearch(pin, holder, opening + 1, last, means)
-    )
-    return await run.history(gone)
+    search, gone = CoinSearch(pin, holder, asked, last, means), None
+    try:
+        await search.read_the_ends()
+    except ReadError as error:
+        if error.code not in STATE_GONE:
+            raise
+        gone = state_is_gone(opening := await oldest_state(pin, holder, asked - 1))
+        if opening >= last or means.is_a_check:
+            raise gone from None
+        search = CoinSearch(pin, holder, opening + 1, last, means)
+        await search.read_the_ends()
+    return await _Run(pin, wanted, means, progress, search).history(gone)
 
 
 class _Run:
@@ -65,7 +71,6 @@ class _Run:
 
     async def history(self, stopped_by: ToolError | None) -> CoinHistory:
         search = self._search
-        await self._read_the_ends()
         await self._take_what_is_known()
         try:
             await self._finish()
@@ -82,7 +87,6 @@ class _Run:
             stopped_by = error
         first = search.first if search.is_done else await search.settled_from()
         await self._save(first)
-        await self._pin.source.confirm(self._pin.block)  # the search read blocks by number
         reads = sorted(item for item in search.blocks.items() if search.is_done or item[0] >= first)
         return CoinHistory(
             first=first,
@@ -93,24 +97,6 @@ class _Run:
             had_leads=self._had_leads,
             lacks_traces=search.reader.lacks_traces,
         )
-
-    async def _read_the_ends(self) -> None:
-        search, ends = self._search, (self._search.first - 1, self._search.last)
-
-        async def code_after(number: int) -> bytes:
-            header = await Reader(self._pin, self._pin.block).header(number)
-            return await Reader(self._pin, header).code(self._holder)
-
-        codes, *_ = await asyncio.gather(
-            asyncio.gather(*map(code_after, ends)),
-            search.balance.sample(ends),
-            search.nonce.sample(ends),
-        )
-        steps = search.nonce.readings[ends[1]] - search.nonce.readings[ends[0]]
-        search.counts_nonce = not any(code and not delegate_of(code) for code in codes)
-        search.reader.may_run_code = any(codes) or not search.nonce.readings[ends[1]]
-        if search.counts_nonce and steps > self._means.most:
-            raise TooBusy(self._holder, self._means.most)
 
     async def _take_what_is_known(self) -> None:
         search, means, pin, wanted = self._search, self._means, self._pin, self._wanted

@@ -9,7 +9,8 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from blockcite.evm.contents import Lead
+from blockcite.evm.abi.bytecode import delegate_of
+from blockcite.evm.contents import Contents, Lead
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import Address
@@ -19,7 +20,9 @@ from blockcite.ledger.movement import Kind
 from blockcite.ledger.of_block import BlockRead, BlockReader
 from blockcite.ledger.stored import Held
 
-_BLOCKS_AT_ONCE = 100
+_BLOCKS_AT_ONCE = 300
+_CALLS_A_LEAD = 3
+"""Its block, a receipt, and for some of them two balances."""
 
 
 class CoinSearch:
@@ -35,13 +38,24 @@ class CoinSearch:
         self.has_other_steps = False
         """Whether something other than its own transactions stepped its nonce."""
         self.blocks: dict[int, BlockRead] = {}
-        self._was_read: set[int] = set()
         self._hashes: dict[int, set[str]] = {}
         self._waiting: set[int] = set()
         self._count = 0
 
     async def _balance_after(self, number: int) -> int:
         return await self._source.balance_after(self.holder, None, number) or 0
+
+    async def read_the_ends(self) -> None:
+        ends = self.first - 1, self.last
+        codes, *_ = await asyncio.gather(
+            asyncio.gather(*(self._source.code_after(self.holder, end) for end in ends)),
+            self.balance.sample(ends),
+            self.nonce.sample(ends),
+        )
+        before, after = (self.nonce.readings[end] for end in ends)
+        self.counts_nonce = not any(code and not delegate_of(code) for code in codes)
+        self.reader.may_run_code = any(codes) or not after
+        self._check_count(more=after - before if self.counts_nonce else 0)
 
     def take_stored(self, held: Held) -> None:
         for number, group in groupby(held.movements, key=lambda movement: movement.block):
@@ -54,6 +68,7 @@ class CoinSearch:
             if number <= self.last:
                 self._hashes.setdefault(number, set()).update(filter(None, [tx_hash]))
                 self._waiting.add(number)
+        self._source.expect(len(self._waiting) * _CALLS_A_LEAD)
 
     @property
     def is_done(self) -> bool:
@@ -70,10 +85,12 @@ class CoinSearch:
         wide = [drift for drift in drifts if not drift.is_one_block]
         if wide and len(found) < ROUND:
             return await gauge.sample(cuts(wide))
-        for number in self._was_read.intersection(found) if gauge is self.nonce else ():
-            self.has_other_steps = True
-            self.nonce.expect(number, self.nonce.change_in(number))
-        return await self._read([n for n in found if n not in self._was_read][:_BLOCKS_AT_ONCE])
+        await self._read(found := found[:_BLOCKS_AT_ONCE])
+        if gauge is self.nonce:  # no transaction in those blocks explains what is left
+            for drift in (drift for drift in gauge.drifts() if drift.last in found):
+                self.has_other_steps = True
+                gauge.expect(drift.last, len(self.blocks[drift.last].sent) + drift.amount)
+        return None
 
     @property
     def searched_from(self) -> int:
@@ -92,33 +109,40 @@ class CoinSearch:
         return self.nonce.drifts() if self.counts_nonce else []
 
     async def _read(self, numbers: Sequence[int]) -> None:
-        """A block from before the period's first has no balances, and is listed as it shows."""
-        inside = [number for number in numbers if number >= self.first]
-        await self.balance.sample(n - back for n in inside for back in (0, 1))
-        reads = await asyncio.gather(*map(self._read_one, numbers), return_exceptions=True)
-        for number, read in zip(numbers, reads, strict=True):
-            if not isinstance(read, BaseException):
-                self._enter(number, read)
-            elif number >= self.first or self._means.is_a_check or not isinstance(read, ReadError):
-                raise read
-            self._was_read.add(number)
-            self._waiting.discard(number)
+        looks = (self.reader.look(number, self._hashes.get(number, ())) for number in numbers)
+        blocks = []
+        for number, found in zip(
+            numbers, await asyncio.gather(*looks, return_exceptions=True), strict=True
+        ):
+            if not isinstance(found, BaseException):
+                blocks.append(found)
+            elif number >= self.first or self._means.is_a_check or not isinstance(found, ReadError):
+                raise found
+        doubted = [each.header.number for each in blocks if not self.reader.speaks_for_itself(each)]
+        await self.balance.sample(n - back for n in doubted if n >= self.first for back in (0, 1))
+        for block, read in zip(
+            blocks, await asyncio.gather(*map(self._read_one, blocks)), strict=True
+        ):
+            self._enter(block.header.number, read)
+        self._waiting.difference_update(numbers)
         self._check_count()
 
-    async def _read_one(self, number: int) -> BlockRead:
-        change = self.balance.change_in(number) if number >= self.first else None
-        uses_traces = self._means.uses_traces and number not in self._means.untraced
-        hashes = self._hashes.get(number, ())
-        return await self.reader.read(number, hashes, change, uses_traces=uses_traces)
+    async def _read_one(self, block: Contents) -> BlockRead:
+        """A block whose balances are not known is listed as it shows."""
+        number, means = block.header.number, self._means
+        change = self.balance.change_in(number)
+        uses_traces = means.uses_traces and number not in means.untraced
+        return await self.reader.read(block, change, uses_traces=uses_traces)
 
     def _enter(self, number: int, read: BlockRead) -> None:
         before = self.blocks.get(number)
         self._count += len(read.movements) - (len(before.movements) if before else 0)
         self.blocks[number] = read
         self.balance.expect(number, sum(each.change_for(self.holder) for each in read.movements))
-        self.nonce.expect(number, len(read.sent))
+        if before is None or len(before.sent) != len(read.sent):
+            self.nonce.expect(number, len(read.sent))
 
     def _check_count(self, more: int = 0) -> None:
-        """Each range that does not add up holds at least one more."""
+        """Each step of the nonce, and each range that does not add up, is at least one `more`."""
         if self._count + more > self._means.most:
             raise TooBusy(self.holder, self._means.most)

@@ -40,8 +40,6 @@ async def dated_and_priced(
             for token in sorted(wanted[header.number], key=str)
         )
         prices += filter(None, await asyncio.gather(*asks))
-    if numbers:
-        await pin.source.confirm(pin.block)
     return replace(ledger, times=times, prices=prices)
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 ROUND = 100
 """Reads in one round of a search, which most endpoints take as one request."""
-_MOST_PARTS = 4
-"""More parts save rounds and cost reads. Four take half the rounds of two, and 40% more reads."""
+_MOST_PARTS = 10
+"""Halving takes the fewest reads. While a round has room, more parts save rounds."""
 
 
 class Drift(NamedTuple):
@@ -58,9 +58,10 @@ class Gauge:
         self._changes[block] = change
         self._compare_at(block)
 
-    def change_in(self, block: int) -> int:
-        """What it really did, in a block that was sampled with the one before."""
-        return self.readings[block] - self.readings[block - 1]
+    def change_in(self, block: int) -> int | None:
+        """What it really did, if that block and the one before were read."""
+        before, after = self.readings.get(block - 1), self.readings.get(block)
+        return None if before is None or after is None else after - before
 
     def drifts(self) -> list[Drift]:
         """Newest first."""

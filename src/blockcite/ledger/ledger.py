@@ -1,6 +1,5 @@
 """One address's ledger: all that a search found of its coin and its tokens in a period."""
 
-import asyncio
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
 
@@ -72,20 +71,15 @@ async def read_ledger(
 ) -> tuple[Ledger, Search]:
     """From `first` to the reader's block. Only the coin's blocks are dated, and none is priced.
 
-    None of its thousands of reads stays under the task's pin, or will be proven.
+    None of its thousands of reads stays under the task's pin, or will be proven. They go by blocks'
+    numbers, so the pin must be confirmed afterwards.
     """
     reader = Reader(reader.pin.bare(), reader.block, reader.reach)
     wanted = Span(address=holder, token=None, from_block=first, to_block=reader.block.number)
-    scanning = asyncio.ensure_future(read_token_logs(reader, wanted, means, progress))
-    try:
-        coin = await read_coin(reader.pin, wanted, means, progress)
-        logs = await scanning
-    finally:
-        scanning.cancel()
-        await asyncio.gather(scanning, return_exceptions=True)
+    coin = await read_coin(reader.pin, wanted, means, progress)
+    logs = await read_token_logs(reader, wanted, means, progress)
     period = wanted.over(min(coin.first, wanted.to_block), wanted.to_block)
     tokens = await reconcile_tokens(reader, period, logs.movements, progress)
-    await reader.pin.source.confirm(reader.pin.block)
     ledger = Ledger(
         holder=holder,
         first=coin.first,

@@ -51,13 +51,27 @@ class BlockReader:
     lacks_traces: bool = field(default=False, init=False)
     """Set once a trace was wanted, and the endpoint gave none."""
 
-    async def read(
-        self, number: int, hashes: Collection[str], change: int | None, *, uses_traces: bool
-    ) -> BlockRead:
+    async def look(self, number: int, hashes: Collection[str]) -> Contents:
+        """The block with the holder's transactions, and with those that a lead named."""
+
+        def is_chosen(entry: Entry) -> bool:  # a creation may be that of the holder
+            is_new = entry.to is None and self.may_run_code
+            return self.holder in (entry.sender, entry.to) or entry.hash in hashes or is_new
+
+        return await self.pin.source.contents(number, is_chosen)
+
+    def speaks_for_itself(self, mine: Contents) -> bool:
+        """Whether it shows movements, and no sign of more. Its balances then need not be read."""
+        movements, chain = self._listed(mine, {}), self.pin.chain
+        may_hide = self.may_run_code or any(may_hide_coin(tx, chain) for tx in mine.transactions)
+        is_exact = all(each.seen is Seen.IN_BLOCK for each in movements)
+        return bool(movements) and is_exact and not (may_hide or self._made(mine.header))
+
+    async def read(self, mine: Contents, change: int | None, *, uses_traces: bool) -> BlockRead:
         """Its movements add up to `change`. With None, they are only those that the block shows."""
-        mine = contents = await self._contents(number, hashes)
+        contents = mine
         if change is not None and self._needs_every_receipt(mine, change):
-            contents = await self.pin.source.contents(number, lambda entry: True)
+            contents = await self.pin.source.contents(mine.header.number, lambda entry: True)
         movements = self._listed(contents, {})
         if change is not None:
             is_in_doubt = self.may_run_code or self._left(movements, change)
@@ -66,13 +80,6 @@ class BlockReader:
         numbered = [each._replace(position=index) for index, each in enumerate(movements)]
         sent = [tx.hash for tx in mine.transactions if tx.sender == self.holder]
         return BlockRead(numbered, sent, mine.header.timestamp)
-
-    async def _contents(self, number: int, hashes: Collection[str]) -> Contents:
-        def is_chosen(entry: Entry) -> bool:  # a creation may be that of the holder
-            is_new = entry.to is None and self.may_run_code
-            return self.holder in (entry.sender, entry.to) or entry.hash in hashes or is_new
-
-        return await self.pin.source.contents(number, is_chosen)
 
     def _needs_every_receipt(self, mine: Contents, change: int) -> bool:
         is_logged = logs_the_coin(self.pin.chain, mine.header)
@@ -115,7 +122,7 @@ class BlockReader:
             self.lacks_traces |= leads is None
             known = {tx.hash for tx in mine.transactions}
             if more := {lead.tx_hash for lead in leads or () if lead.tx_hash}.difference(known):
-                others = await self._contents(number, known | more)
+                others = await self.look(number, known | more)
                 traces |= await self._traces([tx for tx in others.transactions if tx.hash in more])
                 contents = others if contents is mine else contents
         movements = self._listed(contents, traces)

@@ -6,27 +6,24 @@ from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address
 
-_GONE = (ChainCode.PRUNED, ChainCode.BLOCK_UNKNOWN, ChainCode.REFUSED)
+STATE_GONE = (ChainCode.PRUNED, ChainCode.BLOCK_UNKNOWN, ChainCode.REFUSED)
 _PARTS = 16
 _SLIDING = 64
 """A window this long moves on while we read, so its oldest eighth is left alone."""
 
 
-async def oldest_state(pin: Pin, holder: Address, wanted: int) -> int:
-    """The block `wanted`, or else the oldest after it whose state can be counted on."""
+async def oldest_state(pin: Pin, holder: Address, gone: int) -> int:
+    """The oldest block after `gone` whose state can be counted on."""
 
     async def is_gone(number: int) -> bool:
         try:
             await pin.source.balance_after(holder, None, number)
         except ReadError as error:
-            if error.code not in _GONE:
+            if error.code not in STATE_GONE:
                 raise
             return True
         return False
 
-    if not await is_gone(wanted):
-        return wanted
-    gone = wanted
     held = newest = max((await pin.source.block(None)).number, pin.block.number)
     while held - gone > 1:
         blocks = sorted({gone + (held - gone) * n // _PARTS for n in range(1, _PARTS)} - {gone})

@@ -84,7 +84,9 @@ class TokenSearch:
         That may be a real movement, which a real transfer then undid.
         """
         hashes = {each.tx_hash for each in suspects}
-        found = await self._pin.source.contents(suspects[0].block, lambda tx: tx.hash in hashes)
+        found = await self._pin.source.contents(
+            suspects[0].block, lambda tx: tx.hash in hashes or self._holder in (tx.sender, tx.to)
+        )
         return any(
             self._holder.word in log.topics and log.topics[0] not in (TRANSFER, APPROVAL)
             for tx in found.transactions

@@ -91,6 +91,11 @@ class Allowance:
     def is_limited(self) -> bool:
         return bool(self.rate or self.pause)
 
+    def expect(self, calls: int) -> None:
+        """The same share may be risked of a job that is not yet queued, until a call is refused."""
+        if not self._refused:
+            self.dared = max(self.dared, int(calls * _SHARE_AT_RISK))
+
     def room(self, now: float, wanted: int) -> int:
         """How many of the wanted calls may be sent now, in one request."""
         if self.pause:

@@ -37,7 +37,7 @@ class RpcSource(Source):
         """With no `chain_id`, the first endpoint to answer says which chain this is."""
         self.chain_id = chain_id
         self.nodes = [Node(endpoint) for endpoint in endpoints]
-        self._tracers = [traces.Tracer(n, method) for n in self.nodes for method in TRACE_METHODS]
+        self._tracers = [tracer for node in self.nodes for tracer in traces.tracers_of(node)]
         self._sweeps = asyncio.Semaphore(4)  # each is heavy, and a batch of many would time out
         self._given_up: dict[Node, ReadError] = {}
         self._out_of_order: set[Node] = set()
@@ -45,6 +45,10 @@ class RpcSource(Source):
 
     def waited(self) -> float:
         return sum(node.endpoint.throttle.waited() for node in self.nodes) - self._waited_before
+
+    def expect(self, calls: int) -> None:
+        for node in self.nodes:
+            node.endpoint.throttle.shared.expect(calls)
 
     async def block(self, number: int | None) -> Block:
         # The greeting travels in the same request as the task's first read, which is this one.
@@ -97,6 +101,9 @@ class RpcSource(Source):
 
     async def nonce_after(self, holder: Address, number: int) -> int:
         return await self._after(wire.quantity, "eth_getTransactionCount", holder, number)
+
+    async def code_after(self, holder: Address, number: int) -> bytes:
+        return await self._after(wire.data, "eth_getCode", holder, number)
 
     def _after(self, parse: Callable[[Any], T], method: str, of: Any, number: int) -> Awaitable[T]:
         return self.ask(lambda node: node.by_number(parse, method, of, number))

@@ -8,7 +8,7 @@ from typing import Any
 
 from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Frame, FrameKind, Halt, Message
 from blockcite.evm.rpc import wire
-from blockcite.evm.rpc.faults import Fault, Kind
+from blockcite.evm.rpc.faults import TRACE_METHODS, Fault, Kind
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.transactions import Transaction
 
@@ -36,13 +36,14 @@ _CAUSES: dict[Cause, str] = {
 class Tracer:
     """One trace method of one endpoint. Until it has served, it is asked one at a time."""
 
-    def __init__(self, node: Node, method: str) -> None:
-        self.node, self.method = node, method
+    def __init__(self, node: Node, method: str, needs: "Tracer | None" = None) -> None:
+        """An endpoint that refuses the method it `needs` is not asked for this one."""
+        self.node, self.method, self._needs = node, method, needs
         self._has_served, self._tries_left, self._turn = False, _TRIES, asyncio.Lock()
 
     @property
     def is_refused(self) -> bool:
-        return not self._tries_left
+        return not self._tries_left or bool(self._needs and self._needs.is_refused)
 
     async def frames(self, tx: Transaction) -> list[Frame]:
         options = [CALL_TRACER] if self.method.startswith("debug_") else []
@@ -68,6 +69,15 @@ class Tracer:
             raise
         self._has_served = True
         return reply
+
+
+def tracers_of(node: Node) -> list[Tracer]:
+    """One for each method, with the lightest of each family first."""
+    made: dict[str, Tracer] = {}
+    for method in TRACE_METHODS:
+        family = (each for name, each in made.items() if name[:4] == method[:4])
+        made[method] = Tracer(node, method, next(family, None))
+    return list(made.values())
 
 
 def operations_of(reply: Any) -> list[Frame]:

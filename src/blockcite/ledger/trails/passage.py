@@ -82,7 +82,7 @@ class Passage:
         inflows = [each for each in inflows if each not in own] or own
         logged = [each for each in inflows if each.token]
         if not (out.token and logged):
-            return inflows
+            return [each for each in inflows if each.token == out.token] or inflows
         same = [each for each in logged if each.token == out.token and each.position < out.position]
         if sum(each.amount for each in same[-1:]) < out.amount <= sum(each.amount for each in same):
             return same

@@ -85,11 +85,11 @@ async def _unseen(pin: Pin, tx: Transaction, addresses: Sequence[Address]) -> li
 
     async def of(address: Address) -> int:
         ends = (pin.source.balance_after(address, None, tx.block - back) for back in (1, 0))
-        before, after = await asyncio.gather(*ends)
         reader = BlockReader(pin, address, may_run_code=True)
-        read = await reader.read(
-            tx.block, [tx.hash], (after or 0) - (before or 0), uses_traces=False
+        (before, after), block = await asyncio.gather(
+            asyncio.gather(*ends), reader.look(tx.block, [tx.hash])
         )
+        read = await reader.read(block, (after or 0) - (before or 0), uses_traces=False)
         return sum(each.change_for(address) for each in read.movements if each.is_unseen)
 
     return await asyncio.gather(*map(of, addresses))

@@ -132,7 +132,10 @@ async def read_statement(
         moved = (each.token for each in ledger.movements if each.token)
         most = len(ledger.tokens) + MOST_TOKENS
         tokens = list(dict.fromkeys([*ledger.tokens, *moved]))[:most]
-        accounts, emitters = await asyncio.gather(
+        dated = ledger.scanned.opening_blocks if task.dates_early else ()
+        _, _, accounts, emitters = await asyncio.gather(
+            reader.fetch_headers(dated),
+            reader.pin.source.confirm(reader.pin.block),
             read_accounts(reader, ledger, is_cut=_is_cut(ledger, first)),
             asyncio.gather(*(read_emitter(reader, token, holder) for token in tokens)),
         )
