@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from blockcite.evm import abi
@@ -178,7 +179,7 @@ class RpcSource(Source):
     async def operations(self, tx: Transaction) -> list[Frame] | None:
         for tracer in self._tracers_of(["ots_getInternalOperations"]):
             with suppress(Fault):
-                asked = tracer.request(tx.hash, parse=traces.operations_of)
+                asked = tracer.request(tx.hash, parse=partial(traces.operations_of, tx=tx))
                 frames: list[Frame] = await Waiter(has_choice=True).of(asked)
                 return frames
         return None

@@ -80,15 +80,17 @@ def tracers_of(node: Node) -> list[Tracer]:
     return list(made.values())
 
 
-def operations_of(reply: Any) -> list[Frame]:
+def operations_of(reply: Any, tx: Transaction) -> list[Frame]:
     """Otterscan's list of what code sent. It may hold calls that a revert undid."""
     try:
-        return [
+        frames = [
             _frame(1, _OPERATIONS[each["type"]], each["from"], each["to"], each["value"], None)
             for each in reply
         ]
     except (LookupError, TypeError):
         raise Fault(Kind.GARBLED) from None
+    own = tx.sender, tx.to or tx.created, tx.value
+    return frames[1:] if frames and frames[0][1:4] == own else frames  # anvil lists that too
 
 
 def frames_of(reply: Any, tx: Transaction) -> list[Frame]:
