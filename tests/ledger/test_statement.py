@@ -312,3 +312,21 @@ def test_an_address_with_too_many_movements_is_refused_at_once(anvil, me):
     asked = {"chain_id": 31337, "address": me, "from_block": since, "to_block": "latest"}
     result = call("get_statement", asked | {"cursor": "start"}, rpc=anvil.url)
     assert (result.error.code, result.error.next) == ("too_busy", "Ask for a shorter period.")
+
+
+def test_an_indexer_leads_to_unlisted_tokens_where_logs_cannot_be_scanned(anvil, me):
+    token, since = anvil.token("Gold", "G", 0), anvil.head
+    minted = anvil.send(token, MINT, me, 5)
+    row = {"blockNumber": str(block_of(minted)), "hash": minted["transactionHash"], "value": "999"}
+    lists = {
+        "txlist": [],
+        "txlistinternal": [],
+        "tokentx": [row, row, row | {"hash": "0x" + "1" * 64}],
+    }
+    with (
+        f.proxy(anvil.url, f.on("eth_getLogs", f.fail(-32601, "method not found"))) as front,
+        account_indexer(me.lower(), lists) as indexer,
+    ):
+        found = stated(front.url, me, since=since, settings=local(indexer={"url": indexer.url}))
+    assert (found.moves(token), found.report.complete) == ([("transfer", NOBODY, me, 5)], False)
+    assert verdict(anvil.url, found.report).exit_code == 0

@@ -9,7 +9,7 @@ from blockcite.runtime import ToolError
 from tests.ledger.support import local, newcomer, one_block, pay, raw, traced, verdict
 from tests.support import proxy as f
 from tests.support.anvil import compiled
-from tests.support.indexers import NO_TRACES
+from tests.support.indexers import NO_TRACES, ONLY_TRACES
 from tests.support.makers.base import ETHER, NEVER, NOBODY, Call, Token, call
 from tests.support.makers.ours import Payer
 from tests.support.makers.safe import Safe
@@ -155,7 +155,7 @@ def test_the_budget_is_said_to_have_cut_it_short(anvil, market, monkeypatch):
         True,
         False,
     )
-    assert "Not all of the money could be followed" in found.said
+    assert "not all of the money could be followed" in found.said
 
 
 def test_a_wrap_and_a_safe_pass_it_on(anvil, market):
@@ -230,3 +230,17 @@ def test_coin_that_goes_to_someone_unnamed_ends_as_unseen(anvil, market):
 def test_a_transaction_outside_the_period_is_refused(anvil, market, theft):
     with pytest.raises(ToolError, match="outside the period"):
         follow(anvil, market, theft.drain["transactionHash"], theft.since + 2)
+
+
+def test_a_contract_that_pays_it_all_on_later_is_followed_with_no_index(anvil, market):
+    me, safe, heir = newcomer(anvil, 9 * ETHER), Safe(anvil), newcomer(anvil)
+    since = anvil.head
+    pay(anvil, me, safe.address)
+    payout = safe.execute(Call(heir, ETHER))
+    with f.proxy(anvil.url, ONLY_TRACES["debug"]) as front:
+        assert traced(front.url, me, since, market.settings).ends == {(heir, "held")}
+    with f.proxy(anvil.url, NO_TRACES) as front:
+        assert traced(front.url, me, since, market.settings).ends == {(safe.address, "unseen")}
+        blind = traced(front.url, payout["transactionHash"], settings=market.settings)
+    assert "is 0 (not all of the money could be followed)" in blind.said
+    assert follow(anvil, market, payout["transactionHash"]).ends == {(heir, "held")}

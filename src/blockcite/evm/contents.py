@@ -41,8 +41,9 @@ class Lead(NamedTuple):
 
 @dataclass
 class CitedLeads:
-    """What a report that is being checked lists of one address's coin."""
+    """What a report that is being checked lists of one address's movements."""
 
     leads: list[Lead] = field(default_factory=list)
+    token_leads: list[Lead] = field(default_factory=list)
     untraced: set[int] = field(default_factory=set)
     """The blocks of which its author had no trace."""

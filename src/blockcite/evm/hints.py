@@ -27,7 +27,9 @@ class Hints:
     def has_indexer(self, chain: Chain) -> bool:
         return False
 
-    async def leads(self, chain: Chain, address: Address, first: int, last: int) -> list[Lead]:
+    async def leads(
+        self, chain: Chain, address: Address, first: int, last: int, *, of_tokens: bool = False
+    ) -> list[Lead]:
         """Where an indexer says that the address took part. Raises `ReadError` if it fails."""
         return []
 

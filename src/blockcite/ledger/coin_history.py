@@ -110,7 +110,9 @@ class _Run:
             await self._trace_again(held)
         # A check lists no more from before the period than its report does.
         start = search.first if means.is_a_check else max(wanted.from_block, 1)
-        if not (missing := gaps(wanted.over(start, search.last), held.spans)):
+        # What code moved can cancel out, so better leads may add to blocks that were stored.
+        settled = [] if search.reader.may_run_code else held.spans
+        if not (missing := gaps(wanted.over(start, search.last), settled)):
             return
         span = wanted.over(missing[0].from_block, missing[-1].to_block)
         listed, logged = await asyncio.gather(
@@ -118,9 +120,11 @@ class _Run:
             logged_leads(pin, span, search.reader.may_run_code, means.most),
         )
         self._had_leads |= bool(listed)
+        known = {(each.block, each.tx_hash) for each in held.movements}
         leads = [
             lead
             for lead in (*listed, *logged)
+            if lead not in known
             if any(gap.from_block <= lead.block <= gap.to_block for gap in missing)
         ]
         # Leads are anyone's word, so too many of them end nothing: the search is as good without.

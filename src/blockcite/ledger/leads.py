@@ -1,4 +1,4 @@
-"""Where to look first for an address's coin. Leads save reads, and can show moves that cancel."""
+"""Where to look first for movements. Leads save reads, and can show moves that cancel out."""
 
 import asyncio
 from contextlib import suppress
@@ -13,24 +13,31 @@ from blockcite.ledger.of_block import logs_the_coin
 from blockcite.ledger.spans import Span
 
 
+async def indexed_leads(
+    pin: Pin, span: Span, means: Means, progress: Progress, *, of_tokens: bool = False
+) -> list[Lead]:
+    assert span.address
+    try:
+        where = span.address, span.from_block, span.to_block
+        return await means.hints.leads(pin.chain, *where, of_tokens=of_tokens)
+    except ReadError as error:
+        progress(f"{error.message}, so the search goes on without it")
+        return []
+
+
 async def listed_leads(pin: Pin, span: Span, means: Means, progress: Progress) -> list[Lead]:
-    """From the indexer, and from the node's index of traces."""
+    """Of the coin: from the indexer, and from the node's index of traces."""
     assert span.address
     where = span.address, span.from_block, span.to_block
-
-    async def indexed() -> list[Lead]:
-        try:
-            return await means.hints.leads(pin.chain, *where)
-        except ReadError as error:
-            progress(f"{error.message}, so the search goes on without it")
-            return []
 
     async def traced() -> list[Lead]:
         is_a_range = span.from_block < span.to_block  # one block is traced if it does not add up
         return (await pin.source.traced_leads(*where) or []) if is_a_range else []
 
-    lists = await asyncio.gather(indexed(), traced()) if means.asks_for_leads else ()
-    return [lead for leads in lists for lead in leads]
+    if not means.asks_for_leads:
+        return []
+    indexed, in_traces = await asyncio.gather(indexed_leads(pin, span, means, progress), traced())
+    return indexed + in_traces
 
 
 async def logged_leads(pin: Pin, span: Span, with_wraps: bool, most: int) -> list[Lead]:

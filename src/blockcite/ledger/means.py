@@ -32,6 +32,7 @@ class Means:
     oldest: int = 0
     """No earlier block is reconciled."""
     leads: Sequence[Lead] = ()
+    token_leads: Sequence[Lead] = ()
     untraced: Collection[int] = ()
 
 

@@ -8,10 +8,12 @@ from blockcite.evm.protocols.erc20 import ERC721, supports
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage
-from blockcite.ledger.gauge import Drift
+from blockcite.ledger.gauge import ROUND, Drift
 from blockcite.ledger.history import read_history
+from blockcite.ledger.leads import indexed_leads
 from blockcite.ledger.means import Means, Progress, TooBusy
 from blockcite.ledger.movement import Movement
+from blockcite.ledger.of_transaction import token_movements
 from blockcite.ledger.spans import Span
 from blockcite.ledger.stored import Held, stored_tokens
 from blockcite.ledger.token_search import TokenSearch, search_tokens
@@ -39,15 +41,50 @@ class TokenHistory:
 async def read_token_logs(
     reader: Reader, wanted: Span, means: Means, progress: Progress
 ) -> TokenLogs:
-    """A scan that fails covers nothing, which leaves the trusted tokens to the search."""
+    """A scan that fails covers nothing, which leaves tokens to leads and to the search."""
     assert wanted.address
     last = wanted.to_block
     floor = max(wanted.from_block, reader.reach.from_block if reader.reach else 0)
-    if floor > last:
-        return TokenLogs([], Coverage(last + 1, last))
-    held = Held()
+    found = TokenLogs([], Coverage(last + 1, last))
+    if floor <= last:
+        found = await _stored_or_scanned(reader, wanted.over(floor, last), means, progress)
+    top = last if found.covered.only_tokens else found.covered.from_block - 1
+    if wanted.from_block <= top:
+        led_to = await _by_leads(reader, wanted.over(wanted.from_block, top), means, progress)
+        found = replace(found, movements=list(dict.fromkeys(found.movements + led_to)))
+    if len(found.movements) > means.most:
+        raise TooBusy(wanted.address, means.most)
+    return replace(found, movements=await _without_nfts(reader, found.movements))
+
+
+async def _by_leads(reader: Reader, span: Span, means: Means, progress: Progress) -> list[Movement]:
+    """For blocks that the scan missed. A lead counts only as far as its receipt bears it out."""
+    leads = means.token_leads
+    if not means.is_a_check:
+        leads = await indexed_leads(reader.pin, span, means, progress, of_tokens=True)
+    by_block: defaultdict[int, set[str | None]] = defaultdict(set)
+    for number, tx_hash in (lead for lead in leads if span.holds_block(lead.block)):
+        by_block[number].add(tx_hash)
+
+    async def read(number: int) -> list[Movement]:
+        found = await reader.pin.source.contents(number, lambda tx: tx.hash in by_block[number])
+        moved = (each for tx in found.transactions for each in token_movements(tx, reader.chain))
+        return [each for each in moved if span.address in (each.sender, each.recipient)]
+
+    movements, numbers = [], sorted(by_block, reverse=True)[: means.most + 1]
+    for start in range(0, len(numbers), ROUND):
+        for found in await asyncio.gather(*map(read, numbers[start : start + ROUND])):
+            movements += found
+    return movements
+
+
+async def _stored_or_scanned(
+    reader: Reader, wanted: Span, means: Means, progress: Progress
+) -> TokenLogs:
+    assert wanted.address
+    floor, last, held = wanted.from_block, wanted.to_block, Held()
     if means.home and not (reader.reach and reader.reach.only_tokens):
-        held = await stored_tokens(means.home, reader.pin, wanted.over(floor, last))
+        held = await stored_tokens(means.home, reader.pin, wanted)
     top = held.spans[0].to_block if held.spans and held.spans[0].from_block == floor else floor - 1
     found = TokenLogs([], Coverage(last + 1, last))
     if top < last:
@@ -55,9 +92,7 @@ async def read_token_logs(
     if top >= floor and found.covered == Coverage(top + 1, last):
         stored = [each for each in held.movements if each.block <= top]
         found = TokenLogs(stored + found.movements, Coverage(floor, last))
-    if len(found.movements) > means.most:
-        raise TooBusy(wanted.address, means.most)
-    return replace(found, movements=await _without_nfts(reader, found.movements))
+    return found
 
 
 async def _scanned(

@@ -298,10 +298,16 @@ class EdgeCount(Found):
     """An address, or a transaction's hash."""
     from_block: int
     to_block: int
+    complete: bool
 
     @property
     def subject(self) -> str:
         return self.start
+
+    def display(self, say: Say, fact: Fact) -> str:
+        if self.complete:
+            return fact.plain
+        return say("{shown} (not all of the money could be followed)", shown=fact.plain)
 
     def wording(self, say: Say) -> str:
         return say(

@@ -58,12 +58,14 @@ class SettingsHints(Hints):
     def has_indexer(self, chain: Chain) -> bool:
         return indexer_of(chain) is not None
 
-    async def leads(self, chain: Chain, address: Address, first: int, last: int) -> list[Lead]:
+    async def leads(
+        self, chain: Chain, address: Address, first: int, last: int, *, of_tokens: bool = False
+    ) -> list[Lead]:
         if not (indexer := self._indexer_for(chain)):
             return []
-        from blockcite.evm.services.account_lists import leads_of
+        from blockcite.evm.services.account_lists import coin_leads_of, token_leads_of
 
-        return await leads_of(indexer, address, first, last)
+        return await (token_leads_of if of_tokens else coin_leads_of)(indexer, address, first, last)
 
     async def internal_moves(self, chain: Chain, tx_hash: str) -> list[Move] | None:
         if not (indexer := self._indexer_for(chain)):

@@ -1,4 +1,4 @@
-"""Where an indexer says that an address took part, by its `txlist` and `txlistinternal`."""
+"""Where an indexer says that an address took part, by its lists for an account."""
 
 import asyncio
 import re
@@ -12,12 +12,16 @@ from blockcite.evm.values import Address
 _MOST_PAGES = 30
 
 
-async def leads_of(indexer: Indexer, address: Address, first: int, last: int) -> list[Lead]:
+async def coin_leads_of(indexer: Indexer, address: Address, first: int, last: int) -> list[Lead]:
     lists = (_listed(indexer, each, address, first, last) for each in ("txlist", "txlistinternal"))
     sent, internal = await asyncio.gather(*lists, return_exceptions=True)
     if isinstance(sent, BaseException):
         raise sent
     return sent if isinstance(internal, BaseException) else sent + internal
+
+
+async def token_leads_of(indexer: Indexer, address: Address, first: int, last: int) -> list[Lead]:
+    return await _listed(indexer, "tokentx", address, first, last)
 
 
 async def _listed(

@@ -7,11 +7,12 @@ is a swap whose proceeds come back.
 import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.ledger.means import Means, Progress
-from blockcite.ledger.movement import Kind, Movement
+from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.trails.holders import Holder, read_holder, visit
 from blockcite.ledger.trails.purse import Outflow, Purse
 from blockcite.ledger.trails.trail import Edge, End, Stop, Trails
@@ -49,6 +50,13 @@ class Follower:
         self._origin: Address | None = None
         self.lacks_traces = self.had_leads = False
 
+    @property
+    def had_traces(self) -> bool:
+        read = (each for each in self._holders.values() if isinstance(each, Holder))
+        movements = (m for holder in read for group in holder.by_asset.values() for m in group)
+        is_traced = any(each.seen is Seen.IN_TRACE for each in movements)
+        return is_traced or any(each.is_traced for each in self._opened.values())
+
     async def from_address(self, address: Address, first: int) -> Trails:
         """All that left it, other than fees."""
         self._origin = address
@@ -73,7 +81,11 @@ class Follower:
             await self._leave(
                 origin, [Outflow(each, each.amount, False, False) for each in left], 1
             )
-        return await self._rest()
+        trails = await self._rest()
+        # A call of a token itself is taken at its logs. Any other code may have paid anyone.
+        is_plain = any(each.token == tx.to for each in passage.movements if each.token)
+        self.lacks_traces |= opened.hides_coin
+        return replace(trails, may_lack_coin=opened.hides_coin and not is_plain)
 
     async def _rest(self) -> Trails:
         for hop in range(1, self._hops + 1):
@@ -136,7 +148,8 @@ class Follower:
                     self._end(address, Stop.HOPS, hop)
             else:
                 await self._leave(address, outflows, hop + 1)
-        self._next.pop(address, None)
+        if all(edge.movement.block >= holder.first for edge in self._arrivals[address]):
+            self._next.pop(address, None)
         if rest and holder.is_whole and (address, Stop.POOL) not in self._ends:
             self._end(address, rest, hop)
 

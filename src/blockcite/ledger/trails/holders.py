@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from blockcite.evm.abi.bytecode import delegate_of
+from blockcite.evm.contents import Lead
 from blockcite.evm.protocols import safe
 from blockcite.evm.protocols.pools import identify_pool
 from blockcite.evm.reader import Reader
@@ -62,7 +63,9 @@ async def visit(
             return Stop.POOL
         if nonce >= BUSY_NONCE:
             return Stop.BUSY
-        means = replace(means, most=BUSY_MOVEMENTS)
+        # What came and went again has left the balance as it was.
+        leads = [Lead(m.block, m.tx_hash) for _, m, *_ in arrivals if m.token is None]
+        means = replace(means, most=BUSY_MOVEMENTS, leads=leads)
         holder = await read_holder(reader, address, first.block, means, progress)
     except TooBusy:
         return Stop.BUSY

@@ -53,3 +53,5 @@ class Trails:
     edges: list[Edge] = field(default_factory=list)
     ends: list[End] = field(default_factory=list)
     times: dict[BlockNumber, BlockNumber] = field(default_factory=dict)
+    may_lack_coin: bool = False
+    """Whether it starts from a transaction in which code may have moved coin, with no trace."""

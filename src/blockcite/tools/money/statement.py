@@ -98,6 +98,8 @@ class Statement:
             return searching.NO_TRACES
         if used.leads and not self.search.had_leads and self.accounts[0].grade is Grade.RECONCILED:
             return searching.NO_LEADS
+        if not self.is_scanned:
+            return "it may rest on an indexer's leads to tokens, for blocks that were not scanned"
         if not self.reader.chain.feeds.keys() >= set(used.priced):
             return "it rests on a price feed that these settings lack"
         return None
@@ -154,7 +156,7 @@ async def _ledger(
         return replace(claim, holder=holder), Search()
     means = searching.means_for(task, used)
     if used and (cited := task.cited_leads.get((reader.chain.id, holder))):
-        means = replace(means, leads=cited.leads, untraced=cited.untraced)
+        means = replace(means, **vars(cited))
     ledger, search = await read_ledger(reader, holder, first, means, task.on_progress)
     priced = [each for each in reader.chain.feeds if used is None or each in used.priced]
     return await dated_and_priced(reader.pin, ledger, priced, task.on_progress), search

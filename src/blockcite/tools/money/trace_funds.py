@@ -143,7 +143,12 @@ async def _trace(
     ]
     is_whole = not any(gap.kind.is_incomplete for gap in gaps)
     facts = [
-        Fact.of(EdgeCount(address, first, last), len(edges), Basis.SCANNED),
+        Fact.of(
+            EdgeCount(address, first, last, is_whole),
+            len(edges),
+            Basis.SCANNED,
+            partial=not is_whole,
+        ),
         *(Fact.of(m, e.movement.amount, searching.basis_of(e.movement)) for m, e in edges),
         *(Fact.of(TrailEnd(*end), end.reason.value, Basis.SCANNED) for end in trails.ends),
     ]
@@ -170,15 +175,16 @@ async def _follow(
         message = f"that transaction is in block {block}, which is outside the period"
         raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Widen the range.")
     now = Used(
-        traces=any(edge.movement.seen is Seen.IN_TRACE for edge in trails.edges),
+        traces=follower.had_traces,
         leads=follower.had_leads,
         labelled=tuple(end.address for end in trails.ends if end.reason is Stop.LABELLED),
         is_short=any(end.reason is Stop.UNREAD for end in trails.ends),
     )
     if used and (used.is_short or now.is_short):
         return _Followed(trails, now, "some history could not be read, then or now")
-    lacks_traces = used and used.traces and follower.lacks_traces
-    return _Followed(trails, now, searching.NO_TRACES if lacks_traces else None)
+    if used and used.traces and follower.lacks_traces:
+        return _Followed(trails, now, searching.NO_TRACES)
+    return _Followed(trails, now, searching.NO_LEADS if used and used.leads > now.leads else None)
 
 
 def _measure(reader: Reader, trails: Trails, edge: Edge, asset: Asset) -> TraceEdge:
@@ -218,6 +224,12 @@ def _row(measure: TraceEdge, edge: Edge) -> EdgeRow:
 
 def _gaps(task: ChainTask, trails: Trails) -> list[Gap]:
     gaps = [_shortfall(task, end) for end in trails.ends if end.reason in _SHORT]
+    if trails.may_lack_coin:
+        text = task.say(
+            "Contracts may have paid out coin in that transaction, which only an endpoint with "
+            "traces would show."
+        )
+        gaps.append(Gap(GapKind.FAILED, None, text))
     if any(edge.is_mixed for edge in trails.edges):
         text = task.say(
             "Where money was mixed with other funds, nothing can tell how much of a later "

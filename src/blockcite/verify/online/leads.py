@@ -10,9 +10,11 @@ def cited_leads(report: Report) -> dict[tuple[int, Address], CitedLeads]:
     """They spare the check most reads, and show it movements that only an indexer had shown."""
     found: dict[tuple[int, Address], CitedLeads] = {}
     for line in (line for line in report.evidence if line.tool == "get_statement"):
-        if isinstance(row := line.meaning(), StatementRow) and row.asset.token is None:
+        if isinstance(row := line.meaning(), StatementRow):
             cited = found.setdefault((line.chain_id or 0, row.holder), CitedLeads())
-            cited.leads.append(Lead(row.block, row.tx_hash))
+            (cited.token_leads if row.asset.token else cited.leads).append(
+                Lead(row.block, row.tx_hash)
+            )
             if row.is_net:
                 cited.untraced.add(row.block)
     return found

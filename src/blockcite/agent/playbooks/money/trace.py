@@ -28,8 +28,6 @@ async def _follow(call_all: CallAll, say: Say, point: Point, arguments: dict[str
         count=point(count),
         **names,
     )
-    if not result.data["complete"]:
-        opening += " " + say("Not all of the money could be followed.")
     told = list(_transactions(say, point, legs))
     if told[_MOST_TOLD:]:
         told[_MOST_TOLD:] = [say("The evidence has more transactions than are told here.")]
