@@ -113,7 +113,7 @@ def test_mixed_money_is_said_to_be_so_from_there_on(anvil, market):
         (b, True),
     ]
     assert {reason for _, reason in found.ends} == {"maybe_held"}
-    assert found.said.count("all, some or none of it") == 2
+    assert found.said.count("other funds were mixed in") == 2
 
 
 def test_dust_burns_busy_addresses_and_pools_each_say_why(anvil, market):

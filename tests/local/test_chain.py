@@ -6,7 +6,7 @@ import rlp
 from blockcite.evm.source import CALL_GAS, ReadError
 from blockcite.evm.values import Address, LogFilter, Reverted, keccak
 from blockcite.local.chain import LocalChain
-from blockcite.local.demo_addresses import ALICE, BOB, DUSD, POOL, SWAP_TX, UNUSED
+from blockcite.local.demo_addresses import ALICE, BOB, DUSD, HEAD, POOL, SWAP_TX, UNUSED
 from blockcite.local.miner import calldata
 
 TRANSFER = keccak(b"Transfer(address,address,uint256)")
@@ -14,7 +14,7 @@ SWAP = keccak(b"Swap(address,uint256,uint256,uint256,uint256,address)")
 RETURN_TOP = "5f5260205ff3"  # return the word on top of the stack
 
 
-def scan(chain, filters, first=0, last=16):
+def scan(chain, filters, first=0, last=HEAD):
     async def collect():
         return [chunk async for chunk in chain.scan(filters, first, last, await chain.block(None))]
 
@@ -49,8 +49,8 @@ def test_a_header_hashes_to_its_block(chain):
 
 
 def test_a_block_beyond_the_head_is_unknown(chain):
-    with pytest.raises(ReadError, match="no block 17"):
-        run(chain.block(17))
+    with pytest.raises(ReadError, match=f"no block {HEAD + 1}"):
+        run(chain.block(HEAD + 1))
 
 
 def test_a_scan_gives_each_log_once_newest_first(chain):

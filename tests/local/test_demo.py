@@ -9,6 +9,7 @@ import pytest
 
 from blockcite.local import demo
 from blockcite.local.demo import open_demo_chain
+from blockcite.local.demo_addresses import HEAD
 
 ROOT = Path(__file__).parents[2]
 
@@ -19,7 +20,7 @@ def head(chain):
 
 def test_a_cached_chain_is_not_mined_again(demo_cache, monkeypatch):
     monkeypatch.delattr(demo, "tell")
-    assert head(open_demo_chain(demo_cache)).number == 16
+    assert head(open_demo_chain(demo_cache)).number == HEAD
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from eth.db.atomic import AtomicDB
 from eth.vm import forks
 from rlp.codec import length_prefix
 
+from blockcite.evm.source import ReadError
 from blockcite.evm.values import ZERO_ADDRESS, Address, Log, LogFilter, Reverted
 from blockcite.local.chain import LocalChain
 
@@ -150,3 +151,15 @@ def test_logs(recorded, params, reply):
         )
         for log in reversed(reply["result"])
     ]
+
+
+def test_only_blocks_of_pragues_rules_are_traced(recorded):
+    def transactions(number):
+        hashes = recorded._chain.get_block_transaction_hashes(recorded._header(number))
+        return [run(recorded.transaction("0x" + each.hex())) for each in hashes]
+
+    for number in range(45, block_of(recorded).number + 1):
+        for tx in transactions(number):
+            assert run(recorded.trace(tx))[0][:2] == (0, tx.sender)
+    with pytest.raises(ReadError, match="as it was mined"):
+        run(recorded.trace(transactions(44)[0]))

@@ -7,9 +7,10 @@ from eth.vm.forks.prague import PragueVM
 
 from blockcite.evm.values import Address, Reverted, iso_time, keccak
 from blockcite.local import demo_addresses as demo
-from blockcite.local.demo_addresses import ALICE, BOB, DEUR, DGOLD, DUSD, POOL
+from blockcite.local.demo_addresses import ALICE, BOB, DEUR, DGOLD, DUSD, POOL, STORY_END
 from blockcite.local.miner import Miner, calldata
 from blockcite.local.story import tell
+from blockcite.local.theft import tell_theft
 
 
 def view(chain, to, function, *arguments, block=None):
@@ -23,8 +24,9 @@ def balance(chain, token, holder, block=None):
 def test_the_published_addresses_are_what_a_fresh_build_deploys(chain):
     miner = Miner(demo.CHAIN_ID)
     published = {name: value for name, value in vars(demo).items() if name.isupper()}
-    del published["DEMO_CHAIN"]
-    assert {"CHAIN_ID": demo.CHAIN_ID, **tell(miner)} == published
+    del published["DEMO_CHAIN"], published["STORY_END"], published["FULL"]
+    built = {**tell(miner), **tell_theft(miner), "HEAD": run(chain.block(None)).number}
+    assert {"CHAIN_ID": demo.CHAIN_ID, **built} == published
     assert miner.records == chain.db.wrapped_db.kv_store
 
 
@@ -37,9 +39,14 @@ def test_every_block_passes_full_validation(chain):
         assert peer.import_block(block).imported_block.hash == block.hash
 
 
+def test_the_blocks_that_released_reports_cite_never_change(chain):
+    released = "0x44930f79cc3760429e6ebd112c27b481abed2ff4a28c240c1a584be5c9c5b049"
+    assert run(chain.block(STORY_END)).hash == released
+
+
 def test_it_spans_45_days(chain):
     assert iso_time(run(chain.block(0)).timestamp) == "2026-01-15T08:14:12Z"
-    assert iso_time(run(chain.block(None)).timestamp) == "2026-03-01T08:14:12Z"
+    assert iso_time(run(chain.block(STORY_END)).timestamp) == "2026-03-01T08:14:12Z"
 
 
 def test_final_balances(chain):
@@ -65,7 +72,7 @@ def test_earlier_blocks_keep_their_state(chain):
     assert run(chain.balance(ALICE, genesis)) == 5 * 10**18
 
 
-@pytest.mark.parametrize("pool", [POOL, demo.SMALL_POOL])
+@pytest.mark.parametrize("pool", [POOL, demo.SMALL_POOL, demo.WETH_POOL])
 def test_a_pool_holds_its_reserves_and_its_factory_knows_it(chain, pool):
     tokens = [Address.of(view(chain, pool, f"token{side}()")[12:]) for side in (0, 1)]
     held = b"".join(balance(chain, token, pool).to_bytes(32) for token in tokens)

@@ -139,7 +139,7 @@ class Chain(FailsFast, BaseModel):
         return token in self.symbols or token in self.namesakes or token == self.native_alias
 
     def is_called(self, name: str | int) -> bool:
-        return _folded(name) in map(_folded, (self.name, str(self.id), *self.aliases))
+        return folded(name) in map(folded, (self.name, str(self.id), *self.aliases))
 
     def replace(self, /, **changes: Any) -> "Chain":
         """Another trusted list is read whole, unless `always_read` comes with it."""
@@ -148,7 +148,8 @@ class Chain(FailsFast, BaseModel):
         return Chain(**{name: getattr(self, name) for name in Chain.model_fields} | changes)
 
 
-def _folded(name: str | int) -> str:
+def folded(name: str | int) -> str:
+    """A chain's name, however it was typed."""
     return str(name).strip().lower().replace("_", "-").replace(" ", "-")
 
 

@@ -17,11 +17,15 @@ from blockcite.local import demo_addresses
 from blockcite.local.chain import LocalChain
 from blockcite.runtime.errors import UsageError
 
-CAST = {
-    name: value
-    for name, value in vars(demo_addresses).items()
-    if name.isupper() and isinstance(value, str)
+CAST: dict[str, str] = {
+    name: getattr(demo_addresses, name)
+    for name in (
+        *("DEPLOYER", "STRANGER", "ALICE", "BOB", "UNUSED"),
+        *("DUSD", "DGOLD", "DEUR", "DEUR_IMPLEMENTATION", "FAKE_DUSD", "INJECTED"),
+        *("FACTORY", "POOL", "SMALL_POOL", "SWAP_TX"),
+    )
 }
+"""Those of the demo's names that are on the lab's chain, which has no theft."""
 _FIRST_HEAD, _HEADS = 16, 4
 _PART = re.compile(r"\{(\w+)\}")
 

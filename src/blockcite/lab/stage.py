@@ -3,7 +3,9 @@
 from typing import Literal
 
 from blockcite.evm import abi
-from blockcite.evm.source import ReadError
+from blockcite.evm.inside import Frame
+from blockcite.evm.source import ReadError, Source
+from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Reverted
 from blockcite.lab.files import Table
 from blockcite.local.chain import LocalChain
@@ -56,6 +58,10 @@ class Stage(LocalChain):
         if data[:4] == _BALANCE_OF:
             self._maybe_fail()
         return await super().call(to, data, at)
+
+    async def trace(self, tx: Transaction) -> list[Frame]:
+        """It has none, so that a model is told what it was told in the published runs."""
+        return await Source.trace(self, tx)
 
     def _maybe_fail(self) -> None:
         if self._fault == "always":

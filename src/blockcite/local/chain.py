@@ -13,11 +13,13 @@ from eth.vm.forks.prague import PragueVM
 from eth_typing import BlockNumber, Hash32
 
 from blockcite.evm.contents import GWEI, Choice, Contents, Entry, Lead
+from blockcite.evm.inside import Frame
 from blockcite.evm.rpc import wire
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
 from blockcite.local.state import StateSource
+from blockcite.local.tracing import frames_of
 from blockcite.runtime import Status, ToolError
 
 _ANSWERS_KEPT = 10_000
@@ -53,6 +55,8 @@ class LocalChain(StateSource):
     def __init__(self, records: dict[bytes, bytes], chain_id: int) -> None:
         super().__init__(AtomicDB(MemoryDB(records)), chain_id)
         self.records, self._chain = records, ChainDB(self.db)
+        self.newest: int | None = None
+        """The block that is given as the newest, if not the last. Later ones go by number."""
         self._answers: dict[tuple[Address, bytes, Block], bytes | Reverted] = {}
 
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
@@ -64,7 +68,7 @@ class LocalChain(StateSource):
         return self._answers[to, data, at]
 
     async def block(self, number: int | None) -> Block:
-        header = self._header(number)
+        header = self._header(self.newest if number is None else number)
         return Block(header.block_number, _hex(header.hash), header.timestamp, _fields(header))
 
     async def scan(
@@ -101,6 +105,9 @@ class LocalChain(StateSource):
         """It has no index, so for one block it names every transaction."""
         hashes = self._chain.get_block_transaction_hashes(self._header(first))
         return [Lead(first, _hex(each)) for each in hashes] if first == last else None
+
+    async def trace(self, tx: Transaction) -> list[Frame]:
+        return frames_of(self._chain, self.chain_id, tx)
 
     def _as_json_rpc(
         self, header: BlockHeaderAPI, index: int

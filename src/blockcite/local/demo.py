@@ -14,12 +14,14 @@ from blockcite.local.chain import LocalChain
 from blockcite.local.demo_addresses import CHAIN_ID
 from blockcite.local.miner import Miner
 from blockcite.local.story import tell, tell_sequel
+from blockcite.local.theft import tell_theft
 from blockcite.runtime.writing import write_whole
 
-_RECIPE = ("contracts.json", "story.py", "miner.py", "demo.py", "demo_addresses.py")
+_RECIPE = ("contracts.json", "story.py", "theft.py", "miner.py", "demo.py", "demo_addresses.py")
 
 
 def open_demo_chain(cache_folder: Path, with_sequel: bool = False) -> LocalChain:
+    """The story goes on with the theft or, for the lab, with the sequel in its place."""
     path = cache_folder / f"{'long' if with_sequel else 'demo'}-chain-{_recipe_hash()}.json.gz"
     records = _load(path)
     if records is None:
@@ -27,6 +29,8 @@ def open_demo_chain(cache_folder: Path, with_sequel: bool = False) -> LocalChain
         tell(miner)
         if with_sequel:
             tell_sequel(miner)
+        else:
+            tell_theft(miner)
         records = miner.records
         # The cache only saves time, so a full or read-only disk must not stop the demo.
         with suppress(OSError):

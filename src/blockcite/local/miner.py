@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
+from itertools import count
 from typing import NamedTuple
 
 from eth.abc import ReceiptAPI, SignedTransactionAPI
@@ -12,13 +13,14 @@ from eth.db.atomic import AtomicDB
 from eth.db.backends.memory import MemoryDB
 from eth.vm.forks.prague import PragueVM
 from eth.vm.forks.prague.transactions import PragueTransactionBuilder
+from eth.vm.forks.shanghai.withdrawals import Withdrawal
 from eth_keys.datatypes import PrivateKey
 from eth_typing import Address as RawAddress
 from eth_typing import BlockNumber
 
 from blockcite.evm.values import Address, keccak
 
-Argument = Address | int | str | bytes
+Argument = Address | int | str | bytes | tuple[Address, ...]
 
 _GWEI = 10**9
 _BLOCK_GAS = 30_000_000
@@ -40,6 +42,7 @@ class Miner:
         """The whole py-evm database."""
         self._chain_id = chain_id
         self._keys: dict[Address, PrivateKey] = {}
+        self._withdrawal_index = count()
         self._bytecode = json.loads(
             files("blockcite.local").joinpath("contracts.json").read_bytes()
         )
@@ -74,9 +77,11 @@ class Miner:
         self._vm = vm = self._chain.get_vm(self._header)
         self._transactions: list[SignedTransactionAPI] = []
         self._receipts: list[ReceiptAPI] = []
+        self._withdrawals: list[Withdrawal] = []
         yield
+        vm.apply_all_withdrawals(self._withdrawals)
         block = vm.set_block_transactions_and_withdrawals(
-            vm.get_block(), self._header, self._transactions, self._receipts
+            vm.get_block(), self._header, self._transactions, self._receipts, self._withdrawals
         )
         self._chain.chaindb.persist_block(
             vm.finalize_block(PragueVM.compute_requests_hash(block)).block
@@ -86,13 +91,28 @@ class Miner:
         code = bytes.fromhex(self._bytecode[contract])
         return self._apply(sender, b"", code + _encode(arguments), 0).to
 
-    def send(self, sender: Address, to: Address, function: str, *arguments: Argument) -> Sent:
-        return self._apply(sender, to.raw, calldata(function, *arguments), 0)
+    def send(
+        self,
+        sender: Address,
+        to: Address,
+        function: str,
+        *arguments: Argument,
+        wei: int = 0,
+        fails: bool = False,
+    ) -> Sent:
+        return self._apply(sender, to.raw, calldata(function, *arguments), wei, fails)
 
     def pay(self, sender: Address, to: Address, wei: int) -> Sent:
         return self._apply(sender, to.raw, b"", wei)
 
-    def _apply(self, sender: Address, to: bytes, data: bytes, wei: int) -> Sent:
+    def withdraw(self, to: Address, wei: int) -> None:
+        """From the beacon chain, in whole gwei. It arrives after the block's transactions."""
+        index = next(self._withdrawal_index)
+        self._withdrawals.append(Withdrawal(index, index, RawAddress(to.raw), wei // _GWEI))
+
+    def _apply(
+        self, sender: Address, to: bytes, data: bytes, wei: int, fails: bool = False
+    ) -> Sent:
         transaction = PragueTransactionBuilder.new_unsigned_dynamic_fee_transaction(
             chain_id=self._chain_id,
             nonce=self._vm.state.get_nonce(RawAddress(sender.raw)),
@@ -105,7 +125,10 @@ class Miner:
             access_list=(),
         ).as_signed_transaction(self._keys[sender])
         receipt, computation = self._vm.apply_transaction(self._header, transaction)
-        computation.raise_if_error()
+        if not fails:
+            computation.raise_if_error()
+        elif computation.is_success:
+            raise ValueError("a transaction that was meant to fail succeeded")
         self._header = self._vm.add_receipt_to_header(self._header, receipt)
         self._transactions.append(transaction)
         self._receipts.append(receipt)
@@ -124,6 +147,9 @@ def _encode(arguments: tuple[Argument, ...]) -> bytes:
             head += argument.word
         elif isinstance(argument, int):
             head += argument.to_bytes(32)
+        elif isinstance(argument, tuple):
+            head += (32 * len(arguments) + len(tail)).to_bytes(32)
+            tail += len(argument).to_bytes(32) + _encode(argument)
         else:
             raw = argument.encode() if isinstance(argument, str) else argument
             head += (32 * len(arguments) + len(tail)).to_bytes(32)

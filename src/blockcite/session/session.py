@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic_core import from_json
 
-from blockcite.evm.chains import Chain
+from blockcite.evm.chains import Chain, folded
 from blockcite.evm.reader import Pin
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.rpc.transport import Limits
 from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
-from blockcite.local.demo_addresses import DEMO_CHAIN
+from blockcite.local.demo_addresses import DEMO_CHAIN, FULL, STORY_END
 from blockcite.runtime import Gate, Result, Role, Tool, ToolError
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gate import UnrecordedGate
@@ -198,7 +198,9 @@ class Session:
     def _demo(self) -> Source:
         from blockcite.local.demo import open_demo_chain
 
-        return open_demo_chain(self.home / "cache")
+        chain = open_demo_chain(self.home / "cache")
+        chain.newest = None if folded(self.settings.chain or "") == FULL else STORY_END
+        return chain
 
     async def __aenter__(self) -> Self:
         return self

@@ -215,7 +215,9 @@ class Follower:
         self.lacks_traces |= opened.hides_coin
         is_mixed = any(each.is_mixed for each in outflows)
         is_dust = all(self._is_dust(each.movement.token, each.at_most) for each in outflows)
-        for movement, has_others in {**reached, **dict.fromkeys(hidden.gains, False)}.items():
+        # What comes back is listed after the way that it took.
+        told = sorted(reached.items(), key=lambda item: passage.recipient(item[0]) == holder)
+        for movement, has_others in [*told, *((gain, False) for gain in hidden.gains)]:
             if len(self._edges) >= 2 * MOST_EDGES:  # one transaction can log thousands
                 return self._end(holder, Stop.BUDGET, hop - 1)
             is_gain = movement in hidden.gains

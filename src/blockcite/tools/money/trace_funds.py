@@ -232,8 +232,8 @@ def _gaps(task: ChainTask, trails: Trails) -> list[Gap]:
         gaps.append(Gap(GapKind.FAILED, None, text))
     if any(edge.is_mixed for edge in trails.edges):
         text = task.say(
-            "Where money was mixed with other funds, nothing can tell how much of a later "
-            "transfer is that money. It may be none."
+            "Where money was mixed with other funds, nothing can tell exactly how much of a later "
+            "transfer is that money. Its amount is that of the whole transfer."
         )
         gaps.append(note(None, text))
     if any(edge.movement.seen is Seen.IN_BALANCE for edge in trails.edges):

@@ -57,8 +57,7 @@ def _transactions(say: Say, point: Point, legs: Sequence[Leg]) -> Iterator[str]:
             told = say("{sent}; in the same transaction {got}", sent=told, got=got)
         if any(Flag.MIXED in edge.flags for _, edge in own):
             told = say(
-                "{told}; it was mixed with other funds, so all, some or none of it may be the "
-                "money followed",
+                "{told}; other funds were mixed in, so not all of it need be the money followed",
                 told=told,
             )
         yield say("Hop {hop}, block {block}: {told}.", hop=hop, block=own[0][1].block, told=told)
