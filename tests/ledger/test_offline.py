@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from blockcite.evm.values import ZERO_ADDRESS
+from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.report.schema import Report
 from blockcite.session import money
 from blockcite.tools.money import statement
@@ -133,6 +135,12 @@ def pair_made_smaller(ledger, world):
     return replace(ledger, movements=movements)
 
 
+def outflow_called_a_strangers_fee(ledger, world):
+    place = ledger.movements[0].block, 9, None, None
+    fee = Movement(*place, ZERO_ADDRESS, None, ETHER, Kind.FEE, Seen.IN_BALANCE)
+    return replace(ledger, movements=sorted([*ledger.movements, fee], key=lambda each: each.order))
+
+
 FORGERIES = {
     "a receipt": without("got"),
     "a payment": without("out"),
@@ -145,6 +153,7 @@ FORGERIES = {
             pair_gone_and_a_strangers_counted,
             two_receipts_made_one,
             pair_made_smaller,
+            outflow_called_a_strangers_fee,
         )
     },
 }
@@ -176,7 +185,7 @@ def test_a_forgery_that_agrees_with_itself_does_not_pass_as_complete(
     checked = offline(forged)
     assert checked.exit_code in (1, 3)
     assert outcome(checked, grade_line(forged)) in ("differs", "unproven")
-    if edit is not pair_gone_and_another_invented:
+    if edit not in (pair_gone_and_another_invented, outflow_called_a_strangers_fee):
         assert checked.exit_code == 1
     assert verdict(untraced, forged).exit_code == 1
 

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from blockcite.agent.conversation import ToolCall
 from blockcite.ledger import token_search
 from blockcite.runtime import ToolError
 from blockcite.session import money
@@ -27,6 +28,7 @@ from tests.support.makers.base import ETHER, NOBODY
 from tests.support.makers.delegations import Delegations
 from tests.support.makers.ours import Payer
 from tests.support.makers.uniswap import Weth
+from tests.support.models import Scripted, run_agent, submit
 from tests.support.product import call
 from tests.support.services import refusal
 
@@ -256,7 +258,10 @@ def test_where_old_state_is_gone_it_says_what_could_be_reconciled(anvil, me):
         f.proxy(anvil.url, f.older_than(10, PRUNED), NO_TRACES) as front,
         account_indexer(me.lower(), lists) as indexer,
     ):
-        found = stated(front.url, me, since=since, settings=local(indexer={"url": indexer.url}))
+        settings = local(indexer={"url": indexer.url})
+        found = stated(front.url, me, since=since, settings=settings)
+        both = stated(front.url, me, anvil.accounts[1], since=since, settings=settings)
+        assert both.said.count("in the totals of both") == 1
         with pytest.raises(ToolError, match=f"no balances from before block {anvil.head - 10}"):
             stated(front.url, me, since=since, until=str(since + 3))
     assert found.data["reconciled"] == {"from_block": anvil.head - 9, "to_block": anvil.head}
@@ -330,3 +335,28 @@ def test_an_indexer_leads_to_unlisted_tokens_where_logs_cannot_be_scanned(anvil,
         found = stated(front.url, me, since=since, settings=local(indexer={"url": indexer.url}))
     assert (found.moves(token), found.report.complete) == ([("transfer", NOBODY, me, 5)], False)
     assert verdict(anvil.url, found.report).exit_code == 0
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_a_real_and_a_forged_payment_of_one_amount_the_forged_is_flagged(anvil, me, order):
+    token, paid, named = odd(anvil, "Boastful"), newcomer(anvil), newcomer(anvil)
+    anvil.send(token, MINT, me, 50)
+    since = anvil.head
+    with one_block(anvil) as send:
+        for data in (calldata(TRANSFER, paid, 7), calldata(SPOOF, me, named, 7))[::order]:
+            send(**{"from": me}, to=token, data="0x" + data.hex())
+    rows = (row for row in stated(anvil.url, me, since=since).rows if row["asset"] == token)
+    assert {row["recipient"]: row["flags"] for row in rows} == {paid: [], named: ["forged"]}
+
+
+def test_a_report_that_cites_a_total_alone_is_not_refuted_for_want_of_traces(anvil, me):
+    payer, since = Payer(anvil), anvil.head
+    payer.forward(me, 5)
+    asked = {"chain_id": 31337, "address": me, "from_block": str(since), "to_block": "latest"}
+    model = Scripted(
+        ToolCall("get_statement", asked | {"cursor": "start"}), submit("It received {f5}.")
+    )
+    report = run_agent(model, f"What did {me} receive?", chain="local", rpc=anvil.url).report
+    assert [line.name for line in report.evidence] == ["inflow:native"]
+    with f.proxy(anvil.url, NO_TRACES) as front:
+        assert verdict(front.url, report).exit_code == 0

@@ -10,6 +10,7 @@ from tests.ledger.support import local, newcomer, one_block, pay, raw, traced, v
 from tests.support import proxy as f
 from tests.support.anvil import compiled
 from tests.support.indexers import NO_TRACES, ONLY_TRACES
+from tests.support.makers.aave import AaveV3
 from tests.support.makers.base import ETHER, NEVER, NOBODY, Call, Token, call
 from tests.support.makers.ours import Payer
 from tests.support.makers.safe import Safe
@@ -211,9 +212,11 @@ def test_a_forged_transfer_starts_no_trail_and_nothing_left_is_said_so(anvil, ma
         anvil.deploy(compiled("odd")["Spoofer"]),
         anvil.head,
     )
-    anvil.send(spoofer, "spoof(address,address,uint256)", me, anvil.accounts[1], 10**20)
+    forged = anvil.send(spoofer, "spoof(address,address,uint256)", me, anvil.accounts[1], 10**20)
     found = follow(anvil, market, me, since)
     assert (found.edges, found.said.endswith(" is 0.")) == ([], True)
+    by_hash = follow(anvil, market, forged["transactionHash"])
+    assert (by_hash.edges, by_hash.ends) == ([], {(anvil.accounts[1], "forged")})
 
 
 def test_coin_that_goes_to_someone_unnamed_ends_as_unseen(anvil, market):
@@ -244,3 +247,64 @@ def test_a_contract_that_pays_it_all_on_later_is_followed_with_no_index(anvil, m
         blind = traced(front.url, payout["transactionHash"], settings=market.settings)
     assert "is 0 (not all of the money could be followed)" in blind.said
     assert follow(anvil, market, payout["transactionHash"]).ends == {(heir, "held")}
+
+
+def robbed(anvil, market):
+    victim, thief, mule = (newcomer(anvil, ETHER) for _ in "abc")
+    market.gold.mint(victim, 10**9)
+    since = anvil.head
+    market.gold.transfer(thief, 10**9, victim)
+    return victim, thief, mule, since
+
+
+def test_a_vault_is_passed_through_whoever_gets_its_shares_or_its_payout(anvil, market):
+    aave, gold = AaveV3(anvil), market.gold.address
+    aave.list_token(gold), aave.supply(gold, 10**10)
+    shares = aave.tokens_of(gold)[0].address
+    for on_behalf in (False, True):
+        victim, thief, mule, since = robbed(anvil, market)
+        aave.supply(gold, 10**9, thief, mule if on_behalf else thief)
+        aave.withdraw(gold, 10**9, mule if on_behalf else thief, mule)
+        found = follow(anvil, market, victim, since, hops=5)
+        assert found.ends == {(shares, "exchanged"), (mule, "held")}
+        assert found.edges[-1][1:] == (shares, mule, gold)
+
+
+def test_a_drainer_that_pays_out_a_trifle_of_something_else_is_still_followed(anvil, market):
+    victim, mule, drainer = newcomer(anvil, ETHER), newcomer(anvil), Safe(anvil, wei=5)
+    gold = market.gold
+    gold.mint(victim, 10**9), gold.approve(drainer.address, 10**9, victim)
+    since = anvil.head
+    take = call(
+        gold.address, "transferFrom(address,address,uint256)", victim, drainer.address, 10**9
+    )
+    drainer.batch([take, Call(anvil.accounts[1], 1)])
+    drainer.execute(call(gold.address, "transfer(address,uint256)", mule, 10**9))
+    assert (mule, "held") in follow(anvil, market, victim, since).ends
+
+
+def test_money_that_comes_back_is_said_to_have(anvil, market):
+    victim, thief, mule, since = robbed(anvil, market)
+    market.gold.transfer(mule, 10**9, thief), market.gold.transfer(victim, 10**9, mule)
+    assert follow(anvil, market, victim, since, hops=5).ends == {(victim, "returned")}
+
+
+def test_a_large_payment_makes_no_dust_of_a_fair_one(anvil, market):
+    me, cold, thief = newcomer(anvil, 3000 * ETHER), newcomer(anvil), newcomer(anvil)
+    since = anvil.head
+    pay(anvil, me, cold, 2500 * ETHER), pay(anvil, me, thief, ETHER // 10)
+    assert follow(anvil, market, me, since).ends == {(cold, "held"), (thief, "held")}
+
+
+@pytest.mark.parametrize("traces", [NO_TRACES, ONLY_TRACES["ots"]])
+def test_a_refund_with_no_trace_mixes_nothing_and_a_better_node_bears_it_out(anvil, market, traces):
+    me, thief, since = newcomer(anvil, 9 * ETHER), newcomer(anvil, GAS), anvil.head
+    pay(anvil, me, thief, 5 * ETHER)
+    market.dex.eth_for_exact_tokens(market.gold.address, 10**9, 5 * ETHER, thief)
+    with f.proxy(anvil.url, traces) as front:
+        found = traced(front.url, me, since, market.settings)
+    assert (found.ends, [edge["mixed"] for edge in found.data["edges"]].count(True)) == (
+        {(thief, "held")},
+        0,
+    )
+    assert verdict(anvil.url, found.report, market.settings).exit_code == 0

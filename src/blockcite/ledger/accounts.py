@@ -40,11 +40,15 @@ class Account:
 
     @cached_property
     def fees(self) -> int:
-        return sum(each.amount for each in self.movements if each.kind is Kind.FEE)
+        return sum(each.amount for each in self._paid if each.kind is Kind.FEE)
 
     @cached_property
     def outflow(self) -> int:
-        return sum(each.amount for each in self.movements if each.sender == self.holder) - self.fees
+        return sum(each.amount for each in self._paid if each.kind is not Kind.FEE)
+
+    @property
+    def _paid(self) -> list[Movement]:
+        return [each for each in self.movements if each.sender == self.holder]
 
     @property
     def unexplained(self) -> int:

@@ -30,7 +30,9 @@ class CoinSearch:
         """`first` is above zero: its opening balance is that after the block before."""
         self.holder, self.first, self.last, self._means = holder, first, last, means
         self._source = source = pin.source
-        self.reader = BlockReader(pin, holder, may_run_code=True)
+        self.reader = BlockReader(
+            pin, holder, may_run_code=True, uses_operations=means.uses_operations
+        )
         self.balance = Gauge(self._balance_after)
         self.nonce = Gauge(lambda number: source.nonce_after(holder, number))
         self.counts_nonce = True

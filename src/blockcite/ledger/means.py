@@ -25,6 +25,8 @@ class Means:
     asks_for_leads: bool = True
     """Of the indexer, and of the node's index of traces."""
     uses_traces: bool = True
+    uses_operations: bool = True
+    """Otterscan's list for a transaction, which only one holder's balance can bear out."""
     most: int = MAX_MOVEMENTS
 
     # These let a verifier go by no more and no less than a report's author did.

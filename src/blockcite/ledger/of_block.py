@@ -48,6 +48,7 @@ class BlockReader:
     holder: Address
     may_run_code: bool
     """If not, code can only pay it, and a block that adds up needs no trace."""
+    uses_operations: bool = False
     lacks_traces: bool = field(default=False, init=False)
     """Set once a trace was wanted, and the endpoint gave none."""
 
@@ -139,7 +140,7 @@ class BlockReader:
         except ReadError as error:
             if error.code == ChainCode.REORG:
                 raise
-        operations = await self.pin.source.operations(tx)
+        operations = await self.pin.source.operations(tx) if self.uses_operations else None
         # That list does not say what a revert undid. The balance does, unless the moves cancel.
         own = [op for op in operations or () if op.value and self.holder in (op.sender, op.to)]
         if operations is None or len({op.sender == self.holder for op in own}) > 1:

@@ -7,6 +7,7 @@ blocks that nothing explains, and on all of them after a fixed number of reads.
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from blockcite.evm.abi.events import APPROVAL, TRANSFER
 from blockcite.evm.reader import Pin
@@ -22,6 +23,15 @@ MOST_UNEXPLAINED = 8
 """Blocks of one token."""
 _NARROW = 4
 """The ranges that are split at once, until a block has been found and explained."""
+
+
+async def is_unmoved(pin: Pin, holder: Address, movement: Movement) -> bool:
+    """Whether the movement's block left that holder's balance of its asset as it was."""
+    blocks = movement.block - 1, movement.block
+    before, after = await asyncio.gather(
+        *(pin.source.balance_after(holder, movement.token, n) for n in blocks)
+    )
+    return (before or 0) == (after or 0)
 
 
 class TokenSearch:
@@ -72,11 +82,21 @@ class TokenSearch:
     async def _drop_forged(self, drift: Drift) -> None:
         logged = self.by_block.get(drift.last, [])
         lone = [each for each in logged if each.change_for(self._holder) == -drift.amount]
+        if len({each.counterparty(self._holder) for each in lone}) > 1:
+            kept = await asyncio.gather(*map(self._left_the_other_unmoved, lone))
+            lone = list(compress(lone, kept))
         has_moved = bool(self.gauge.change_in(drift.last))
-        suspects = lone[-1:] or ([] if has_moved else [each for each in logged if each.amount])
+        is_clear = len({each.counterparty(self._holder) for each in lone}) == 1
+        suspects = (lone[-1:] if is_clear else []) or (
+            [] if has_moved else [each for each in logged if each.amount]
+        )
         if suspects and not await self._logs_more(suspects):
             self.forged.update(suspects)
             self._expect(drift.last)
+
+    async def _left_the_other_unmoved(self, movement: Movement) -> bool:
+        other = movement.counterparty(self._holder) or self._holder
+        return await is_unmoved(self._pin, other, movement)
 
     async def _logs_more(self, suspects: Sequence[Movement]) -> bool:
         """Whether it names the holder in a log of its own kind, such as a wrapper's Deposit.

@@ -340,6 +340,11 @@ class TrailEnd(Found):
             Stop.LABELLED: say("the asker has labelled it, so it was not followed further"),
             Stop.BUSY: say("it is too busy for its payments to be tied to this money"),
             Stop.POOL: say("it is a contract that holds other people's funds too"),
+            Stop.EXCHANGED: say("it is a pool or a vault, and what it gave in return was followed"),
+            Stop.RETURNED: say(
+                "money came back to where it had left, in the same or another asset"
+            ),
+            Stop.FORGED: say("a log names it as a recipient, but no balance moved"),
             Stop.BURNED: say("what is sent there is destroyed"),
             Stop.DUST: say("what it got is dust, and was not followed"),
             Stop.HOPS: say("the last hop was reached, so what it did next was not followed"),

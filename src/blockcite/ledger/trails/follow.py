@@ -8,6 +8,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import ZERO_ADDRESS, Address
@@ -16,13 +17,20 @@ from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.trails.holders import Holder, read_holder, visit
 from blockcite.ledger.trails.purse import Outflow, Purse
 from blockcite.ledger.trails.trail import Edge, End, Stop, Trails
-from blockcite.ledger.trails.transactions import Hidden, Opened, hidden_coin, open_transaction
+from blockcite.ledger.trails.transactions import (
+    Hidden,
+    Opened,
+    hidden_coin,
+    is_forged,
+    open_transaction,
+)
 
 MOST_EDGES = 300
 MOST_HOLDERS = 40
-DUST_SHARE = 1000
+DUST_SHARE = 10_000
 """Dust is under one part in this many of the most that one holder got or sent of that asset."""
-DUST_WEI = 10**12
+DUST_WEI = range(10**12, 10**16)
+"""Less of the coin than this is always dust, and more never is."""
 
 _BURNS = (ZERO_ADDRESS, Address.of((0xDEAD).to_bytes(20)))
 
@@ -46,6 +54,7 @@ class Follower:
         self._next: dict[Address, None] = {}
         """Those that got something at this hop."""
         self._opened: dict[str, Opened] = {}
+        self._exchanged: set[Movement] = set()
         self._scale = Counter[Address | None]()
         self._origin: Address | None = None
         self.lacks_traces = self.had_leads = False
@@ -76,7 +85,7 @@ class Follower:
         opened = await open_transaction(self._pin, tx, self._means.uses_traces)
         self._opened[tx_hash], passage = opened, opened.passage
         for origin in passage.losers() or [tx.sender]:
-            left = passage.out_of(origin)
+            left = await self._really_left(origin, passage.out_of(origin))
             self._widen_scale(left)
             await self._leave(
                 origin, [Outflow(each, each.amount, False, False) for each in left], 1
@@ -86,6 +95,12 @@ class Follower:
         is_plain = any(each.token == tx.to for each in passage.movements if each.token)
         self.lacks_traces |= opened.hides_coin
         return replace(trails, may_lack_coin=opened.hides_coin and not is_plain)
+
+    async def _really_left(self, origin: Address, logged: list[Movement]) -> list[Movement]:
+        forged = await asyncio.gather(*(is_forged(self._pin, each) for each in logged))
+        for each in compress(logged, forged):
+            self._end(each.recipient or origin, Stop.FORGED, hop=1)
+        return [each for each, is_false in zip(logged, forged, strict=True) if not is_false]
 
     async def _rest(self) -> Trails:
         for hop in range(1, self._hops + 1):
@@ -100,7 +115,11 @@ class Follower:
         blocks = {edge.movement.block for edge in edges}
         headers = await asyncio.gather(*map(self._reader.header, blocks))
         await self._pin.source.confirm(self._pin.block)
-        ends = [End(address, hop, reason) for (address, reason), hop in self._ends.items()]
+        ends = [
+            End(address, hop, reason)
+            for (address, reason), hop in self._ends.items()
+            if reason is not Stop.DUST or address not in self._arrivals
+        ]
         ends.sort(key=lambda end: (end.hop, end.address, end.reason))
         return Trails(edges, ends, {header.number: header.timestamp for header in headers})
 
@@ -150,7 +169,10 @@ class Follower:
                 await self._leave(address, outflows, hop + 1)
         if all(edge.movement.block >= holder.first for edge in self._arrivals[address]):
             self._next.pop(address, None)
-        if rest and holder.is_whole and (address, Stop.POOL) not in self._ends:
+        if holder.is_whole and not any(map(holder.has, self._arrivals[address])):
+            self._end(address, Stop.FORGED, hop)
+        is_a_pool = any((address, each) in self._ends for each in (Stop.POOL, Stop.EXCHANGED))
+        if rest and holder.is_whole and not is_a_pool:
             self._end(address, rest, hop)
 
     def _outflows(
@@ -205,7 +227,8 @@ class Follower:
         passage, tokens = opened.passage, {each.movement.token for each in outflows}
         starts = [m for m in passage.out_of(holder) if m.token in tokens and m not in self._edges]
         if not starts:
-            return None
+            is_known = any(each.token in tokens for each in passage.out_of(holder))
+            return None if is_known else self._end(holder, Stop.UNSEEN, hop)
         reached = passage.onward(holder, starts)
         if all(passage.recipient(each) != holder for each in reached):  # as for a vault's shares
             reached |= {each: False for each in passage.into(holder) if each.token not in tokens}
@@ -224,6 +247,8 @@ class Follower:
             recipient = movement.recipient if is_gain else passage.recipient(movement)
             kept = movement.amount if is_gain else passage.kept(movement, holder)
             is_last = kept > 0 and recipient not in hidden.losers
+            if not is_gain and passage.is_exchanged(movement, reached):
+                self._exchanged.add(movement)
             edge = Edge(hop, movement, is_mixed or has_others, movement in starts, is_last)
             if self._edges.setdefault(movement, edge) is edge and is_last and recipient:
                 self._arrive(recipient, edge, is_dust or self._is_dust(movement.token, kept))
@@ -233,7 +258,7 @@ class Follower:
 
     def _arrive(self, address: Address, edge: Edge, is_dust: bool) -> None:
         if address == self._origin:  # all that leaves it is followed anyway
-            return None
+            return None if is_dust else self._end(address, Stop.RETURNED, edge.hop)
         if is_dust:
             return self._end(address, Stop.DUST, edge.hop)
         self._arrivals.setdefault(address, []).append(edge)
@@ -241,7 +266,9 @@ class Follower:
         return None
 
     def _end(self, address: Address, reason: Stop, hop: int) -> None:
-        self._ends.setdefault((address, reason), hop)
+        arrivals = (edge.movement for edge in self._arrivals.get(address, ()))
+        is_exchanged = reason is Stop.POOL and self._exchanged.issuperset(arrivals)
+        self._ends.setdefault((address, Stop.EXCHANGED if is_exchanged else reason), hop)
 
     def _widen_scale(self, movements: Iterable[Movement]) -> None:
         totals = Counter[Address | None]()
@@ -250,5 +277,6 @@ class Follower:
         self._scale |= totals
 
     def _is_dust(self, token: Address | None, amount: int) -> bool:
-        least = 1 if token else DUST_WEI
-        return amount < least or amount * DUST_SHARE < self._scale[token]
+        if token is None and amount not in DUST_WEI:
+            return amount < DUST_WEI.start
+        return not amount or amount * DUST_SHARE < self._scale[token]

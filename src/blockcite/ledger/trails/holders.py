@@ -33,6 +33,11 @@ class Holder:
     is_shared: bool = False
     """A contract that is no wallet, whose other money is other people's."""
 
+    def has(self, arrival: Edge) -> bool:
+        """Whether its balances bear a transfer out. The coin cannot be forged."""
+        movement = arrival.movement
+        return movement.token is None or movement in self.by_asset.get(movement.token, ())
+
 
 async def read_holder(
     reader: Reader, address: Address, first: int, means: Means, progress: Progress

@@ -1,7 +1,6 @@
 """Where a transfer leads within its own transaction."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import ZERO_ADDRESS, Address
@@ -33,9 +32,21 @@ class Passage:
         self._into: dict[Address | None, list[Movement]] = {}
         self._out_of: dict[Address | None, list[Movement]] = {}
         self._parties = {each: parties(each, chain) for each in self.movements}
+        self._payers: dict[Movement, frozenset[Movement]] = {}
+        self._link_shares()
         for each, (sender, recipient) in self._parties.items():
-            self._out_of.setdefault(sender, []).append(each)
-            self._into.setdefault(recipient, []).append(each)
+            if sender != recipient:
+                self._out_of.setdefault(sender, []).append(each)
+                self._into.setdefault(recipient, []).append(each)
+
+    def _link_shares(self) -> None:
+        """A vault is its own token: it mints for what it takes in and pays for what it burns."""
+        senders, recipients = map(set, zip(*self._parties.values(), (None, None), strict=True))
+        for each, (sender, recipient) in self._parties.items():
+            if each.token and sender == ZERO_ADDRESS and each.token in recipients:
+                self._parties[each] = each.token, recipient
+            elif each.token and recipient == ZERO_ADDRESS and each.token in senders:
+                self._parties[each] = sender, each.token
 
     def sender(self, movement: Movement) -> Address | None:
         return self._parties[movement][0]
@@ -69,7 +80,12 @@ class Passage:
             mixed[each] = any(m not in reached or mixed.get(m) for m in self._paid_for_by(each))
         return mixed
 
-    def _paid_for_by(self, out: Movement) -> list[Movement]:
+    def _paid_for_by(self, out: Movement) -> frozenset[Movement]:
+        if out not in self._payers:
+            self._payers[out] = frozenset(self._find_payers(out))
+        return self._payers[out]
+
+    def _find_payers(self, out: Movement) -> list[Movement]:
         """A contract may serve several customers in one transaction.
 
         What it pays to one of them is theirs. Any other token is for the transfer logged nearest to
@@ -79,7 +95,7 @@ class Passage:
         own = [each for each in inflows if self.sender(each) == self.recipient(out)]
         if own and self._is_to_a_customer(out, own):
             return own
-        inflows = [each for each in inflows if each not in own] or own
+        inflows = [each for each in inflows if self.sender(each) != self.recipient(out)] or own
         logged = [each for each in inflows if each.token]
         if not (out.token and logged):
             return [each for each in inflows if each.token == out.token] or inflows
@@ -95,22 +111,20 @@ class Passage:
         return self.sender(out) in self._venues or _is_after(out, back)
 
     def kept(self, movement: Movement, holder: Address) -> int:
-        """How much of it stayed with a recipient that gave nothing else for it."""
+        """How much of it stayed with its recipient. A pool that swapped it keeps none of it."""
         recipient = self.recipient(movement)
         outs = [] if recipient == holder else self.out_of(recipient)
-        if any(out.token != movement.token for out in outs):
+        if not outs:
+            return movement.amount
+        if recipient in self._venues or movement.token == recipient:
             return 0
-        return (
-            min(movement.amount, max(self.net(recipient)[movement.token], 0))
-            if outs
-            else movement.amount
+        gained, paid = (
+            sum(each.amount for each in side if each.token == movement.token)
+            for side in (self.into(recipient), outs)
         )
+        return min(movement.amount, max(gained - paid, 0))
 
-    def net(self, address: Address | None) -> Counter[Address | None]:
-        """By asset."""
-        net = Counter[Address | None]()
-        for each in self.into(address):
-            net[each.token] += each.amount
-        for each in self.out_of(address):
-            net[each.token] -= each.amount
-        return net
+    def is_exchanged(self, movement: Movement, reached: Container[Movement]) -> bool:
+        """Whether its recipient gave another asset, which is followed."""
+        outs = self.out_of(self.recipient(movement))
+        return any(each.token != movement.token and each in reached for each in outs)

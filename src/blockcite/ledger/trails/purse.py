@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from blockcite.evm.values import Address
@@ -34,7 +35,7 @@ class Purse:
     def walk(self, movements: Sequence[Movement], arrivals: Iterable[Edge]) -> Iterator[Outflow]:
         """Every outflow that can hold some of what arrived."""
         due = _Due(arrivals)
-        for each in movements:
+        for each in self._in_order(movements):
             change = each.change_for(self.holder)
             if change > 0:
                 sure, unsure = due.take(each)
@@ -47,6 +48,17 @@ class Purse:
                 self.least = max(self.least - each.amount, 0)
                 self.most = min(self.most, max(self.balance - each.amount, 0))
             self.balance += change
+
+    def _in_order(self, movements: Sequence[Movement]) -> Iterator[Movement]:
+        """A gain that only a balance shows has no place in its block.
+
+        It comes last, as a refund does, unless the block's payments need it.
+        """
+        for _, group in groupby(movements, key=lambda each: each.block):
+            block = list(group)
+            others = [each for each in block if not each.is_unseen or each.recipient != self.holder]
+            is_needed = self.balance + sum(each.change_for(self.holder) for each in others) < 0
+            yield from block if is_needed else sorted(block, key=lambda each: each not in others)
 
 
 class _Due:

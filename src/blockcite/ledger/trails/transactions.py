@@ -12,6 +12,7 @@ from blockcite.evm.values import Address
 from blockcite.ledger.movement import Movement, Seen
 from blockcite.ledger.of_block import BlockReader
 from blockcite.ledger.of_transaction import coin_movements, may_hide_coin, token_movements
+from blockcite.ledger.token_search import is_unmoved
 from blockcite.ledger.trails.passage import Passage
 
 _MOST_NAMED = 8
@@ -48,6 +49,19 @@ async def open_transaction(pin: Pin, tx: Transaction, uses_traces: bool) -> Open
     pools = (log.address for log in tx.logs if decode_swap(log))
     passage = Passage([*coin, *token_movements(tx, chain)], pools, chain)
     return Opened(tx, passage, hides_coin and not frames, bool(frames))
+
+
+async def is_forged(pin: Pin, movement: Movement) -> bool:
+    """Whether it is an unlisted token's log, and its block moved neither party's balance."""
+    if movement.token in (None, pin.chain.wrapped, *pin.chain.symbols):
+        return False
+    parties = filter(None, (movement.sender, movement.recipient))
+    try:
+        return all(await asyncio.gather(*(is_unmoved(pin, each, movement) for each in parties)))
+    except ReadError as error:
+        if error.code != ChainCode.PRUNED:
+            raise
+        return False
 
 
 async def hidden_coin(

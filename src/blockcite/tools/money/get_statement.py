@@ -7,11 +7,11 @@ from blockcite.evm.values import Address, Amount, Coverage
 from blockcite.ledger.accounts import Account as AssetAccount
 from blockcite.ledger.movement import Movement
 from blockcite.measures.ledgers import StatementRow
-from blockcite.runtime import Fact, Output, Status, ToolError
+from blockcite.runtime import Fact, Output
 from blockcite.runtime.result import MAX_FACTS_SHOWN, Earlier
 from blockcite.tools.contract import SCAN_RATE, chain_tool
 from blockcite.tools.money import MONEY, statement_facts
-from blockcite.tools.money.searching import LONGEST_SEARCH, Used, used_earlier
+from blockcite.tools.money.searching import LONGEST_SEARCH, Used, period_reader, used_earlier
 from blockcite.tools.money.statement import Statement, claim_key, read_statement
 from blockcite.tools.parameters import Account, ChainId, Cursor, FirstBlock, LastBlock, place_of
 from blockcite.tools.scans import first_block
@@ -106,16 +106,11 @@ async def _page(
     to_block: str,
     cursor: str,
 ) -> Output[StatementPage]:
-    reader = await task.reader(chain_id, to_block)
+    reader = await period_reader(task, chain_id, to_block)
     first, last = first_block(reader, from_block), reader.block.number
-    if not last:
-        message = "to_block: nothing moves in a chain's first block"
-        raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Give a later one.")
     statement = await read_statement(task, reader, address, first, used)
     ledger = statement.ledger
-    # The search was made as hints. These are the reads that the facts do rest on.
-    await reader.header(last)
-    await reader.header(ledger.first - 1)
+    await reader.header(ledger.first - 1)  # the search read it only as a hint
 
     facts = [statement_facts.count_fact(statement)]
     facts += statement_facts.summary_facts(statement) if cursor == "start" else ()

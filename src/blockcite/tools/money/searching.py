@@ -13,8 +13,9 @@ from blockcite.evm.values import Address
 from blockcite.ledger.means import Means
 from blockcite.ledger.movement import BlockNumber, Movement, Seen
 from blockcite.ledger.spans import Stored
-from blockcite.runtime import Status, ToolError
-from blockcite.runtime.provenance import Basis
+from blockcite.runtime import Fact, Status, ToolError
+from blockcite.runtime.facts import Measure, Value
+from blockcite.runtime.provenance import Basis, Included
 from blockcite.runtime.result import Earlier
 
 T = TypeVar("T")
@@ -54,6 +55,14 @@ def used_earlier(earlier: Earlier) -> Used | None:
         raise ToolError(Status.UNAVAILABLE, "extent", message, "Upgrade.") from None
 
 
+async def period_reader(task: ChainTask, chain_id: int, to_block: str) -> Reader:
+    reader = await task.reader(chain_id, to_block)
+    if not (await reader.header(reader.block.number)).number:
+        message = "to_block: nothing moves in a chain's first block"
+        raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Give a later one.")
+    return reader
+
+
 def means_for(task: ChainTask, used: Used | None) -> Means:
     if used is None:
         return Means(hints=task.hints, home=task.home)
@@ -82,8 +91,16 @@ def claimed(reader: Reader, key: str, kind: type[T]) -> T:
     return found
 
 
-def basis_of(movement: Movement) -> Basis:
-    return Basis.TRACED if movement.seen is Seen.IN_TRACE else Basis.SCANNED
+def found_fact(reader: Reader, measure: Measure, value: Value, **fields: Any) -> Fact:
+    """One that blocks and balances can show."""
+    included = Included(blocks=(reader.block.number,))
+    return Fact.of(measure, value, Basis.INCLUDED, included=included, **fields)
+
+
+def movement_fact(reader: Reader, measure: Measure, movement: Movement) -> Fact:
+    if movement.seen is Seen.IN_TRACE:
+        return Fact.of(measure, movement.amount, Basis.TRACED)
+    return found_fact(reader, measure, movement.amount)
 
 
 def how_seen(movement: Movement) -> list[Flag]:

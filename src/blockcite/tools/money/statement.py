@@ -9,6 +9,7 @@ from blockcite.evm.chains import NATIVE
 from blockcite.evm.flags import Flag
 from blockcite.evm.protocols.erc20 import Emitter, read_emitter
 from blockcite.evm.reader import Reader
+from blockcite.evm.source import Unprovable
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Block
 from blockcite.ledger import poisoning
@@ -153,7 +154,11 @@ async def _ledger(
 ) -> tuple[Ledger, Search]:
     if not reader.pin.source.has_every_log:
         claim = searching.claimed(reader, claim_key(holder, first, reader.block.number), Ledger)
-        return replace(claim, holder=holder), Search()
+        if claim.holder != holder or any(
+            holder not in (m.sender, m.recipient) for m in claim.movements
+        ):
+            raise Unprovable("the movements in its proofs are not all of this address")
+        return claim, Search()
     means = searching.means_for(task, used)
     if used and (cited := task.cited_leads.get((reader.chain.id, holder))):
         means = replace(means, **vars(cited))

@@ -24,7 +24,7 @@ from blockcite.runtime import Fact, ToolError
 from blockcite.runtime.gaps import Gap, GapKind, note
 from blockcite.runtime.provenance import Basis, Included
 from blockcite.tools.gaps import no_decimals
-from blockcite.tools.money.searching import basis_of
+from blockcite.tools.money.searching import found_fact, movement_fact
 from blockcite.tools.money.statement import Statement
 
 _USD_PLACES = 6
@@ -35,7 +35,7 @@ _MOST_NAMED = 5
 def count_fact(statement: Statement) -> Fact:
     ledger, is_whole = statement.ledger, statement.is_scanned and not statement.is_cut
     measure = MovementCount(ledger.holder, ledger.first, statement.reader.block.number, is_whole)
-    return Fact.of(measure, statement.count, Basis.SCANNED, partial=not is_whole)
+    return found_fact(statement.reader, measure, statement.count, partial=not is_whole)
 
 
 def summary_facts(statement: Statement) -> Iterator[Fact]:
@@ -57,10 +57,10 @@ def _of_account(statement: Statement, account: Account) -> Iterator[Fact]:
     parts += ["unexplained"] if account.unexplained else []
     for part in parts:
         total = PeriodTotal(holder, first, last, True, asset, part, account.grade)
-        yield Fact.of(total, getattr(account, part), Basis.SCANNED)
+        yield found_fact(statement.reader, total, getattr(account, part))
     yield Fact.of(PeriodBalance(holder, asset, last, "closing"), account.closing, Basis.STATE)
     grade = StatementGrade(holder, asset, first, last, account.grade)
-    yield Fact.of(grade, account.grade.value, Basis.SCANNED)
+    yield found_fact(statement.reader, grade, account.grade.value)
     for _, start, end, amount in account.drifts:
         yield Fact.of(UnexplainedChange(holder, asset, start, end), amount, Basis.SCANNED)
 
@@ -82,7 +82,7 @@ def row_of(statement: Statement, movement: Movement) -> StatementRow:
 
 def row_facts(statement: Statement, movement: Movement, row: StatementRow) -> list[Fact]:
     """Its amount, and then its dollar value if it has one."""
-    facts = [Fact.of(row, movement.amount, basis_of(movement))]
+    facts = [movement_fact(statement.reader, row, movement)]
     price, decimals = statement.prices.get((movement.token, movement.block)), row.asset.decimals
     if price and decimals is not None and Flag.FORGED not in row.flags:
         exact = Fraction(movement.amount * price.answer, 10 ** (decimals + price.decimals))

@@ -122,7 +122,7 @@ async def _trace(
     to_block: str,
     hops: int,
 ) -> Output[Trace]:
-    reader = await task.reader(chain_id, to_block)
+    reader = await searching.period_reader(task, chain_id, to_block)
     first, last = first_block(reader, from_block), reader.block.number
     key = f"trace:{address}:{first}:{last}:{hops}"
     if reader.pin.source.has_every_log:
@@ -149,7 +149,7 @@ async def _trace(
             Basis.SCANNED,
             partial=not is_whole,
         ),
-        *(Fact.of(m, e.movement.amount, searching.basis_of(e.movement)) for m, e in edges),
+        *(searching.movement_fact(reader, m, e.movement) for m, e in edges),
         *(Fact.of(TrailEnd(*end), end.reason.value, Basis.SCANNED) for end in trails.ends),
     ]
     provenance = reader.provenance(
@@ -164,7 +164,9 @@ async def _trace(
 async def _follow(
     task: ChainTask, reader: Reader, start: str, first: int, hops: int, used: Used | None
 ) -> _Followed:
-    means = replace(searching.means_for(task, used), home=None, is_a_check=False)
+    means = replace(
+        searching.means_for(task, used), home=None, is_a_check=False, uses_operations=False
+    )
     labelled = task.labels if used is None else used.labelled
     follower = Follower(reader, hops, labelled, means, task.on_progress)
     if isinstance(start, Address):
@@ -252,8 +254,8 @@ def _shortfall(task: ChainTask, end: End) -> Gap:
             address=end.address,
         ),
         Stop.UNREAD: task.say(
-            "Not all that left {address} could be read. An archive endpoint that serves long "
-            "ranges of logs would do better.",
+            "Not all that left {address} could be read, from this endpoint or in the time allowed. "
+            "`blockcite trace` has more time, and needs old balances and long ranges of logs.",
             address=end.address,
         ),
         Stop.UNSEEN: task.say(

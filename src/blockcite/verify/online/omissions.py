@@ -99,5 +99,7 @@ def fell_short(result: Result, call: CallMade | None) -> bool:
         return (
             call is None or call.status is not result.status or result.status is Status.UNAVAILABLE
         )
+    if (read := on_chain(result.origin)).search and read.unread:
+        return True
     is_short = any(gap.kind is GapKind.NOT_SCANNED for gap in result.gaps)
-    return is_short and (call is None or on_chain(result.origin).covered != call.covered)
+    return is_short and (call is None or read.covered != call.covered)

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from blockcite.evm.task import ChainTask
-from blockcite.measures.ledgers import Flow, StatementGrade
+from blockcite.measures.ledgers import Found
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, Proofs, from_hex, to_hex
 from blockcite.report.schema.verdict import Finding, Outcome
@@ -84,9 +84,9 @@ def _marked(line: Evidence, finding: Finding, fact: Fact, collector: Collector |
         return line.model_copy(update={"proof": "proven"})
     why = finding.why or "it is not a reading of a chain"
     could_be_proven = fact.basis in (Basis.STATE, Basis.INCLUDED) or not finding.tolerated
-    is_searched = isinstance(fact.measure, Flow | StatementGrade)
-    if collector and (could_be_proven or is_searched) and not line.inputs:
+    if collector and could_be_proven and not line.inputs:
         obstacle = collector.obstacles.get("history" if finding.tolerated else "state")
-        obstacle = next(iter(collector.obstacles.values()), None) if is_searched else obstacle
+        if isinstance(fact.measure, Found):  # it may need both
+            obstacle = next(iter(collector.obstacles.values()), None)
         why = f"{why} ({obstacle})" if obstacle else why
     return line.model_copy(update={"proof": "unproven", "unproven_because": why})

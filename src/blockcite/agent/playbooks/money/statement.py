@@ -177,6 +177,7 @@ def _internal(
         )
         for fact, row in rows
         if row.is_among(addresses) and row.sender == row.holder and fact.value != "0"
+        if Flag.UNRECONCILED not in row.flags
     ]
     if sentences[_MOST_INTERNAL:]:
         sentences[_MOST_INTERNAL:] = [say("The ledger marks more movements as internal.")]
