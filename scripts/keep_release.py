@@ -13,7 +13,7 @@ from pathlib import Path
 
 from blockcite.agent.conversation import ToolCall
 from blockcite.agent.playbooks.profile.in_parts import PART_SIZE
-from blockcite.local.demo_addresses import ALICE, BOB, DEUR, POOL, SWAP_TX
+from blockcite.local.demo_addresses import ALICE, BOB, CAROL, DEUR, FULL, POOL, SWAP_TX, THEFT_TX
 from tests.mcp.foreign_support import COMMAND, serve_state
 from tests.support.crowd import addresses
 from tests.support.models import balance, model_server, openai_reply, submit
@@ -64,7 +64,11 @@ def fill():
     run("read", POOL, "getReserves()(uint112,uint112,uint32)", "--prove", "--out", "any-view.json")
     transfer = "Transfer(address indexed from, address indexed to, uint256 value)"
     run("events", DEUR, transfer, "--prove", "--out", "any-event.json")
+    later_blocks = ["--chain", FULL, "--prove", "--out"]
+    run("statement", CAROL, "--since", "2026-03-01", *later_blocks, "any-statement.json")
+    run("trace", THEFT_TX, "--hops", "4", *later_blocks, "any-trace.json")
     run("sync", "--address", ALICE, "--from-block", "0")
+    run("sync", "--address", CAROL, "--from-block", "0", "--chain", FULL)
     Path("surface.json").write_text(run("tools", "surface", "--role", "clerk", "--json"))
 
     done, waiting = (json.dumps({"task_title": t, "priority": "low"}) for t in ("Done", "Waiting"))

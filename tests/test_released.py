@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from blockcite.cli.main import main
-from blockcite.local.demo_addresses import DUSD
+from blockcite.local.demo_addresses import CAROL, DUSD, FULL
 from blockcite.report.schema import EDITION
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state"))
+WITH_COIN = [release for release in RELEASES if (release / "state/coin").exists()]
 LATER_KINDS = [
     path
     for release in RELEASES
@@ -44,7 +45,7 @@ def test_a_report_verifies_and_renders(run, name):
 
 @pytest.mark.parametrize("offline", [(), ("--offline",)])
 @pytest.mark.parametrize("path", LATER_KINDS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_report_in_parts_or_of_any_contract_verifies(path, offline, capsys):
+def test_a_report_of_a_later_kind_verifies(path, offline, capsys):
     assert main(["verify", str(path), *offline]) == 0
     is_rebuilt = json.loads(path.read_bytes())["edition"] == EDITION
     assert ("\nVerified" if is_rebuilt else "\nEvidence verified; ") in capsys.readouterr().out
@@ -74,3 +75,11 @@ def test_the_rest_of_the_state_is_there(run):
     assert json.loads(run("lab", "show", "lab-run.jsonl", "--json"))["arms"]["vague"]["runs"] == 1
     assert "Waiting" in run("audit", "show", "--tool", "create_todo")
     assert isinstance(json.loads(run("approvals", "list", "--json")), list)  # requests expire
+
+
+@pytest.mark.parametrize("run", WITH_COIN, ids=lambda path: path.name, indirect=True)
+def test_the_stored_coin_and_wraps_are_there(run):
+    sql = f"SELECT kind, count(*) FROM movements WHERE '{CAROL}' IN (sender, recipient) GROUP BY 1"
+    answer = json.loads(run("sql", sql, "--chain", FULL, "--json"))["data"]
+    assert dict(answer["rows"]) == {"fee": 3, "transfer": 2, "withdrawal": 1, "wrap": 2}
+    assert answer["complete"]
