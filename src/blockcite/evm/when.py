@@ -19,7 +19,8 @@ async def pin_period(
     last = reader.block.number if until is None else await block_until(reader, until, zone)
     if first > last:
         raise UsageError(
-            f"the period has no block: it would start at {first}, and end at {last}. Start earlier"
+            f"the period has no block: it would start at {first}, and end at {last}. "
+            "End it later, or start it earlier"
         )
     if last < reader.block.number:
         task.pins[chain_id] = Pin(reader.chain, reader.pin.source, await reader.ancestor(last))
