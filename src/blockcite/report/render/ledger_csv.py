@@ -76,10 +76,11 @@ def _statement(report: Report, labels: Labels) -> Iterator[Row]:
 
 
 def _trace(report: Report, labels: Labels) -> Iterator[Row]:
+    zone = ledger.zone_of(report)
     for line, edge in ledger.edges(report):
         yield (
             _amount(line, edge.asset)
-            | _when(edge.time, ledger.zone_of(report))
+            | _when(edge.time, zone)
             | {
                 "hop": edge.hop,
                 "sender": edge.sender,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
@@ -88,11 +90,16 @@ class _Tables:
         ]
         return without_empty_columns(Table(list(map(plain, headings)), rows, numbers=(0, 4)))
 
+    @cached_property
+    def _zone(self) -> tzinfo:
+        """Finding one by its name lists the whole database of zones."""
+        return ledger.zone_of(self.report)
+
     def _date_heading(self) -> str:
-        return f"{self.t('Date')} ({ledger.zone_of(self.report)})"
+        return f"{self.t('Date')} ({self._zone})"
 
     def _when(self, flow: Flow) -> Runs:
-        moment = ledger.local_time(flow.time, ledger.zone_of(self.report))
+        moment = ledger.local_time(flow.time, self._zone)
         return plain(f"{moment:%Y-%m-%d %H:%M}" if moment else "")
 
     def _asset(self, asset: Asset, line: Evidence) -> Runs:
