@@ -125,7 +125,7 @@ class _Run:
             lead
             for lead in (*listed, *logged)
             if lead not in known
-            if any(gap.from_block <= lead.block <= gap.to_block for gap in missing)
+            if any(gap.holds_block(lead.block) for gap in missing)
         ]
         # Leads are anyone's word, so too many of them end nothing: the search is as good without.
         search.follow(leads if len({lead.block for lead in leads}) <= 2 * means.most else ())

@@ -7,7 +7,7 @@ from blockcite.evm.abi.events import DEPOSIT, SYSTEM_EMITTER, TRANSFER, WITHDRAW
 from blockcite.evm.contents import Lead
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ReadError
-from blockcite.evm.values import Address, LogFilter
+from blockcite.evm.values import LogFilter
 from blockcite.ledger.means import Means, Progress
 from blockcite.ledger.of_block import logs_the_coin
 from blockcite.ledger.spans import Span
@@ -43,11 +43,11 @@ async def listed_leads(pin: Pin, span: Span, means: Means, progress: Progress) -
 async def logged_leads(pin: Pin, span: Span, with_wraps: bool, most: int) -> list[Lead]:
     """From the logs of the coin itself, where it has any, and of its wrapper."""
     assert span.address
-    chain, word, emitters = pin.chain, (span.address.word,), list[Address]()
+    chain, word, filters = pin.chain, (span.address.word,), list[LogFilter]()
     if logs_the_coin(chain, pin.block) and chain.coin_logs != "other":
-        emitters.append(chain.native_alias or SYSTEM_EMITTER)
-    filters = [LogFilter(tuple(emitters), ((TRANSFER,), (), word))] if emitters else []
-    filters += [LogFilter(tuple(emitters), ((TRANSFER,), word))] if emitters else []
+        emitter = (chain.native_alias or SYSTEM_EMITTER,)
+        filters.append(LogFilter(emitter, ((TRANSFER,), (), word)))
+        filters.append(LogFilter(emitter, ((TRANSFER,), word)))
     if with_wraps and chain.wrapped:
         filters.append(LogFilter((chain.wrapped,), ((DEPOSIT, WITHDRAWAL), word)))
     leads: list[Lead] = []

@@ -1,13 +1,13 @@
 """The movements of one transaction, whoever made them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from blockcite.evm.abi.events import decode_event
 from blockcite.evm.chains import Chain
 from blockcite.evm.inside import Frame, Inside, moves_in
 from blockcite.evm.transactions import DEPOSITS, ZKSYNC_DEPOSIT, Move, Transaction
-from blockcite.evm.values import ZERO_ADDRESS, Block
+from blockcite.evm.values import ZERO_ADDRESS, Address, Block, Log
 from blockcite.ledger.coin import coin_by_inside, coin_by_receipt, needs_a_trace, wraps_in
 from blockcite.ledger.fees import fee_of
 from blockcite.ledger.movement import TOKEN_EVENTS, Kind, Movement, Seen
@@ -57,6 +57,13 @@ def fee_movement(tx: Transaction, chain: Chain, header: Block) -> Movement | Non
     return Movement(tx.block, 0, tx.hash, None, tx.sender, None, known, Kind.FEE, seen)
 
 
-def token_movements(tx: Transaction, chain: Chain) -> list[Movement]:
-    events = (decode_event(log, chain) for log in tx.logs)
+def token_movements(logs: Iterable[Log], chain: Chain) -> list[Movement]:
+    events = (decode_event(log, chain) for log in logs)
     return [Movement.logged(event) for event in events if event and event.kind in TOKEN_EVENTS]
+
+
+def token_movements_of(
+    holder: Address, transactions: Iterable[Transaction], chain: Chain
+) -> list[Movement]:
+    moved = token_movements((log for tx in transactions for log in tx.logs), chain)
+    return [each for each in moved if holder in (each.sender, each.recipient)]

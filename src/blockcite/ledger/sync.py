@@ -2,15 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 
-from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL, decode_event
+from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Log, LogFilter
-from blockcite.ledger.movement import TOKEN_EVENTS, Movement
+from blockcite.ledger.means import Progress
+from blockcite.ledger.movement import Movement
+from blockcite.ledger.of_transaction import token_movements
 from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged, wraps_of
 from blockcite.ledger.store import Book, Store
 from blockcite.ledger.upkeep import SEGMENT_ROWS, compact, prune, split_at_tip
@@ -18,8 +19,6 @@ from blockcite.runtime.errors import UsageError
 
 _SAVE_SECONDS = 5.0
 _HEADERS_AT_ONCE = 100
-
-Progress = Callable[[str], None]
 
 
 async def sync(
@@ -103,7 +102,7 @@ async def fill(store: Store, pin: Pin, span: Span, progress: Progress) -> None:
     try:
         async for chunk in pin.source.scan(filters, span.from_block, top, pin.block):
             for first, logs in _batches(chunk.logs, chunk.first):
-                found = _movements(pin, logs)
+                found = token_movements(logs, pin.chain)
                 times |= await _times(pin, found)
                 rows += found
                 low = first
@@ -135,11 +134,6 @@ def _batches(logs: list[Log], first: int) -> list[tuple[int, list[Log]]]:
         for start in range(0, len(blocks), _HEADERS_AT_ONCE)
     ] or [[]]
     return [*((part[-1].block, part) for part in parts[:-1]), (first, parts[-1])]
-
-
-def _movements(pin: Pin, logs: list[Log]) -> list[Movement]:
-    events = (decode_event(log, pin.chain) for log in logs)
-    return [Movement.logged(event) for event in events if event and event.kind in TOKEN_EVENTS]
 
 
 async def _times(pin: Pin, movements: list[Movement]) -> dict[int, int]:

@@ -7,11 +7,11 @@ from pathlib import Path
 from blockcite.evm.hints import Hints
 from blockcite.evm.reader import Pin
 from blockcite.ledger.coin_history import read_coin
-from blockcite.ledger.means import Means
+from blockcite.ledger.means import Means, Progress
 from blockcite.ledger.spans import Span, gaps, within
 from blockcite.ledger.store import Book, Segment, Store
 from blockcite.ledger.stored import Held, keep_coin
-from blockcite.ledger.sync import Progress, synced_of
+from blockcite.ledger.sync import synced_of
 from blockcite.ledger.upkeep import prune
 from blockcite.runtime import Status, ToolError
 

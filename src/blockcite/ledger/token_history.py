@@ -13,7 +13,7 @@ from blockcite.ledger.history import read_history
 from blockcite.ledger.leads import indexed_leads
 from blockcite.ledger.means import Means, Progress, TooBusy
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.of_transaction import token_movements
+from blockcite.ledger.of_transaction import token_movements_of
 from blockcite.ledger.spans import Span
 from blockcite.ledger.stored import Held, stored_tokens
 from blockcite.ledger.token_search import TokenSearch, search_tokens
@@ -59,7 +59,8 @@ async def read_token_logs(
 
 async def _by_leads(reader: Reader, span: Span, means: Means, progress: Progress) -> list[Movement]:
     """For blocks that the scan missed. A lead counts only as far as its receipt bears it out."""
-    leads = means.token_leads
+    assert span.address
+    holder, leads = span.address, means.token_leads
     if not means.is_a_check:
         leads = await indexed_leads(reader.pin, span, means, progress, of_tokens=True)
     by_block: defaultdict[int, set[str | None]] = defaultdict(set)
@@ -68,8 +69,7 @@ async def _by_leads(reader: Reader, span: Span, means: Means, progress: Progress
 
     async def read(number: int) -> list[Movement]:
         found = await reader.pin.source.contents(number, lambda tx: tx.hash in by_block[number])
-        moved = (each for tx in found.transactions for each in token_movements(tx, reader.chain))
-        return [each for each in moved if span.address in (each.sender, each.recipient)]
+        return token_movements_of(holder, found.transactions, reader.chain)
 
     movements, numbers = [], sorted(by_block, reverse=True)[: means.most + 1]
     for start in range(0, len(numbers), ROUND):

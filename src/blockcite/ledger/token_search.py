@@ -15,7 +15,7 @@ from blockcite.evm.values import Address
 from blockcite.ledger.gauge import ROUND, Drift, Gauge, cuts
 from blockcite.ledger.means import Progress
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.of_transaction import token_movements
+from blockcite.ledger.of_transaction import token_movements_of
 
 MOST_READS = 6000
 """For splitting ranges, over all tokens."""
@@ -117,12 +117,8 @@ class TokenSearch:
     async def _read_receipts(self, number: int) -> None:
         contents = await self._pin.source.contents(number, lambda entry: True)
         self._read.add(number)
-        self.by_block[number] = [
-            each
-            for tx in contents.transactions
-            for each in token_movements(tx, self._pin.chain)
-            if each.token == self.token and self._holder in (each.sender, each.recipient)
-        ]
+        moved = token_movements_of(self._holder, contents.transactions, self._pin.chain)
+        self.by_block[number] = [each for each in moved if each.token == self.token]
         self._expect(number)
         self._explained += all(drift.last != number for drift in self.gauge.drifts())
 

@@ -10,9 +10,9 @@ from blockcite.evm.rpc.coalesce import pieces
 from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.multicall import MULTICALL3
 from blockcite.evm.rpc.node import Node
+from blockcite.evm.source import BALANCE_OF
 from blockcite.evm.values import Address, Block
 
-_BALANCE_OF = "balanceOf(address)"
 _MOST_TOKENS = 700
 """At about 13,000 gas for a token behind a proxy, they fit EIP-7825's cap. Calls name no gas, and
 so get what the endpoint allows."""
@@ -54,7 +54,7 @@ async def _by_multicall(
     node: Node, tokens: Sequence[Address], holder: Address, at: Block
 ) -> list[Address]:
     """For an endpoint that runs no creation code. Here one gas burner can fail the lot."""
-    data = encode_aggregate3([(token, abi.encode_call(_BALANCE_OF, holder)) for token in tokens])
+    data = encode_aggregate3([(token, abi.encode_call(BALANCE_OF, holder)) for token in tokens])
     call = {"to": MULTICALL3, "data": "0x" + data.hex()}
     replies = decode_aggregate3(wire.data(await node.state("eth_call", call, at=at)), len(tokens))
     if replies is None:
@@ -69,7 +69,7 @@ def program(tokens: Sequence[Address], holder: Address) -> bytes:
     Memory holds the call at 0, a token at 0x40, its reply at 0x60, and the marks from 0x80.
     """
     code = bytes.fromhex(
-        f"63{abi.selector(_BALANCE_OF).hex()} 60e0 1b 6000 52 73{holder[2:]} 6004 52"  # the call
+        f"63{abi.selector(BALANCE_OF).hex()} 60e0 1b 6000 52 73{holder[2:]} 6004 52"  # the call
         "6000"  # i, the number of tokens done
         f"5b 80 61{len(tokens):04x} 14 62{_GAS_KEPT:06x} 5a 10 17 6068 57"  # all done, or no gas
         f"6014 81 6014 02 60{_PROGRAM_SIZE:02x} 01 604c 39"  # copy token i from behind this code

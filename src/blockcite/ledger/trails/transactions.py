@@ -47,7 +47,7 @@ async def open_transaction(pin: Pin, tx: Transaction, uses_traces: bool) -> Open
                 raise
     coin = [m._replace(position=n) for n, m in enumerate(coin_movements(tx, chain, frames))]
     pools = (log.address for log in tx.logs if decode_swap(log))
-    passage = Passage([*coin, *token_movements(tx, chain)], pools, chain)
+    passage = Passage([*coin, *token_movements(tx.logs, chain)], pools, chain)
     return Opened(tx, passage, hides_coin and not frames, bool(frames))
 
 

@@ -170,7 +170,7 @@ class Judge:
                 found += (Movement(number, 0, None, None, None, *w, Kind.WITHDRAWAL) for w in paid)
             else:
                 tx, chain = proven.in_its_block(tx_hash), proven.chain
-                found += [*coin_movements(tx, chain), *token_movements(tx, chain)]
+                found += [*coin_movements(tx, chain), *token_movements(tx.logs, chain)]
                 found.append(fee_movement(tx, chain, proven.header(tx.block)))
             self._shown[number, tx_hash] = Counter(filter(None, found))
         return self._shown[number, tx_hash]
