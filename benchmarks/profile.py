@@ -4,7 +4,8 @@ from functools import partial
 
 from benchmarks.harness import far_away, ms, race
 from benchmarks.peer import ERC20, TRANSFER, batched, connect
-from blockcite.agent.playbooks.profile import LOOK_BACK, profile
+from blockcite.agent.playbooks.profile import profile
+from blockcite.agent.playbooks.profile.reach import LOOK_BACK
 from blockcite.evm.values import Address, shift_point
 from tests.support.anvil import run_anvil
 from tests.support.product import within

@@ -33,6 +33,12 @@ const feeds = Object.entries(aave)
   .filter(([name]) => name.startsWith("Chainlink"))
   .map(([, book]) => [book.CHAIN_ID, book]);
 
+// In the order of their names, a chain's main market comes before its others, such as Lido's.
+const markets = Object.keys(aave)
+  .filter((name) => name.startsWith("AaveV3"))
+  .sort()
+  .map((name) => aave[name]);
+
 // Of several definitions with one id, such as Base's with preconfirmations, the plain one is first.
 const chains = Object.values(viemChains)
   .reverse()
@@ -44,6 +50,8 @@ const chains = Object.values(viemChains)
       ens_resolver: chain.contracts?.ensUniversalResolver?.address,
       uniswap_v2_factory: uniswap.V2_FACTORY_ADDRESSES[chain.id],
       uniswap_v3_factory: uniswap.V3_CORE_FACTORY_ADDRESSES[chain.id],
+      uniswap_v3_positions: uniswap.NONFUNGIBLE_POSITION_MANAGER_ADDRESSES[chain.id],
+      aave_v3_pool: markets.find((market) => market.CHAIN_ID === chain.id)?.POOL,
       uniswap_v4_manager: uniswap.CHAIN_TO_ADDRESSES_MAP[chain.id]?.v4PoolManagerAddress,
     },
   ]);

@@ -1,6 +1,8 @@
 // Prints {ContractName: creation bytecode in hex, without 0x} for the .sol files of a folder.
 //
 //   node scripts/compile_contracts.js contracts/demo > src/blockcite/local/contracts.json
+//
+// With --runtime it prints deployed code, for rules old enough to run on any chain at any recent block.
 
 const fs = require("node:fs");
 const path = require("node:path");
@@ -11,6 +13,8 @@ function fail(message, code) {
 }
 
 const folder = process.argv[2];
+const isRuntime = process.argv[3] === "--runtime";
+const form = isRuntime ? "deployedBytecode" : "bytecode";
 if (!folder || !fs.existsSync(folder)) fail("usage: node scripts/compile_contracts.js DIR", 2);
 
 // Sources are named from the folder's parent, so that "../demo/Token.sol" finds a sibling folder.
@@ -38,11 +42,11 @@ const input = {
   language: "Solidity",
   sources: Object.fromEntries(names.map((name) => [name, { content: read(name) }])),
   settings: {
-    evmVersion: "cancun",
+    evmVersion: isRuntime ? "istanbul" : "cancun",
     optimizer: { enabled: true, runs: 200 },
     // With the hash in it, editing a comment would change the bytecode and every block hash.
     metadata: { bytecodeHash: "none" },
-    outputSelection: { "*": { "*": ["evm.bytecode.object"] } },
+    outputSelection: { "*": { "*": [`evm.${form}.object`] } },
   },
 };
 const output = JSON.parse(require("solc").compile(JSON.stringify(input), { import: findImport }));
@@ -53,9 +57,9 @@ if (errors.length > 0) fail(errors.map((error) => error.formattedMessage).join("
 const bytecodes = {};
 for (const name of names) {
   for (const [contract, { evm }] of Object.entries(output.contracts?.[name] ?? {})) {
-    if (!evm.bytecode.object) continue; // abstract, or an interface
+    if (!evm[form].object) continue; // abstract, or an interface
     if (contract in bytecodes) fail(`two contracts are named ${contract}; rename one`, 1);
-    bytecodes[contract] = evm.bytecode.object;
+    bytecodes[contract] = evm[form].object;
   }
 }
 console.log(JSON.stringify(bytecodes, null, 2));

@@ -24,12 +24,61 @@ contract SlotProxy {
     }
 }
 
-contract Vault is Token("Vault", "V", 18) {
-    address public asset;
-    uint256 public totalAssets;
+/// EIP-2535, with one facet for the loupe and one for all else.
+contract Diamond {
+    address private immutable loupe;
+    address private immutable other;
 
-    constructor(address asset_) {
-        asset = asset_;
+    constructor(address facet) {
+        (loupe, other) = (address(new Loupe(facet)), facet);
+    }
+
+    fallback(bytes calldata input) external returns (bytes memory) {
+        address facet = msg.sig == Loupe.facetAddresses.selector ? loupe : other;
+        (bool ok, bytes memory output) = facet.delegatecall(input);
+        require(ok);
+        return output;
+    }
+}
+
+contract Loupe {
+    address private immutable self = address(this);
+    address private immutable other;
+
+    constructor(address facet) {
+        other = facet;
+    }
+
+    function facetAddresses() external view returns (address[] memory facets) {
+        facets = new address[](2);
+        (facets[0], facets[1]) = (self, other);
+    }
+}
+
+/// A clone as a compiler makes it.
+contract Forwarder {
+    address private immutable target;
+
+    constructor(address code) {
+        target = code;
+    }
+
+    fallback(bytes calldata input) external returns (bytes memory) {
+        (bool ok, bytes memory output) = target.delegatecall(input);
+        require(ok);
+        return output;
+    }
+}
+
+/// It delegates only to itself, and names an implementation as a factory would.
+contract Batcher {
+    address public implementation = address(0xC0DE);
+
+    function batch(bytes[] calldata calls) external {
+        for (uint256 n; n < calls.length; n++) {
+            (bool ok,) = address(this).delegatecall(calls[n]);
+            require(ok);
+        }
     }
 }
 

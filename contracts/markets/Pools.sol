@@ -37,3 +37,19 @@ contract V3Depositor {
         V3Pool(msg.sender).token1().transfer(msg.sender, owed1);
     }
 }
+
+/// Answers as a pair of Solidly's kind does.
+contract SolidlyPair {
+    address public token0;
+    address public token1;
+    bool public stable;
+    uint256[2] private reserves;
+
+    constructor(address first, uint256 reserve0, address second, uint256 reserve1, bool isStable) {
+        (token0, token1, reserves, stable) = (first, second, [reserve0, reserve1], isStable);
+    }
+
+    function getReserves() external view returns (uint256, uint256, uint256) {
+        return (reserves[0], reserves[1], 0);
+    }
+}

@@ -1,21 +1,6 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.24;
 
-/// Answers as a Chainlink price feed or sequencer feed does.
-contract Feed {
-    uint8 public decimals = 8;
-    int256 answer;
-    uint256 time;
-
-    function set(int256 newAnswer, uint256 newTime) external {
-        (answer, time) = (newAnswer, newTime);
-    }
-
-    function latestRoundData() external view returns (uint80, int256, uint256, uint256, uint80) {
-        return (1, answer, time, time, 1);
-    }
-}
-
 /// Answers as ENS's universal resolver does, from a table of replies and reverts.
 contract UniversalResolver {
     error ResolverNotFound(bytes name);

@@ -17,6 +17,7 @@ PRINTED_AS = {"USDT0": "USDT", "USD₮0": "USDT", "USD₮": "USDT"}
 PRICED_AS = {"WETH": "ETH", "WBNB": "BNB", "WAVAX": "AVAX", "USDbC": "USDC"}
 PRICED_AS |= {"POL": "MATIC", "WPOL": "MATIC", "XDAI": "DAI", "WXDAI": "DAI"}
 CONTRACTS = ("uniswap_v2_factory", "uniswap_v3_factory", "uniswap_v4_manager")
+CONTRACTS += ("uniswap_v3_positions", "aave_v3_pool")
 DIGESTS = {2: "e3a01f8d1f43"}
 """Of the well-known tokens, by the edition that last changed them."""
 

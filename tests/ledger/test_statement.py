@@ -25,6 +25,7 @@ from tests.support.anvil import calldata, compiled
 from tests.support.histories import mined_in
 from tests.support.indexers import NO_TRACES, account_indexer, lists_of
 from tests.support.makers.base import ETHER, NOBODY
+from tests.support.makers.chainlink import Feed
 from tests.support.makers.delegations import Delegations
 from tests.support.makers.ours import Payer
 from tests.support.makers.uniswap import Weth
@@ -205,14 +206,14 @@ def test_a_coin_that_also_logs_as_a_token_is_counted_once(anvil, me):
 
 
 def test_each_movement_is_priced_at_its_own_block(anvil, me):
-    feed, since = anvil.deploy(compiled("markets")["Feed"]), anvil.head
+    feed, since = Feed(anvil, 0), anvil.head
     pay(anvil, anvil.accounts[0], me)  # the feed has no answer yet
     for dollars in (2000, 3000):
         now = int(anvil.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16)
-        anvil.send(feed, "set(int256,uint256)", dollars * 10**8, now)
+        feed.set(dollars * 10**8, now)
         pay(anvil, anvil.accounts[0], me, ETHER // 2)
     fee = fee_of(pay(anvil, me, anvil.accounts[0], ETHER))
-    settings = local(feeds={"native": {"address": feed, "heartbeat": 3600}})
+    settings = local(feeds={"native": {"address": feed.address, "heartbeat": 3600}})
     found = stated(anvil.url, me, since=since, settings=settings)
     assert [row["usd"] for row in found.rows[:4]] == [None, "1000", "1500", "3000"]
     assert Decimal(found.csv()[-1]["usd"]) == -round(Decimal(fee * 3000) / ETHER, 6)

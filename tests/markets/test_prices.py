@@ -3,18 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blockcite.evm.protocols.chainlink import round_of
-from tests.support.anvil import compiled, encode
+from tests.support.anvil import encode
+from tests.support.makers.chainlink import Feed
 
 
 @pytest.fixture
 def feed(anvil):
     def feed(answer, age):
         """A feed whose answer is `age` seconds old in the newest block. None: never updated."""
-        address = anvil.deploy(compiled("markets")["Feed"])
+        made = Feed(anvil)
         now = int(anvil.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16) + 10
         anvil.rpc("evm_setNextBlockTimestamp", now)
-        anvil.send(address, "set(int256,uint256)", answer, 0 if age is None else now - age)
-        return address
+        return made.set(answer, 0 if age is None else now - age)
 
     return feed
 

@@ -1,4 +1,4 @@
-"""`profile` where a chain has ENS and price feeds, on stand-ins for both."""
+"""`profile` where a chain has ENS and price feeds, on Chainlink's code and a stand-in for ENS."""
 
 import pytest
 
@@ -7,8 +7,8 @@ from blockcite.evm.pasted import parse_pasted
 from blockcite.evm.values import Address
 from blockcite.session import jobs
 from tests.markets.test_names import Ens
-from tests.support.anvil import compiled
 from tests.support.crowd import addresses
+from tests.support.makers.chainlink import Feed
 from tests.support.product import within
 
 ALICE = Address.parse("0x" + "56" * 20)
@@ -23,8 +23,7 @@ def chain(anvil):
     anvil.send(gold, "mint(address,uint256)", ALICE, 2_500_000)
     now, feeds = int(anvil.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16), {}
     for asset, updated in ((gold, now), ("native", now - 5000)):
-        feed = anvil.deploy(compiled("markets")["Feed"])
-        anvil.send(feed, "set(int256,uint256)", 150_000_000, updated)
+        feed = Feed(anvil).set(150_000_000, updated)
         feeds[asset] = {"address": feed, "heartbeat": 1000}
     return {"ens_resolver": ens.address, "feeds": feeds, "tokens": {"GOLD": gold}}
 

@@ -18,6 +18,7 @@ from tests.proofs.helpers import (
     transfers,
 )
 from tests.support.anvil import artifact, compiled, encode
+from tests.support.makers.chainlink import Feed
 from tests.support.product import LOCAL
 from tests.tools.test_inspect_address import INITIALIZE, clone_code, make_safe, with_code, zeppelin
 
@@ -92,11 +93,9 @@ def test_pools_of_each_version(anvil):
 
 
 def test_a_feed_and_a_name(anvil, world):
-    ens, feed = Ens(anvil), anvil.deploy(compiled("markets")["Feed"])
+    ens, feed = Ens(anvil), Feed(anvil, 1.5).address
     ens.point("alice.eth", world.alice)
     ens.claim(world.alice, b"alice.eth")
-    now = int(anvil.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16)
-    anvil.send(feed, "set(int256,uint256)", 150_000_000, now)
     values = assert_proven(
         anvil,
         at_pin("get_price", token="native"),

@@ -11,6 +11,7 @@ from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.verify.online import verify
 from tests.support.anvil import artifact, calldata, compiled
+from tests.support.makers.openzeppelin import Vault
 from tests.support.product import LOCAL, call, within
 from tests.support.proxy import calls_in, proxy
 
@@ -182,7 +183,7 @@ def test_a_pair_is_a_pool_before_it_is_a_token(anvil, inspect):
 
 
 def test_vaults_and_collections(anvil, inspect, logic):
-    found = inspect(anvil.deploy(compiled("identity")["Vault"], "(address)", logic))
+    found = inspect(Vault(anvil, logic).address)
     assert (found["kind"], found["asset"]) == ("erc4626", logic)
     for kind, interface in [("erc721", "80ac58cd"), ("erc1155", "d9b67a26")]:
         code = compiled("identity")["Collection"]

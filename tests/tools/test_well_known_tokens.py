@@ -11,6 +11,7 @@ from blockcite.cli.main import main
 from blockcite.evm import well_known
 from blockcite.evm.values import Address
 from tests.support.anvil import compiled, run_anvil
+from tests.support.makers.chainlink import Feed
 from tests.support.product import call, within
 from tests.support.proxy import fail, on, per_call, proxy, when
 from tests.support.public_chains import CHAINS, deploy_multicall, move_to, token_at
@@ -67,8 +68,7 @@ def node():
             for symbol, dollars in {"USDC": 1, "ARB": 0.025, "WBTC": 90_000, "DAI": 0.1}.items()
         }
         for feed, answer in answers.items():
-            move_to(anvil, feed, anvil.deploy(compiled("markets")["Feed"]), [0])
-            anvil.send(feed, "set(int256,uint256)", *answer)
+            move_to(anvil, feed, Feed(anvil).set(*answer), range(3))
         deploy_multicall(anvil)
         before_burners = anvil.head
         anvil.rpc("anvil_mine", 1)

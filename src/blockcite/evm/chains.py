@@ -23,6 +23,7 @@ from blockcite.runtime.urls import is_http_url
 NATIVE_DECIMALS = 18
 NATIVE = "native"
 """Stands for the chain's own coin where a token's address is expected."""
+_MOST_QUOTES = 6
 
 
 def _parse_address(value: object) -> Address:
@@ -118,6 +119,9 @@ class Chain(FailsFast, BaseModel):
     uniswap_v2_factory: AddressField | None = None
     uniswap_v3_factory: AddressField | None = None
     uniswap_v4_manager: AddressField | None = None
+    uniswap_v3_positions: AddressField | None = None
+    """The NonfungiblePositionManager."""
+    aave_v3_pool: AddressField | None = None
     feeds: dict[Annotated[str, PlainValidator(parse_asset)], Feed] = {}
     """By the token's address, or `native`."""
     sequencer_feed: AddressField | None = None
@@ -133,6 +137,12 @@ class Chain(FailsFast, BaseModel):
     def main_tokens(self) -> dict[str, Address]:
         wanted = self.tokens if self.always_read is None else self.always_read
         return {symbol: token for symbol, token in self.tokens.items() if symbol in wanted}
+
+    @property
+    def quote_tokens(self) -> list[Address]:
+        """The few that most pools have on one side."""
+        wanted = filter(None, [self.wrapped, *self.main_tokens.values()])
+        return list(dict.fromkeys(wanted))[:_MOST_QUOTES]
 
     def is_own_symbol(self, token: Address) -> bool:
         """Whether a token is known to have its symbol by right, whichever other has it too."""

@@ -15,7 +15,8 @@ from blockcite.evm.shared_read import SharedRead
 from blockcite.evm.source import ChainCode, ReadError, Source
 from blockcite.evm.trail import Trail, trail_on
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter
+from blockcite.evm.trials import MAX_REPLY, Trial
+from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter, Reverted
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.errors import ToolDefect
 
@@ -34,7 +35,7 @@ class Pin:
     reads: dict[Key, SharedRead[Any]] = field(default_factory=dict)
     """Every read so far, finished or under way."""
     logs: dict[tuple[int, int], Log] = field(default_factory=dict)
-    """Of each scan, the newest logs and one from every other contract: enough to replay it."""
+    """Of each scan, the newest logs and one of each contract's other events."""
     insides: dict[str, Inside] = field(default_factory=dict)
     """By hash, what was told of the inside of a transaction. Proofs keep it as a claim."""
     earlier: "Pin | None" = None
@@ -95,6 +96,28 @@ class Reader:
         """Which of hundreds of tokens are worth asking for a balance. It is only a hint."""
         key = ("sweep", self.block, tokens, holder)
         return self._shared(key, lambda: self._source.sweep(tokens, holder, self.block))
+
+    def hint(self, to: Address, signature: str, *args: Address | int) -> Awaitable[abi.Reply]:
+        """A call that only says where to look. Most find nothing, so none is proven."""
+        data = abi.encode_call(signature, *args)
+        key = ("hint", self.block, to, data)
+        return self._shared(key, lambda: self._source.hint(to, data, self.block))
+
+    def simulate(self, trial: Trial) -> Awaitable[abi.Reply]:
+        """A fact that rests on this must say so in its basis. Proofs keep it as a claim."""
+
+        async def read() -> abi.Reply:
+            reply = await self._source.simulate(trial, self.block)
+            if isinstance(reply, Reverted):
+                return Reverted(reply.data[:MAX_REPLY])
+            return reply[:MAX_REPLY]
+
+        return self._shared(("trial", trial.key(self.block)), read)
+
+    def glance(self, *filters: LogFilter) -> Awaitable[list[Log] | None]:
+        """The logs of the whole history, as hints. None unless they come at once, and are few."""
+        key = ("glance", self.block, filters)
+        return self._shared(key, lambda: self._source.glance(filters, self.block))
 
     async def uint(self, to: Address, signature: str, *args: Address | int | bytes) -> int:
         """The number that a getter returns. A contract that returns none is `not_found`."""
@@ -179,9 +202,9 @@ class Reader:
     async def scan(self, filters: Sequence[LogFilter], first: int) -> AsyncIterator[Chunk]:
         """Logs from this block down to `first`. Fold them inside `once`, to scan only once."""
         trail_on(self.chain.id).has_scanned = True
-        room, emitters = LOGS_KEPT, set[Address]()
+        room, emitters = LOGS_KEPT, set[object]()
         async for chunk in self._source.scan(filters, first, self.block.number, self.pin.block):
-            one_each = {log.address: log for log in chunk.logs[room:]}
+            one_each = {(log.address, log.topics[:1]): log for log in chunk.logs[room:]}
             unseen = [log for emitter, log in one_each.items() if emitter not in emitters]
             self.pin.logs |= {log[:2]: log for log in chunk.logs[:room] + unseen[:LOGS_KEPT]}
             room, emitters = max(room - len(chunk.logs), 0), emitters.union(one_each)

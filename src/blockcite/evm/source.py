@@ -1,9 +1,10 @@
 """Where chain data comes from: a node, the demo chain, or proofs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from enum import StrEnum
+from typing import TypeVar
 
 from pydantic import JsonValue
 
@@ -11,8 +12,11 @@ from blockcite.evm import abi
 from blockcite.evm.contents import Choice, Contents, Lead
 from blockcite.evm.inside import Frame, Halt, Inside, Message
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
+from blockcite.evm.trials import Trial
+from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted
 from blockcite.runtime import Status, ToolError, Untrusted
+
+T = TypeVar("T")
 
 BALANCE_OF = "balanceOf(address)"
 CALL_GAS = 1_000_000
@@ -108,6 +112,9 @@ class Source(ABC):
         """Of many tokens, those that may have a balance for the holder, at little cost."""
 
     @abstractmethod
+    async def simulate(self, trial: Trial, at: Block) -> bytes | Reverted: ...
+
+    @abstractmethod
     def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block
     ) -> AsyncIterator[Chunk]:
@@ -119,6 +126,14 @@ class Source(ABC):
     @abstractmethod
     async def transaction(self, tx_hash: str) -> Transaction:
         """A mined transaction, from whichever block the source has it in."""
+
+    async def hint(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        """A call that only says where to look, and so has no proof."""
+        return await self.call(to, data, at)
+
+    async def glance(self, filters: Sequence[LogFilter], at: Block) -> list[Log] | None:
+        """The matching logs of all blocks, if they are few and the source gives them at once."""
+        return None
 
     async def balance_after(
         self, holder: Address, token: Address | None, number: int
@@ -172,3 +187,13 @@ class Source(ABC):
 def reorg_error(block: Block) -> ReadError:
     message = f"block {block.number} was replaced by a reorg after it was pinned"
     return ReadError(ChainCode.REORG, message, "Start again, which pins a new block.")
+
+
+async def or_error(read: Awaitable[T]) -> T | ReadError:
+    """For a read that the others can do without. Only a reorg spoils them all."""
+    try:
+        return await read
+    except ReadError as error:
+        if error.code == ChainCode.REORG:
+            raise
+        return error

@@ -69,6 +69,8 @@ class ChainTask(Task):
     """By chain and address, while a report is checked."""
     dates_early: bool = False
     """Set when a report is sure to date the blocks of each scan, which then fetches them ahead."""
+    reads_holdings: bool = False
+    """Set when holdings are sure to be read, so that a scan for transfers can serve them too."""
 
     blocks_given: set[tuple[int, int]] = field(default_factory=set, init=False)
     """The (chain, block) pairs that tool results have named."""

@@ -1,20 +1,30 @@
 """One scan of an address's token logs, folded as it arrives so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from blockcite.evm.abi.events import APPROVAL, DEPOSIT, TRANSFER, WITHDRAWAL, decode_event
+from blockcite.evm.abi.events import (
+    APPROVAL,
+    APPROVAL_FOR_ALL,
+    DEPOSIT,
+    TRANSFER,
+    WITHDRAWAL,
+    decode_event,
+)
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.chains import Chain
+from blockcite.evm.protocols import permit2
 from blockcite.evm.reader import Key, Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage, Log, LogFilter
 from blockcite.ledger.movement import Movement
 from blockcite.ledger.spans import Span, gaps, merged
+from blockcite.ledger.token_events import ITEM_TOPICS, items_in
 
 MAX_KEPT = 10_000
 """Transfers kept for paging and for counterparties. Counts and totals cover them all."""
+_ITEMS_OF_A_LOG = 1000
 
 
 @dataclass(slots=True)
@@ -44,8 +54,14 @@ class History:
     native: Flow = field(default_factory=Flow)
     wraps: Flow = field(default_factory=Flow)
     collections: set[Address] = field(default_factory=set)
-    approvals: dict[tuple[Address, bytes], None] = field(default_factory=dict)
-    """(token, spender), most recently approved first."""
+    approvals: dict[tuple[Address, bytes], Log] = field(default_factory=dict)
+    """By token and spender, a log that tells of it. These four have the newest first."""
+    operators: dict[tuple[Address, bytes], Log] = field(default_factory=dict)
+    """By collection and operator."""
+    permits: dict[tuple[Address, Address], Log] = field(default_factory=dict)
+    """Inside Permit2, by token and spender."""
+    items: dict[tuple[Address, int], Log] = field(default_factory=dict)
+    """Of ERC-1155, by collection and id."""
 
     @property
     def address(self) -> Address:
@@ -80,6 +96,9 @@ class History:
         self.recent_wraps = (self.recent_wraps + older.recent_wraps)[:MAX_KEPT]
         self.collections |= older.collections
         self.approvals |= older.approvals
+        self.operators |= older.operators
+        self.permits |= older.permits
+        self.items |= older.items
 
     @collector_paused()
     def add(self, logs: list[Log], chain: Chain) -> None:
@@ -87,6 +106,7 @@ class History:
         for log in logs:
             event = decode_event(log, chain)
             if event is None:
+                self._add_other(log)
                 continue
             kind, sender, recipient, amount, _ = event
             if kind == "erc20":
@@ -96,10 +116,11 @@ class History:
             elif kind == "erc721":
                 self.collections.add(log.address)
                 continue
-            elif kind == "approval":
-                self.approvals.setdefault((log.address, recipient))
+            elif kind in ("approval", "operator"):
+                granted = self.approvals if kind == "approval" else self.operators
+                granted.setdefault((log.address, recipient), log)
                 continue
-            elif kind in ("unindexed", "operator"):
+            elif kind == "unindexed":
                 continue
             elif kind == "native":
                 flow = self.native
@@ -113,6 +134,25 @@ class History:
             if sender == me:
                 flow.sent += amount
 
+    def _add_other(self, log: Log) -> None:
+        if log.address in permit2.PERMIT2 and (permit := permit2.approval_in(log)):
+            self.permits.setdefault((permit.token, permit.spender), log)
+        elif log.topics[0] in ITEM_TOPICS and len(self.items) < MAX_KEPT:
+            for item, _ in items_in(log)[:_ITEMS_OF_A_LOG]:
+                self.items.setdefault((log.address, item), log)
+
+
+def filters_for(
+    addresses: Sequence[Address], emitters: tuple[Address, ...] = (), *, of_all_assets: bool
+) -> list[LogFilter]:
+    """`of_all_assets` adds NFT operators, Permit2 and ERC-1155, which takes a third request."""
+    words, own = tuple(each.word for each in addresses), (TRANSFER, APPROVAL, DEPOSIT, WITHDRAWAL)
+    received = LogFilter(emitters, ((TRANSFER,), (), words))
+    if emitters or not of_all_assets:
+        return [received, LogFilter(emitters, (own, words))]
+    granted = LogFilter((), ((*own, APPROVAL_FOR_ALL, *permit2.GRANTS), words))
+    return [received, granted, LogFilter((), (ITEM_TOPICS, (), (), words))]
+
 
 async def read_history(
     reader: Reader,
@@ -121,21 +161,19 @@ async def read_history(
     first: int,
     *,
     progress: Callable[[str], None],
+    of_all_assets: bool = False,
 ) -> History:
     """Scan from the reader's block down to `first`, or only as much as is in its reach."""
     last, like = reader.block.number, reader.reach
     floor = min(max(first, like.from_block), last) if like else first
     wanted = Span(address=address, token=token, from_block=first, to_block=last)
-    chain = reader.chain
+    chain, key = reader.chain, ("history", address, token, first, of_all_assets)
     if token and token == chain.native_alias:  # asked for as a token, so it is counted as one
         chain = chain.replace(native_alias=None)
 
     async def scan(only: tuple[Address, ...] | None, floor: int = floor) -> History:
         emitters = (token,) if token else only or ()
-        filters = [
-            LogFilter(emitters, ((TRANSFER,), (), (address.word,))),
-            LogFilter(emitters, ((TRANSFER, APPROVAL, DEPOSIT, WITHDRAWAL), (address.word,))),
-        ]
+        filters = filters_for([address], emitters, of_all_assets=of_all_assets)
         history = History(wanted, only)
         shown = None
         try:
@@ -153,7 +191,7 @@ async def read_history(
         return history
 
     async def scan_what_can_be() -> History:
-        if older := _at_earlier_pin(reader, ("history", address, token, first)):
+        if older := _at_earlier_pin(reader, key):
             top = older.wanted.to_block
             history = await scan(older.only_tokens, top + 1)
             if all(gap.to_block <= top for gap in history.gaps):
@@ -173,7 +211,7 @@ async def read_history(
                 raise
             return await scan(known)
 
-    return await reader.once(("history", address, token, first, last, like), scan_what_can_be)
+    return await reader.once((*key, last, like), scan_what_can_be)
 
 
 def _at_earlier_pin(reader: Reader, key: Key) -> History | None:

@@ -18,6 +18,8 @@ _UNLIMITED = 2**255
 _PARTIES = "address indexed, address indexed, address indexed"
 _SINGLE = parse_signature(f"TransferSingle({_PARTIES}, uint256, uint256)", "event")
 _BATCH = parse_signature(f"TransferBatch({_PARTIES}, uint256[], uint256[])", "event")
+ITEM_TOPICS = (_SINGLE.topic, _BATCH.topic)
+"""ERC-1155's transfers."""
 _SAFE_RECEIVED = abi.topic("SafeReceived(address,uint256)")
 
 
@@ -79,8 +81,8 @@ def _others(log: Log) -> Iterator[TokenEvent]:
         yield TokenEvent(log, "nft_approval", log.address, owner, spender, _number(log.topics[3]))
     elif shape == (_SAFE_RECEIVED, 2, 32):
         yield TokenEvent(log, "receipt_logged", None, parties[0], log.address, _number(log.data))
-    elif shape[0] in (_SINGLE.topic, _BATCH.topic):
-        for part, (item, amount) in enumerate(_items(log)):
+    elif shape[0] in ITEM_TOPICS:
+        for part, (item, amount) in enumerate(items_in(log)):
             _, sender, recipient = parties
             yield TokenEvent(log, "erc1155", log.address, sender, recipient, amount, item, part)
 
@@ -89,7 +91,8 @@ def _number(word: bytes) -> int:
     return int.from_bytes(word)
 
 
-def _items(log: Log) -> list[tuple[int, int]]:
+def items_in(log: Log) -> list[tuple[int, int]]:
+    """The ids and amounts of an ERC-1155 transfer."""
     match decode_log(_SINGLE, log) or decode_log(_BATCH, log):
         case (_, _, _, int(item), int(amount)):
             return [(item, amount)]

@@ -14,6 +14,7 @@ from blockcite.evm.encoding import decode_header
 from blockcite.evm.inside import Inside
 from blockcite.evm.source import ReadError, Unprovable
 from blockcite.evm.transactions import Transaction
+from blockcite.evm.trials import Trial
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
 from blockcite.local.state import ReadingState, StateSource
 from blockcite.local.strict_evm import ArbitrumState, StrictState
@@ -57,7 +58,7 @@ def call_id(to: Address, data: bytes) -> str:
 
 
 class Replay(StateSource):
-    """State comes from proofs alone. Logs, transactions and traces are served as claimed."""
+    """State comes from proofs alone. Logs, transactions, traces and trials are as claimed."""
 
     kind = "proofs"
     has_every_log = False
@@ -70,6 +71,7 @@ class Replay(StateSource):
         self.transactions: dict[str, Transaction] = {}
         self.insides: dict[str, Inside] = {}
         self.searches: dict[str, JsonValue] = {}
+        self.trials: dict[str, bytes | Reverted] = {}
         self.diverging: set[str] = set()
         self.headers: dict[int, Block] = {}
         for block_hash in dict.fromkeys(headers):
@@ -77,7 +79,7 @@ class Replay(StateSource):
                 block = decode_header(preimages.get(bytes.fromhex(block_hash[2:]), b""))
                 self.headers.setdefault(block.number, block)
         self.served: set[object] = set()
-        """The logs and transactions that were asked for."""
+        """The logs, transactions and trials that were asked for."""
         self._accounts: dict[bytes, dict[bytes, bytes]] = {}
         """By state root, the accounts that the proofs have shown."""
 
@@ -97,6 +99,21 @@ class Replay(StateSource):
         if self.diverging and call_id(to, data) in self.diverging:
             raise Unprovable(f"a call to {to} ended otherwise on the endpoint than on this EVM")
         return await super().call(to, data, at)
+
+    async def hint(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        """Proofs hold what led somewhere, so a hint that they lack led nowhere."""
+        with suppress(ReadError):
+            return await self.call(to, data, at)
+        return Reverted()
+
+    async def simulate(self, trial: Trial, at: Block) -> bytes | Reverted:
+        if (key := trial.key(at)) not in self.trials:
+            raise Unprovable("the report does not hold how that call ended when it was tried")
+        self.served.add(key)
+        return self.trials[key]
+
+    async def glance(self, filters: Sequence[LogFilter], at: Block) -> list[Log]:
+        return (await anext(self.scan(filters, 0, at.number, at))).logs
 
     def balance_at(self, holder: Address, number: int) -> int:
         try:

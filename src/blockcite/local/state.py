@@ -18,6 +18,7 @@ from eth_typing import BlockNumber, Hash32
 
 from blockcite.evm import abi
 from blockcite.evm.source import CALL_GAS, ReadError, Source
+from blockcite.evm.trials import TRIAL_GAS, Trial, probe_code
 from blockcite.evm.values import Address, Block, Reverted
 
 _GAS_PER_NONZERO_BYTE = 16  # EIP-2028
@@ -58,29 +59,17 @@ class StateSource(Source):
             return state.get_storage(RawAddress(address.raw), slot)
 
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
-        gas = CALL_GAS - _intrinsic_gas(data)
-        if gas < 0:
-            return Reverted()
-        target = RawAddress(to.raw)
         with self._state(at) as state:
-            # EIP-2929 and EIP-3651. py-evm sees to the precompiles and to a delegate.
-            for address in (CALLER, target, state.coinbase):
-                state.mark_address_warm(address)
-            code, delegate = PragueTransactionExecutor(state).get_code_at_address(target)
-            message = Message(
-                gas=gas,
-                to=target,
-                sender=CALLER,
-                value=0,
-                data=data,
-                code=code,
-                is_delegation=delegate is not None,
-            )
-            context = state.get_transaction_context_class()(gas_price=0, origin=CALLER)
-            computation = state.computation_class.apply_message(state, message, context)
-        if computation.is_success:
-            return bytes(computation.output)
-        return Reverted(bytes(computation.output) if isinstance(computation.error, Revert) else b"")
+            return _run(state, CALLER, to, data, CALL_GAS)
+
+    async def simulate(self, trial: Trial, at: Block) -> bytes | Reverted:
+        with self._state(at) as state:
+            for address in trial.probes:
+                state.set_code(RawAddress(address.raw), probe_code())
+            for address, slot, value in trial.storage:
+                state.set_storage(RawAddress(address.raw), slot, value)
+            state.lock_changes()
+            return _run(state, RawAddress(trial.sender.raw), trial.to, trial.data, TRIAL_GAS)
 
     async def sweep(self, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
         """Proofs hold only the tokens that were read, so one that they lack is passed over."""
@@ -130,6 +119,33 @@ class StateSource(Source):
             base_fee_per_gas=0,
             excess_blob_gas=int(header.get("excessBlobGas", "0x0"), 16),
         )
+
+
+def _run(
+    state: ReadingState, sender: RawAddress, to: Address, data: bytes, gas: int
+) -> bytes | Reverted:
+    gas -= _intrinsic_gas(data)
+    if gas < 0:
+        return Reverted()
+    target = RawAddress(to.raw)
+    # EIP-2929 and EIP-3651. py-evm sees to the precompiles and to a delegate.
+    for address in (sender, target, state.coinbase):
+        state.mark_address_warm(address)
+    code, delegate = PragueTransactionExecutor(state).get_code_at_address(target)
+    message = Message(
+        gas=gas,
+        to=target,
+        sender=sender,
+        value=0,
+        data=data,
+        code=code,
+        is_delegation=delegate is not None,
+    )
+    context = state.get_transaction_context_class()(gas_price=0, origin=sender)
+    computation = state.computation_class.apply_message(state, message, context)
+    if computation.is_success:
+        return bytes(computation.output)
+    return Reverted(bytes(computation.output) if isinstance(computation.error, Revert) else b"")
 
 
 def _intrinsic_gas(data: bytes) -> int:

@@ -1,11 +1,21 @@
 """What all measures of a chain share."""
 
+from decimal import ROUND_DOWN, Context, Decimal
+from fractions import Fraction
+from typing import Annotated
+
+from pydantic import Field
+
 from blockcite.evm.assets import Asset
 from blockcite.evm.values import Address, shift_point
 from blockcite.language import Say
 from blockcite.measures.cast import Recheck
 from blockcite.runtime.errors import ToolDefect
-from blockcite.runtime.facts import Kind, Measure, Value
+from blockcite.runtime.facts import Fact, Kind, Measure, Value
+
+Digits = Annotated[str, Field(pattern=r"^[0-9]{1,78}$")]
+"""An NFT's id, which can be too large for a reader of JSON."""
+_PERCENT = Context(prec=4, rounding=ROUND_DOWN)
 
 
 class ChainMeasure(Measure):
@@ -29,6 +39,31 @@ class ChainMeasure(Measure):
     def cast(self, block: int) -> Recheck | None:
         """How Foundry's `cast` reads it again, if it can."""
         return None
+
+
+class Summary(ChainMeasure):
+    """A value that depends on all that its call found, so that other reads may give another."""
+
+
+class Percentage(ChainMeasure):
+    """Its value is what `percent` gives."""
+
+    def unit(self, say: Say) -> str:
+        return "%"
+
+    def display(self, say: Say, fact: Fact) -> str:
+        is_cut = len(fact.value.replace(".", "").lstrip("-0")) >= _PERCENT.prec
+        return f"≈{fact.value}%" if is_cut else f"{fact.value}%"
+
+
+def percent(share: Fraction) -> Decimal:
+    """To four digits, and never up: only the whole is 100."""
+    return _PERCENT.divide(share.numerator * 100, share.denominator)
+
+
+class Dollars(ChainMeasure):
+    def unit(self, say: Say) -> str:
+        return "USD"
 
 
 class AssetAmount(ChainMeasure):

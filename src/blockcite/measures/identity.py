@@ -7,7 +7,7 @@ from blockcite.evm.values import Address
 from blockcite.language import Say
 from blockcite.measures.base import ChainMeasure
 from blockcite.measures.cast import Recheck, Take, cast_call
-from blockcite.runtime.facts import Kind
+from blockcite.runtime.facts import Fact, Kind
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Relation(StrEnum):
     IMPLEMENTATION = "implementation"
     ADMIN = "admin"
     BEACON = "beacon"
+    KERNEL = "kernel"
+    FACET = "facet"
     OWNER = "owner"
     ASSET = "asset"
     TOKEN0 = "token0"
@@ -62,6 +64,10 @@ class Related(AddressMeasure):
                 return say("Proxy {address} has the admin {value}", address=address)
             case Relation.BEACON:
                 return say("Proxy {address} has the beacon {value}", address=address)
+            case Relation.KERNEL:
+                return say("Proxy {address} has the Aragon kernel {value}", address=address)
+            case Relation.FACET:
+                return say("Diamond {address} has the facet {value}", address=address)
             case Relation.OWNER:
                 return say("{address} gives its owner as {value}", address=address)
             case Relation.ASSET:
@@ -75,6 +81,8 @@ class Related(AddressMeasure):
             Relation.IMPLEMENTATION: say("Its implementation"),
             Relation.ADMIN: say("Its admin"),
             Relation.BEACON: say("Its beacon"),
+            Relation.KERNEL: say("Its kernel"),
+            Relation.FACET: say("A facet"),
             Relation.OWNER: say("Its owner"),
             Relation.ASSET: say("Its asset"),
         }.get(self.relation, say("A token that it trades"))
@@ -87,7 +95,26 @@ class Related(AddressMeasure):
                 return Recheck([(self.relation, self.address, "--block", block)], Take.SLOT)
             case Relation.BEACON:
                 return None
+            case Relation.FACET:
+                getter = "facetAddresses()(address[])"
+                return cast_call(self.address, getter, block=block, take=Take.SOURCE)
         return cast_call(self.address, f"{self.relation}()(address)", block=block)
+
+
+class CanDelegate(AddressMeasure):
+    id = "can_delegate"
+
+    def wording(self, say: Say) -> str:
+        return say("The code of {address} {value}", address=self.address)
+
+    def display(self, say: Say, fact: Fact) -> str:
+        return say("can delegate calls to other code")
+
+    def title(self, say: Say) -> str:
+        return say("A power in its code")
+
+    def cast(self, block: int) -> Recheck:
+        return Nature(self.address).cast(block)
 
 
 class Paused(AddressMeasure):
@@ -158,6 +185,7 @@ class Power(AddressMeasure):
 
     id = "power"
     power: str
+    is_built_in_token: bool = False
 
     @property
     def name(self) -> str:
@@ -170,11 +198,10 @@ class Power(AddressMeasure):
             "block_list": say("a block list"),
             "upgrade": say("upgrading"),
         }
-        return say(
-            "The code behind {address} has selectors that suggest {power}: {value}",
-            address=self.address,
-            power=powers.get(self.power, self.power),
-        )
+        names = {"address": self.address, "power": powers.get(self.power, self.power)}
+        if self.is_built_in_token:
+            return say("As a B20 token, {address} has functions for {power}: {value}", **names)
+        return say("The code behind {address} has selectors that suggest {power}: {value}", **names)
 
     def title(self, say: Say) -> str:
         return say("A power in its code")

@@ -24,6 +24,7 @@ class Limit(StrEnum):
     """What a tool never finds, whoever it is asked about. That bears on some subjects only."""
 
     OTHER_ASSETS = "other_assets"
+    POSITIONS = "positions"
     OLDER_ASSETS = "older_assets"
     COIN_TRANSFERS = "coin_transfers"
 

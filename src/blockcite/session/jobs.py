@@ -81,9 +81,11 @@ async def profile_parts(
         from blockcite.session.proving import proven_profile  # py-evm is slow to import
 
         def make(task: ChainTask, first: int | None) -> Awaitable[Report]:
-            return playbook.profile(session.gate, task, chain.id, targets, first, since)
+            return playbook.profile(
+                session.gate, task, chain.id, targets, from_block, since, month_start=first
+            )
 
-        yield await proven_profile(session.gate, task, chain.id, make, from_block, may_repin)
+        yield await proven_profile(session.gate, task, chain.id, make, may_repin)
         return
     made = profile_in_parts(session.gate, task, chain.id, targets, from_block, since)
     async for part, its_task in made:

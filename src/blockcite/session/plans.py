@@ -36,4 +36,4 @@ async def planned_report(
         return await make(task)
     from blockcite.session.proving import proven_profile  # py-evm is slow to import
 
-    return await proven_profile(session.gate, task, call["chain_id"], make, None, may_repin)
+    return await proven_profile(session.gate, task, call["chain_id"], make, may_repin)

@@ -16,7 +16,7 @@ from blockcite.verify.proofs.prove import prove
 _COLLECTING = "Collecting proofs"
 
 Profiling = Callable[[ChainTask, int | None], Awaitable[Report]]
-"""Makes a profile with a task, scanning from a block."""
+"""Makes a profile with a task, and with the block at which its 30 days begin, if that is known."""
 
 
 async def proven_run(gate: Gate, task: ChainTask, asking: Awaitable[Run]) -> Run:
@@ -31,15 +31,14 @@ async def proven_profile(
     task: ChainTask,
     chain_id: int,
     make: Profiling,
-    from_block: int | None,
     may_repin: bool,
 ) -> Report:
     """With `may_repin`, a profile whose scan outlasted the proofs is made again at a newer block.
 
-    That takes no second scan, and `task` then has the new pin.
+    That takes no second scan of a wallet, and `task` then has the new pin.
     """
     async with collecting(task, collectors := Collectors()):
-        report = await make(task, from_block)
+        report = await make(task, None)
         task.on_progress(_COLLECTING)
     old = task.pins[chain_id]
     if may_repin and isinstance(old.source, RpcSource) and collectors.of(old).is_too_late:

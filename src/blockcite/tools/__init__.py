@@ -50,6 +50,8 @@ _REGISTERED = (
     "contracts.get_events",
     "money.get_statement",
     "money.trace_funds",
+    "holdings.get_positions",
+    "control.inspect_token",
 )
 """Each is a module that holds the tool of its own name."""
 

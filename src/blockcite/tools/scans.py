@@ -13,10 +13,18 @@ _MOST_NAMED = 5
 
 
 async def scan(
-    task: ChainTask, reader: Reader, address: Address, token: Address | None, from_block: str
+    task: ChainTask,
+    reader: Reader,
+    address: Address,
+    token: Address | None,
+    from_block: str,
+    *,
+    of_all_assets: bool = False,
 ) -> History:
-    first = first_block(reader, from_block)
-    return await read_history(reader, address, token, first, progress=task.on_progress)
+    first, of_all_assets = first_block(reader, from_block), of_all_assets or task.reads_holdings
+    return await read_history(
+        reader, address, token, first, progress=task.on_progress, of_all_assets=of_all_assets
+    )
 
 
 def first_block(reader: Reader, from_block: str) -> int:

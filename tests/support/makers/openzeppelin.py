@@ -118,3 +118,10 @@ class UupsProxy(Contract):
 
     def renounce_ownership(self, sender=None):
         return self.attempt("renounceOwnership()", sender=sender)
+
+
+def built(node, name, *constructor):
+    """One that OpenZeppelin ships ready to deploy, such as `TimelockController`."""
+    return node.deploy(
+        artifact(f"@openzeppelin/contracts/build/contracts/{name}.json"), *constructor
+    )

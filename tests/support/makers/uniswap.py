@@ -1,7 +1,9 @@
-"""WETH9, and Uniswap V2's factory and router."""
+"""WETH9, and Uniswap V2 and V3 with their routers."""
+
+from math import isqrt
 
 from tests.support.anvil import artifact
-from tests.support.makers.base import NEVER, UNLIMITED, Contract, Token
+from tests.support.makers.base import NEVER, NOBODY, UNLIMITED, Contract, Token
 
 
 class Weth(Token):
@@ -63,3 +65,69 @@ class UniswapV2(Contract):
     def _route(self, signature, *args, sender, value=0):
         sender = sender or self.node.accounts[0]
         return self.attempt(signature, *args, sender, NEVER, sender=sender, value=value)
+
+
+class UniswapV3(Contract):
+    """The NonfungiblePositionManager. Tokens may be given in either order."""
+
+    def __init__(self, node, weth):
+        def deploy(package, name, *constructor):
+            path = f"@uniswap/{package}/artifacts/contracts/{name}.sol/{name}.json"
+            return node.deploy(artifact(path), *constructor)
+
+        self.factory = deploy("v3-core", "UniswapV3Factory")
+        self.router = deploy("v3-periphery", "SwapRouter", "(address,address)", self.factory, weth)
+        parts = ("(address,address,address)", self.factory, weth, NOBODY)
+        super().__init__(node, deploy("v3-periphery", "NonfungiblePositionManager", *parts))
+
+    def open_pool(self, amounts, fee=3000):
+        """At the price at which the two `amounts`, by token, are worth the same."""
+        (token0, amount0), (token1, amount1) = _in_order(amounts)
+        create = "createAndInitializePoolIfNecessary(address,address,uint24,uint160)"
+        self.node.send(
+            self.address, create, token0, token1, fee, isqrt((amount1 << 192) // amount0)
+        )
+        getter = "getPool(address,address,uint24)"
+        return Contract(self.node, self.factory).view(
+            getter, token0, token1, fee, returns="address"
+        )
+
+    def mint(self, amounts, ticks, sender, fee=3000):
+        """`ticks` count from the pool's tick, in its spacings. Returns the position's id."""
+        (token0, amount0), (token1, amount1) = _in_order(amounts)
+        pool = Contract(self.node, self.open_pool(amounts, fee))
+        spacing, (_, now) = (
+            pool.view("tickSpacing()"),
+            pool.view("slot0()", returns="(uint160,int24)"),
+        )
+        bounds = [(now // spacing + offset) * spacing for offset in ticks]
+        for token in amounts:
+            self.be_approved(token, UNLIMITED, sender)
+        fields = (
+            "address,address,uint24,int24,int24,uint256,uint256,uint256,uint256,address,uint256"
+        )
+        asked = (token0, token1, fee, *bounds, amount0, amount1, 0, 0, sender, NEVER)
+        receipt = self.node.send(self.address, f"mint(({fields}))", asked, sender=sender)
+        return int(receipt["logs"][-1]["topics"][1], 16)
+
+    def swap(self, given, taken, amount, sender=None, fee=3000):
+        sender = sender or self.node.accounts[0]
+        Contract(self.node, self.router).be_approved(given, amount, sender)
+        name = "exactInputSingle((address,address,uint24,address,uint256,uint256,uint256,uint160))"
+        asked = (given, taken, fee, sender, NEVER, amount, 0, 0)
+        return self.node.send(self.router, name, asked, sender=sender)
+
+    def liquidity_of(self, item):
+        return self.view("positions(uint256)", item, returns="uint256[12]")[7]
+
+    def decrease(self, item, liquidity, sender):
+        name = "decreaseLiquidity((uint256,uint128,uint256,uint256,uint256))"
+        return self.node.send(self.address, name, (item, liquidity, 0, 0, NEVER), sender=sender)
+
+    def collect(self, item, sender):
+        everything = (item, sender, 2**128 - 1, 2**128 - 1)
+        return self.attempt("collect((uint256,address,uint128,uint128))", everything, sender=sender)
+
+
+def _in_order(amounts):
+    return sorted(amounts.items(), key=lambda each: each[0].lower())

@@ -26,7 +26,9 @@ def encode_call(signature: str, *arguments: Address | int | bytes) -> bytes:
 def word(value: Address | int | bytes) -> bytes:
     if isinstance(value, Address):
         return value.word
-    return value.to_bytes(32) if isinstance(value, int) else value.ljust(32, b"\0")
+    if isinstance(value, int):
+        return value.to_bytes(32, signed=value < 0)
+    return value.ljust(32, b"\0")
 
 
 def tail(data: bytes) -> bytes:
@@ -46,6 +48,22 @@ def uint(reply: Reply, index: int = 0, bits: int = 256) -> int | None:
 def address(reply: Reply, index: int = 0) -> Address | None:
     value = uint(reply, index, bits=160)
     return None if value is None else Address.of(value.to_bytes(20))
+
+
+def addresses(reply: Reply, index: int = 0) -> list[Address] | None:
+    """The `address[]` that word `index` points at."""
+    offset = uint(reply, index)
+    if offset is None or offset % 32 or (at := offset // 32) <= index:
+        return None
+    if (count := uint(reply, at)) is None or uint(reply, at + count) is None:
+        return None
+    found = [address(reply, at + 1 + position) for position in range(count)]
+    return list(filter(None, found)) if all(found) else None
+
+
+def signed(reply: Reply, index: int = 0) -> int | None:
+    value = uint(reply, index)
+    return None if value is None else int.from_bytes(word(value), signed=True)
 
 
 def dynamic(reply: Reply, index: int = 0, base: int = 0) -> bytes | None:

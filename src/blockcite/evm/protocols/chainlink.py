@@ -69,7 +69,8 @@ def _check_sequencer(feed: Address, status: Round | None, now: int) -> None:
 
 
 def round_of(reply: abi.Reply) -> Round | None:
-    answer, started_at, updated_at, last = (abi.uint(reply, index) for index in range(1, 5))
+    answer = abi.signed(reply, 1)
+    started_at, updated_at, last = (abi.uint(reply, index) for index in range(2, 5))
     if answer is None or started_at is None or updated_at is None or last is None:
         return None
-    return Round(int.from_bytes(abi.word(answer), signed=True), started_at, updated_at)
+    return Round(answer, started_at, updated_at)

@@ -14,6 +14,7 @@ from blockcite.runtime.untrusted import Untrusted, strip_hidden
 
 MAX_DECIMALS = 77
 """A uint256 has 78 digits. Tokens that state 10000 exist, and `10**d` must stay cheap."""
+_FEWEST_BITS = 96
 ERC721 = bytes.fromhex("80ac58cd")
 _NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
 _ASCII_TWINS = str.maketrans("1l|0", "iiio")
@@ -100,6 +101,19 @@ async def _always_true(reader: Reader, token: Address) -> bool:
         reader.call(token, _NO_SUCH_FUNCTION),
     )
     return all(abi.uint(reply) == 1 for reply in replies)
+
+
+async def is_unlimited(reader: Reader, token: Address, allowance: int) -> bool:
+    """Wallets ask for the largest number, which tokens may count down or store in fewer bits.
+
+    A token that stores 96, as UNI and COMP do, has a supply that fits in them.
+    """
+    if allowance >= 2**255:
+        return True
+    if allowance.bit_length() < _FEWEST_BITS or allowance & (allowance + 1):  # not all ones
+        return False
+    supply = abi.uint(await reader.call(token, "totalSupply()"))
+    return supply is not None and supply <= allowance
 
 
 async def only_looks_fungible(reader: Reader, contract: Address) -> bool:

@@ -10,10 +10,13 @@ PERMIT2 = (
     Address.parse("0x0000000000225e31D15943971F47aD3022F714Fa"),  # on zkSync
 )
 UNLIMITED = 2**160 - 1
+FAR_OFF = 2**37
+"""An expiry from here on is thousands of years away."""
 
 _APPROVAL = topic("Approval(address,address,address,uint160,uint48)")
 _PERMIT = topic("Permit(address,address,address,uint160,uint48,uint48)")
 _LOCKDOWN = topic("Lockdown(address,address,address)")
+GRANTS = (_APPROVAL, _PERMIT)
 _SHAPES = {(_APPROVAL, 4, 64), (_PERMIT, 4, 96), (_LOCKDOWN, 2, 64)}
 
 
@@ -35,5 +38,5 @@ def approval_in(log: Log) -> Approval | None:
     amount, expires = (0, 0) if log.topics[0] == _LOCKDOWN else (uint(words, 3), uint(words, 4))
     if not (owner and token and spender) or amount is None or expires is None:
         return None
-    dated = expires if 0 < expires < 2**37 else None
+    dated = expires if 0 < expires < FAR_OFF else None
     return Approval(owner, token, spender, amount, dated, log.topics[0] == _PERMIT)

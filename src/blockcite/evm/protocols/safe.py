@@ -1,13 +1,16 @@
 """Safe multisig wallets."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from blockcite.evm import abi
+from blockcite.evm.reader import Reader
 from blockcite.evm.values import Address
 
 GETTERS = ("getThreshold()", "getOwners()")
-MAX_OWNERS = 20
+MAX_OWNERS = MAX_MODULES = 20
+_FIRST = Address.of((1).to_bytes(20))
 
 
 @dataclass(frozen=True)
@@ -26,3 +29,13 @@ def safe_of(replies: Mapping[str, abi.Reply]) -> Safe | None:
         return None
     owners = [abi.address(listed, 2 + index) for index in range(min(count, MAX_OWNERS))]
     return Safe(threshold, count, tuple(filter(None, owners))) if all(owners) else None
+
+
+async def read_modules(reader: Reader, safe: Address) -> list[Address] | None:
+    """Each acts with no signature. One more than `MAX_MODULES` shows that the list is cut."""
+    paged, whole = await asyncio.gather(
+        reader.call(safe, "getModulesPaginated(address,uint256)", _FIRST, MAX_MODULES + 1),
+        reader.call(safe, "getModules()"),  # before 1.1
+    )
+    modules = abi.addresses(paged)
+    return abi.addresses(whole) if modules is None else modules

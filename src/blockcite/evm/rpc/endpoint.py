@@ -98,6 +98,15 @@ class Endpoint:
             self._is_tracing = False
         return await request.future
 
+    async def logs_aside(self, queries: list[dict[str, Any]]) -> list[Any]:
+        """Tried once, in a batch of their own, so that a slow reply holds no other read up."""
+        loop, waiter = asyncio.get_running_loop(), current_waiter.get()
+        batch = [Request(Ask("eth_getLogs", [q], waiter), loop.create_future()) for q in queries]
+        outcomes = await self._exchange(batch)
+        for fault in (outcome for outcome in outcomes if isinstance(outcome, Fault)):
+            raise fault
+        return outcomes
+
     def _wait_before_retry(self, fault: Fault, attempt: int, attempts: int) -> float | None:
         if fault.kind in (Kind.UNKNOWN, Kind.DOWN):
             attempts = min(attempts, 3)

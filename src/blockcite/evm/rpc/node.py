@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 from blockcite.evm.chains import known_chains
@@ -99,20 +99,23 @@ class Node:
 
         return await self.patiently(read)
 
-    async def state(self, method: str, *params: Any, at: Block) -> Any:
-        """A state read that is answered at exactly this block, or not at all."""
+    async def state(self, method: str, *params: Any, at: Block, then: Sequence[Any] = ()) -> Any:
+        """A state read that is answered at exactly this block, or not at all.
+
+        `then` are the parameters that follow the block.
+        """
         if not self.reads_by_hash:
-            return await self._state_by_number(method, params, at)
+            return await self._state_by_number(method, params, at, then)
         by_hash = {"blockHash": at.hash, "requireCanonical": True}
         try:
-            return await self.endpoint.request(method, *params, by_hash)
+            return await self.endpoint.request(method, *params, by_hash, *then)
         except Fault as fault:
             if fault.kind is Kind.PRUNED:
                 await self.confirm(at)
             if fault.kind not in (Kind.BEHIND, Kind.UNKNOWN):
                 raise
         # Either the block is orphaned, which the check after this read finds, or hashes fail here.
-        result = await self._state_by_number(method, params, at)
+        result = await self._state_by_number(method, params, at, then)
         if not self.endpoint.traits.rejects_hash:
             self.endpoint.learn(rejects_hash=True)
         return result
@@ -143,9 +146,11 @@ class Node:
             raise
         return bool(then == "0x" != now)
 
-    async def _state_by_number(self, method: str, params: tuple[Any, ...], at: Block) -> Any:
+    async def _state_by_number(
+        self, method: str, params: Sequence[Any], at: Block, then: Sequence[Any]
+    ) -> Any:
         try:
-            result = await self.endpoint.request(method, *params, hex(at.number))
+            result = await self.endpoint.request(method, *params, hex(at.number), *then)
         except Fault as fault:
             if fault.kind is Kind.BEHIND or fault.kind not in PASSING:
                 await self.confirm(at)  # a revert on another fork is no answer either

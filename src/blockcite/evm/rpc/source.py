@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 from blockcite.evm import abi
 from blockcite.evm.contents import Choice, Contents, Lead
 from blockcite.evm.inside import Frame, Halt, Message
-from blockcite.evm.rpc import traces, wire
+from blockcite.evm.rpc import traces, trials, wire
 from blockcite.evm.rpc.blame import most_telling, what_stopped_the_scan
 from blockcite.evm.rpc.contents import contents
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.faults import FINAL, TRACE_METHODS, TRANSACTION_TRACES, Fault, Kind
+from blockcite.evm.rpc.glance import glance
 from blockcite.evm.rpc.leads import traced_leads
 from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.rpc.node import Node
@@ -22,7 +23,8 @@ from blockcite.evm.rpc.scan import scan
 from blockcite.evm.rpc.sweep import sweep
 from blockcite.evm.source import BALANCE_OF, CALL_GAS, ReadError, Source, answered_by
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address, Block, Chunk, LogFilter, Reverted
+from blockcite.evm.trials import Trial
+from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted
 from blockcite.evm.waiting import Waiter
 
 T = TypeVar("T")
@@ -117,6 +119,15 @@ class RpcSource(Source):
     async def sweep(self, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
         async with self._sweeps:
             return await self.ask(lambda node: sweep(node, tokens, holder, at))
+
+    async def simulate(self, trial: Trial, at: Block) -> bytes | Reverted:
+        return await self.ask(lambda node: trials.simulate(node, trial, at))
+
+    async def glance(self, filters: Sequence[LogFilter], at: Block) -> list[Log] | None:
+        """Only of the endpoint at which a scan would start."""
+        with suppress(Fault, ReadError):
+            return await self._ask_at(self.nodes[0], lambda node: glance(node, filters, at), True)
+        return None
 
     async def scan(
         self, filters: Sequence[LogFilter], first: int, last: int, at: Block

@@ -35,6 +35,8 @@ class Traits:
     logs_cut_at: int | None = None
     """The length at which a list of logs was found to be cut short with no error."""
     needs_address: bool = False
+    refuses_all_blocks: bool = False
+    """Whether one log request for the whole history failed, or was slow."""
     rejects_hash: bool = False
 
 

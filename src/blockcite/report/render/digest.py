@@ -22,6 +22,7 @@ from blockcite.report.render.words import Words, flag_words, words
 from blockcite.report.schema import Evidence, Report
 
 MOST_FINDINGS = 12
+_SPAM_SHOWN = 3
 
 
 def answer_sections(report: Report, prose: Prose) -> Iterator[Section]:
@@ -82,6 +83,7 @@ class _Tables:
     def sections(self) -> Iterator[Section]:
         t, account = self.t, self.account
         tables = [("holdings", t("Holdings"), self._holdings())] if account.holdings[1:] else []
+        tables += [("positions", t("Positions"), self._positions())] if account.stakes else []
         tables += [("approvals", t("Approvals"), self._approvals())] if account.approvals else []
         tables += [("transfers", t("Transfers"), self._transfers(scan)) for scan in account.scans]
         for name, title, blocks in tables:
@@ -94,32 +96,55 @@ class _Tables:
         return [plain(self.prose.date(block) or ""), plain(str(block))]
 
     def _holdings(self) -> list[Block]:
-        t, held = self.t, self.account.holdings
+        t, every = self.t, self.account.holdings
+        spam = [each for each in every if each.is_spam]
+        held = [each for each in every if not each.is_spam] + spam[:_SPAM_SHOWN]
         is_dated = len({each.line.block for each in held}) > 1
         headings = [
             t("Asset"),
             t("Amount"),
             *([t("Date"), t("Block")] * is_dated),
+            t("USD"),
             t("Calls itself"),
         ]
-        table = Table(list(map(plain, headings)), numbers=(1, 3) if is_dated else (1,))
+        table = Table(list(map(plain, headings)), numbers=(1, 3, 4) if is_dated else (1, 2))
         for each in held:
             asset = self.prose.names.brief(each.token) if each.token else each.line.unit or ""
             is_whole = each.line.kind == "amount"
             amount = self._value(each.line, view.bare_amount(each.line) if is_whole else None)
             labels = [run for x in each.labels for run in [(x.shown, x), (", ", None)]][:-1]
-            table.rows.append(
-                [plain(asset), amount, *self._when(each.line.block) * is_dated, labels]
-            )
+            dated = self._when(each.line.block) * is_dated
+            table.rows.append([plain(asset), amount, *dated, self._usd(each.usd), labels])
         when = self.prose.text(t("At block {block}.", block=held[0].line.block))
-        return [without_empty_columns(table), *([] if is_dated else [Line(plain(when))])]
+        notes = [] if is_dated else [when]
+        if folded := len(every) - len(held):
+            notes.insert(0, t("More likely spam, in the evidence: {count}.", count=folded))
+        return [without_empty_columns(table), *(Line(plain(note)) for note in notes)]
+
+    def _usd(self, line: Evidence | None) -> Runs:
+        return self._value(line, view.bare_amount(line)) if line else plain("")
+
+    def _positions(self) -> list[Block]:
+        t, say = self.t, self.report.say
+        table = Table(list(map(plain, [t("Where"), t("Amount"), t("USD")])), numbers=(1, 2))
+        for stake in self.account.stakes:
+            where = plain(self.prose.briefly(stake.position.place(say)))
+            table.rows.append([where, self._value(stake.line), self._usd(stake.usd)])
+        blocks: list[Block] = [without_empty_columns(table)]
+        if worth := self.account.worth:
+            blocks.append(Line([*plain(t("With the wallet, after debt: ")), *self._value(worth)]))
+        return blocks
 
     def _approvals(self) -> list[Block]:
-        rows: list[Sequence[Runs]] = [
-            [plain(self.prose.names.brief(spender)), self._value(line)]
-            for spender, line in self.account.approvals
-        ]
-        return [Table([plain(self.t("Spender")), plain(self.t("May spend"))], rows, numbers=(1,))]
+        t = self.t
+        table = Table(
+            [*map(plain, [t("Spender"), t("May spend"), t("Could take now")])], numbers=(1, 2)
+        )
+        for spender, line in self.account.approvals:
+            now = self.account.could_take(line)
+            who = plain(self.prose.names.brief(spender))
+            table.rows.append([who, self._value(line), self._value(now) if now else plain("")])
+        return [without_empty_columns(table)]
 
     def _transfers(self, scan: view.Scan) -> list[Block]:
         t, flags = self.t, flag_words(self.t)

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from blockcite.evm.assets import Asset
 from blockcite.evm.chains import Chain
 from blockcite.evm.flags import Flag
+from blockcite.evm.protocols.permit2 import PERMIT2
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.measures.ledgers import Flow
 from blockcite.measures.names import NamedAddress, PrimaryName
@@ -93,6 +94,9 @@ def _contracts(report: Report, chains: Mapping[int, Chain], t: Words) -> Iterato
         t("Uniswap V2 factory"): chain.uniswap_v2_factory,
         t("Uniswap V3 factory"): chain.uniswap_v3_factory,
         t("Uniswap V4 PoolManager"): chain.uniswap_v4_manager,
+        t("Uniswap V3 position manager"): chain.uniswap_v3_positions,
+        t("Aave V3 pool"): chain.aave_v3_pool,
+        "Permit2": PERMIT2[0],
         t("ENS resolver"): chain.ens_resolver,
         t("wrapped {coin}", coin=chain.coin): chain.wrapped,
     }

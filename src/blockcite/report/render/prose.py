@@ -71,6 +71,10 @@ class Prose:
         text = _FLAGS.sub(self._in_words, _BLOCKS.sub(self._dated, text))
         return LONG_HEX.sub(lambda found: self.names.mention(found[0]), text)
 
+    def briefly(self, text: str) -> str:
+        """For a table's cell."""
+        return LONG_HEX.sub(lambda found: self.names.brief(found[0]), text)
+
     def date(self, block: int | None) -> str | None:
         time = self._pin and self._pin.time_of(block)
         return time[:10] if time else None

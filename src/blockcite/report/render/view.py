@@ -10,11 +10,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from blockcite.evm.assets import Asset
 from blockcite.evm.chains import Chain
+from blockcite.evm.positions.base import PositionKind
 from blockcite.evm.values import Coverage
-from blockcite.measures.balances import Allowance, Balance, NftCount
+from blockcite.measures.balances import Allowance, Balance, ItemCount, NftCount, NftOperator
 from blockcite.measures.contracts import EventTime, EventValue
 from blockcite.measures.ledgers import Flow
+from blockcite.measures.positions import Position, PositionValue, Takeable, Worth
 from blockcite.measures.tokens import Label
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
@@ -33,6 +36,17 @@ class Holding:
     labels: list[Evidence]
     """What it calls itself."""
     is_nft: bool
+    usd: Evidence | None = None
+    is_spam: bool = False
+
+
+@dataclass(frozen=True)
+class Stake:
+    """A position inside a protocol."""
+
+    line: Evidence
+    position: Position
+    usd: Evidence | None
 
 
 @dataclass(frozen=True)
@@ -79,9 +93,20 @@ class Account:
     address: str
     chain_id: int | None
     holdings: list[Holding] = field(default_factory=list)
+    stakes: list[Stake] = field(default_factory=list)
+    worth: Evidence | None = None
     approvals: list[tuple[str, Evidence]] = field(default_factory=list)
     """Each with its spender."""
+    takeable: dict[tuple[str, Asset], Evidence] = field(default_factory=dict)
     scans: list[Scan] = field(default_factory=list)
+
+    def could_take(self, approval: Evidence) -> Evidence | None:
+        given = approval.meaning()
+        return (
+            self.takeable.get((given.spender, given.asset))
+            if isinstance(given, Allowance)
+            else None
+        )
 
 
 def accounts(report: Report) -> list[Account]:
@@ -92,21 +117,31 @@ def accounts(report: Report) -> list[Account]:
     for line, measure in measured:
         if isinstance(measure, Label):
             labels[line.chain_id, measure.token].setdefault(measure.getter, line)
+    valued = _Valued(measured)
     found: dict[tuple[object, ...], Account] = {}
     seen: set[tuple[object, ...]] = set()
     scans: dict[tuple[object, ...], Scan] = {}
     for line, measure in measured:
         whose = (line.chain_id, line.subject)
         account = found.get(whose) or Account(line.subject or "", line.chain_id)
-        if isinstance(measure, Balance | NftCount):
-            if (measure, line.chain_id, line.block) not in seen:
-                seen.add((measure, line.chain_id, line.block))
-                is_nft = isinstance(measure, NftCount)
-                token = measure.asset.token if isinstance(measure, Balance) else measure.collection
+        if isinstance(measure, Balance | NftCount | ItemCount):
+            is_nft = not isinstance(measure, Balance)
+            token = measure.asset.token if isinstance(measure, Balance) else measure.collection
+            place, mark = _place(line, token), (measure, line.chain_id, line.block)
+            if mark not in seen and place not in valued.receipts:
+                seen.add(mark)
                 token = None if (line.chain_id, token) in listed and not is_nft else token
                 names = list(labels[line.chain_id, token].values())
-                account.holdings.append(Holding(line, token, names, is_nft))
-        elif isinstance(measure, Allowance):
+                usd, is_spam = valued.in_wallet.get(place), place in valued.spam
+                account.holdings.append(Holding(line, token, names, is_nft, usd, is_spam))
+        elif isinstance(measure, Position) and measure.kind is not PositionKind.WALLET:
+            usd = valued.inside.get(_place(line, measure.key))
+            account.stakes.append(Stake(line, measure, usd))
+        elif isinstance(measure, Worth):
+            account.worth = line
+        elif isinstance(measure, Takeable):
+            account.takeable[measure.spender, measure.asset] = line
+        elif isinstance(measure, Allowance | NftOperator):
             account.approvals.append((measure.spender, line))
         elif isinstance(measure, ScanTotal | Transfer) and line.covered:
             if (key := (*whose, repr(line.arguments.get("token")), line.covered)) not in scans:
@@ -121,7 +156,24 @@ def accounts(report: Report) -> list[Account]:
         scan.transfers = sorted(once.values(), key=lambda move: -move.block)
     for account in found.values():
         account.scans = [scan for scan in account.scans if scan.transfers]
-    return [each for each in found.values() if each.holdings or each.approvals or each.scans]
+        account.approvals.sort(key=lambda approval: approval[0])
+    return [a for a in found.values() if a.holdings or a.stakes or a.approvals or a.scans]
+
+
+def _place(line: Evidence, what: str | None) -> tuple[object, ...]:
+    return line.chain_id, line.block, line.subject, what
+
+
+class _Valued:
+    """What a report's positions say of its balances."""
+
+    def __init__(self, measured: list[tuple[Evidence, Measure | None]]) -> None:
+        held = [(line, m) for line, m in measured if isinstance(m, Position)]
+        values = [(line, m) for line, m in measured if isinstance(m, PositionValue)]
+        self.receipts = {_place(line, m.via) for line, m in held if m.via}
+        self.spam = {_place(line, m.asset.token) for line, m in held if m.is_spam}
+        self.inside = {_place(line, m.key): line for line, m in values}
+        self.in_wallet = {_place(line, m.asset.token): line for line, m in values if not m.via}
 
 
 def _add(scan: Scan, line: Evidence, measure: Measure) -> None:

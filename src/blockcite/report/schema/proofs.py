@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from blockcite.evm.chains import AddressField
 from blockcite.evm.inside import MAX_REVERT_DATA, Cause, Failure, Halt, Inside, Teller
 from blockcite.evm.transactions import Authorization, Move, Transaction
-from blockcite.evm.values import Log
+from blockcite.evm.trials import MAX_REPLY
+from blockcite.evm.values import Log, Reverted
 from blockcite.report.schema.limits import MAX_PARTS
 from blockcite.runtime.reading import FailsFast
 
@@ -148,6 +149,22 @@ class ClaimedInside(Part):
         )
 
 
+class ClaimedTrial(Part):
+    """How a simulated call ended. A fact that rests on it stays unproven."""
+
+    reverted: bool
+    data: Hex = Field(max_length=2 + 2 * MAX_REPLY)
+
+    @classmethod
+    def of(cls, reply: bytes | Reverted) -> Self:
+        if isinstance(reply, Reverted):
+            return cls(reverted=True, data=to_hex(reply.data))
+        return cls(reverted=False, data=to_hex(reply))
+
+    def parsed(self) -> bytes | Reverted:
+        return Reverted(from_hex(self.data)) if self.reverted else from_hex(self.data)
+
+
 class Place(Part):
     """Where to look for a transaction in its block's two tries."""
 
@@ -170,6 +187,10 @@ class ChainProofs(Part):
     """By transaction hash."""
     searches: dict[str, JsonValue] = Field(default={}, max_length=100, exclude_if=lambda x: not x)
     """What each statement's or trace's search found, by what it was asked."""
+    trials: dict[Hash, ClaimedTrial] = Field(
+        default={}, max_length=MAX_LOGS, exclude_if=lambda x: not x
+    )
+    """By a hash of the block and the call."""
 
 
 class Proofs(Part):

@@ -1,15 +1,16 @@
-"""What an address can hold or have approved, and reading one such thing."""
+"""What an address can hold, and reading one such thing."""
 
 import asyncio
 from dataclasses import dataclass
 
 from blockcite.evm import abi
-from blockcite.evm.protocols.erc20 import ERC721, read_balance, read_decimals, read_label, supports
+from blockcite.evm.flags import Flag
+from blockcite.evm.protocols.erc20 import ERC721, read_balance, read_label, supports
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import Address, Amount
 from blockcite.runtime import Untrusted
 
-_UNLIMITED = 2**255  # some tokens count the maximum down
+_SPAM_FLAGS = {Flag.IMITATES_KNOWN_SYMBOL, "link", "reads_like_instruction", "hidden_characters"}
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,17 @@ class Collection:
 
 
 @dataclass(frozen=True)
-class Approval:
-    token: Address
-    spender: Address
-    allowance: Amount
-    unlimited: bool
+class Item:
+    """Of ERC-1155."""
+
+    collection: Address
+    id: str
+    count: str
+
+
+def looks_like_spam(*labels: Untrusted | None) -> bool:
+    """By a token's name and symbol, which is all that a spammer has to reach anyone with."""
+    return any(label and not _SPAM_FLAGS.isdisjoint(label.flags) for label in labels)
 
 
 async def read_token(
@@ -60,13 +67,6 @@ async def read_collection(reader: Reader, contract: Address, holder: Address) ->
     return None if count is None else Collection(contract, str(count), name)
 
 
-async def read_approval(
-    reader: Reader, token: Address, owner: Address, spender: Address
-) -> Approval | None:
-    reply, decimals = await asyncio.gather(
-        reader.call(token, "allowance(address,address)", owner, spender),
-        read_decimals(reader, token),
-    )
-    if (raw := abi.uint(reply)) is None:
-        return None
-    return Approval(token, spender, Amount.of(raw, decimals), raw >= _UNLIMITED)
+async def read_item(reader: Reader, contract: Address, item: int, holder: Address) -> Item | None:
+    count = abi.uint(await reader.call(contract, "balanceOf(address,uint256)", holder, item))
+    return None if count is None else Item(contract, str(item), str(count))

@@ -45,9 +45,8 @@ class Known:
         )
 
 
-async def read_known(task: ChainTask, reader: Reader, holder: Address) -> Known:
-    """It runs beside the scan, by whose end a node may have dropped the block's state."""
-    known = await _swept(task, reader, holder)
+async def keep_held(reader: Reader, holder: Address, known: Known) -> list[Holding]:
+    """Narrows `known` to the tokens that are worth listing, and gives those that are held."""
     reads = (read_token(reader, token, holder) for token in known.tokens)
     outcomes = await asyncio.gather(*reads, return_exceptions=True)
     main, tokens = reader.chain.main_tokens.values(), known.tokens
@@ -59,10 +58,10 @@ async def read_known(task: ChainTask, reader: Reader, holder: Address) -> Known:
     held = [found for found in outcomes if isinstance(found, Holding) and _is_held(found)]
     with reader.as_hints():
         await asyncio.gather(*(_appraise(reader, each, known) for each in held if held[1:]))
-    return known
+    return held
 
 
-async def _swept(task: ChainTask, reader: Reader, holder: Address) -> Known:
+async def sweep_known(task: ChainTask, reader: Reader, holder: Address) -> Known:
     chain = reader.chain
     listed = well_known.tokens_of(chain.id) if task.sweeps else ()
     if not listed:

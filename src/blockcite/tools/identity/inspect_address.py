@@ -1,7 +1,8 @@
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from blockcite.evm.identity import Identity, Kind, identify
+from blockcite.evm.protocols.proxies import MAX_FACETS
 from blockcite.evm.protocols.safe import Safe
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
@@ -11,6 +12,7 @@ from blockcite.runtime import Fact, Output
 from blockcite.runtime.facts import Measure, Value
 from blockcite.runtime.gaps import Gap, GapKind, note
 from blockcite.runtime.provenance import Basis
+from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import chain_tool
 from blockcite.tools.identity import IDENTITY
 from blockcite.tools.identity.summary import summary
@@ -19,6 +21,7 @@ from blockcite.tools.parameters import (
     BlockRef,
     ChainId,
 )
+from blockcite.tools.rules import extent_of, was_early
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Inspection:
     proxy_standard: str | None
     implementation: Address | None
     admin: Address | None
+    """Null is not found, which does not show that there is none."""
     beacon: Address | None
     owner: Address | None
     paused: bool | None
@@ -45,6 +49,8 @@ class Inspection:
     asset: Address | None
     pool: PoolIdentity | None
     powers: Mapping[str, list[str]]
+    can_delegate: bool
+    facets: list[Address]
 
 
 @chain_tool(IDENTITY)
@@ -55,10 +61,25 @@ async def inspect_address(
     owner and paused state, and mint, pause, block-list or upgrade selectors; no amounts, no safety
     verdict. One chain, one block. An unused address is ok; a failed read is unavailable.
     Three reads for an account, 20 to 50 for a contract.
-    Use for "What is 0x… and who controls it?"; for supply use get_token_metadata.
+    Use for "What is 0x…?"; for who can mint a token use inspect_token.
     """
+    return await _inspected(task, chain_id, address, block, is_early=False)
+
+
+async def _again(
+    task: ChainTask, earlier: Earlier, chain_id: int, address: Address, block: str
+) -> Output[Inspection]:
+    return await _inspected(task, chain_id, address, block, was_early(earlier))
+
+
+inspect_address = replace(inspect_address, replay=_again)
+
+
+async def _inspected(
+    task: ChainTask, chain_id: int, address: Address, block: str, is_early: bool
+) -> Output[Inspection]:
     reader = await task.reader(chain_id, block)
-    found = await identify(reader, address)
+    found = await identify(reader, address, is_early=is_early)
     proxy, pool, owner = found.proxy, found.pool, found.controllers.get("owner")
     data = Inspection(
         kind=found.kind,
@@ -75,21 +96,32 @@ async def inspect_address(
         asset=found.asset,
         pool=PoolIdentity(pool.kind, pool.token0, pool.token1, pool.genuine) if pool else None,
         powers=found.powers,
+        can_delegate=found.can_delegate,
+        facets=list(proxy.facets[:MAX_FACETS]) if proxy else [],
     )
-    facts = list(_facts(task, address, found))
+    facts = [_state(identity.Nature(address), summary(task, found, is_early))]
+    facts += _facts(task, address, found)
     gaps = [note(address, text) for text in _caveats(task, address, found)]
     if found.safe and len(found.safe.owners) < found.safe.owner_count:
         text = task.say("Only the first owners of Safe {address} are listed.", address=address)
         gaps.append(Gap(GapKind.CUT_SHORT, address, text))
-    return Output(data, facts, unknown=gaps)
+    if proxy and proxy.facets[MAX_FACETS:]:
+        text = task.say("Only the first facets of diamond {address} were read.", address=address)
+        gaps.append(Gap(GapKind.CUT_SHORT, address, text))
+    return Output(data, facts, reader.provenance(extent=extent_of(is_early)), unknown=gaps)
 
 
 def _facts(task: ChainTask, address: Address, found: Identity) -> Iterator[Fact]:
-    yield _state(identity.Nature(address), summary(task, found))
     if found.delegate:
         yield _state(Related(address, Relation.DELEGATE), found.delegate)
     if found.proxy and found.proxy.implementation:
         yield _state(Related(address, Relation.IMPLEMENTATION), found.proxy.implementation)
+    if found.proxy and not found.proxy.implementation:
+        for facet in found.proxy.targets:
+            measure = Related(address, Relation.FACET)
+            yield Fact.of(measure, facet, Basis.STATE, name=f"facet:{facet}")
+    if found.can_delegate and not (found.proxy or found.delegate):
+        yield _state(identity.CanDelegate(address), True)
     for role, controller in found.controllers.items():
         yield _state(Related(address, Relation(role)), controller.address)
         if owner := controller.owner:
@@ -109,7 +141,7 @@ def _facts(task: ChainTask, address: Address, found: Identity) -> Iterator[Fact]
         yield _state(Related(address, Relation.TOKEN0), found.pool.token0)
         yield _state(Related(address, Relation.TOKEN1), found.pool.token1)
     for power, signatures in found.powers.items():
-        yield _state(identity.Power(address, power), ", ".join(signatures))
+        yield _state(identity.Power(address, power, found.is_built_in), ", ".join(signatures))
 
 
 def _state(measure: Measure, value: Value) -> Fact:
@@ -130,11 +162,18 @@ def _caveats(task: ChainTask, address: Address, found: Identity) -> Iterator[str
     )
     if found.implementation_is_empty:
         yield task.say("The implementation of {address} has no code.", address=address)
-    if found.proxy and not found.proxy.implementation:
+    if found.proxy and found.proxy.beacon and not found.proxy.implementation:
         yield task.say("The beacon of {address} names no implementation.", address=address)
     if found.proxy and found.proxy.is_upgradeable and not (found.proxy.admin or found.proxy.beacon):
         yield task.say(
-            "Proxy {address} records no admin, so who can upgrade it is not known.", address=address
+            "Proxy {address} records no admin where one is looked for, so who can upgrade it is "
+            "unknown. It may still have one.",
+            address=address,
+        )
+    if found.hides_target or (found.can_delegate and not found.proxy):
+        yield task.say(
+            "{address} can run code that was not found, so what that code can do is unknown.",
+            address=address,
         )
     if found.pool and found.pool.genuine is None:
         yield task.say(

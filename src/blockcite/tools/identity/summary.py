@@ -4,18 +4,34 @@ from blockcite.evm.identity import Controller, Identity
 from blockcite.evm.protocols.pools import Pool
 from blockcite.evm.protocols.safe import Safe
 from blockcite.evm.task import ChainTask
+from blockcite.evm.values import BURN_ADDRESSES
 
 
-def summary(task: ChainTask, found: Identity) -> str:
+def summary(task: ChainTask, found: Identity, is_early: bool) -> str:
     text = _what(task, found)
+    if found.hides_target:
+        text = task.say("{text}; it forwards calls to code that was not found", text=text)
     for role, controller in found.controllers.items():
         who = _who(task, controller)
         text = {
             "admin": task.say("{text}; its admin is {who}", text=text, who=who),
             "beacon": task.say("{text}; its beacon is {who}", text=text, who=who),
+            "kernel": task.say("{text}; its Aragon kernel is {who}", text=text, who=who),
             "owner": task.say("{text}; its stated owner is {who}", text=text, who=who),
         }[role]
+    text = text if is_early else _with_what_is_open(task, found, text)
     return task.say("{text}; it says that it is paused", text=text) if found.paused else text
+
+
+def _with_what_is_open(task: ChainTask, found: Identity, text: str) -> str:
+    """Neither a renounced owner nor a missing admin shows that nobody is in control."""
+    owner = found.controllers.get("owner")
+    if owner and (owner.address in BURN_ADDRESSES or (owner.owner and owner.owner.kind == "zero")):
+        text = task.say("{text}, which does not show that nobody controls it", text=text)
+    is_named = any(each.address not in BURN_ADDRESSES for each in found.controllers.values())
+    if found.proxy and found.proxy.is_upgradeable and not is_named:
+        text = task.say("{text}; its admin is unknown", text=text)
+    return text
 
 
 def _what(task: ChainTask, found: Identity) -> str:
@@ -29,6 +45,13 @@ def _what(task: ChainTask, found: Identity) -> str:
         "erc1155": task.say("ERC-1155 multi-token contract"),
         "erc4626": task.say("ERC-4626 vault"),
     }.get(found.kind)
+    if found.is_built_in and found.kind == "erc20":
+        return task.say(
+            "an ERC-20 token that is built into the chain, as B20 tokens are, with powers to "
+            "mint, pause, block and seize"
+        )
+    if found.is_built_in:
+        return task.say("a contract that is built into the chain, with no bytecode to read")
     if found.proxy and found.proxy.is_upgradeable:
         return task.say("an upgradeable {thing}", thing=standard or task.say("proxy contract"))
     if standard:

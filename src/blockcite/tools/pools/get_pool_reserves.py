@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Annotated
 
 from blockcite.evm.assets import Asset
-from blockcite.evm.protocols import uniswap_v4
+from blockcite.evm.protocols import uniswap_v2, uniswap_v4
 from blockcite.evm.protocols.erc20 import read_balance, read_decimals
 from blockcite.evm.protocols.pools import Pool, identify_pool
 from blockcite.evm.protocols.uniswap_v3 import Concentrated
@@ -90,9 +90,29 @@ async def get_pool_reserves(
     else:
         decimals = await asyncio.gather(*(read_decimals(reader, token) for token in tokens))
         reading.add_reserves(tokens, list(state), decimals)
-        await reading.add_pair(tokens, Fraction(state[1], state[0]) if state[0] else Fraction())
+        await reading.add_pair(tokens, await _price_of_pair(reading, found, state, decimals))
     reading.add_maker(found)
     return reading.output()
+
+
+async def _price_of_pair(
+    reading: "_Reading", pair: Pool, reserves: tuple[int, int], decimals: list[int | None]
+) -> Fraction | None:
+    """In base units. None for a stable curve that is drawn in units that are not known."""
+    if pair.genuine or not await uniswap_v2.is_stable(reading.reader, Address(reading.pool)):
+        return Fraction(reserves[1], reserves[0]) if reserves[0] else Fraction()
+    reading.note(
+        reading.task.say(
+            "Pool {pool} says that it has a stable curve, so its price is not the ratio of its "
+            "reserves.",
+            pool=reading.pool,
+        )
+    )
+    if decimals[0] is None or decimals[1] is None:
+        return None
+    unit0, unit1 = 10 ** decimals[0], 10 ** decimals[1]
+    price = uniswap_v2.stable_price(Fraction(reserves[0], unit0), Fraction(reserves[1], unit1))
+    return price * Fraction(unit1, unit0)
 
 
 async def _by_id(task: ChainTask, reader: Reader, pool: str) -> Output[PoolReserves]:
@@ -166,7 +186,7 @@ class _Reading:
                 self.add(pools.Reserve(pool, self.version, side, asset), raw)
         self.data.reserve0, self.data.reserve1 = amounts
 
-    async def add_pair(self, tokens: tuple[Address, Address], raw_price: Fraction) -> None:
+    async def add_pair(self, tokens: tuple[Address, Address], raw_price: Fraction | None) -> None:
         task, pool = self.task, self.pool
         self.data.token0, self.data.token1 = tokens
         first, second = assets = await asyncio.gather(*map(self._asset, tokens))
@@ -174,6 +194,8 @@ class _Reading:
             self.add(pools.PoolToken(pool, self.version, side, is_coin=not asset.token), token)
             if asset.decimals is None:
                 self.gaps.append(no_decimals(task, token))
+        if raw_price is None:
+            return
         if not raw_price:
             self.note(task.say("Pool {pool} has no spot price yet.", pool=pool))
             return

@@ -89,6 +89,7 @@ class _Rereading:
             speaker=report.say if self._is_format1 else None,
             speaks_for_person=True,
             sweeps=not is_early(report),
+            reads_holdings=any(line.tool == "get_positions" for line in report.evidence),
             cited_leads=cited_leads(report),
             over_rate="allow" if task.over_rate == "allow" else "wait",
         )

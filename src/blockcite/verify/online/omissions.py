@@ -16,6 +16,7 @@ _BY_THE_SETTINGS = ("get_price", "resolve_name", "find_token")
 """What these are asked and what they note depends on feeds and lists, which a verifier has too."""
 _BY_WHAT_WAS_FOUND = ("get_erc20_balance", "calculate")
 """Proofs, or a weaker endpoint, may lead to fewer of these than the report has."""
+_SURVEYS = ("get_positions", "inspect_token")
 _SUCCESSES = (Status.OK, Status.EMPTY)
 
 
@@ -67,7 +68,7 @@ class Omissions:
         key = call_key(call.tool, call.arguments)
         for fact in due.facts:
             if (key, fact.name) not in self._cited and self._is_due(call, fact):
-                yield _differs("it leaves out a fact", found=fact.claim)
+                yield _unless_unlike(due.result, _differs("it leaves out a fact", found=fact.claim))
 
     def _is_due(self, call: CallMade, fact: Fact) -> bool:
         """A call that read less then may give more now. Proofs hold rows that no page listed."""
@@ -84,13 +85,20 @@ class Omissions:
             yield _differs(f"{call.tool} scans other blocks", call.covered, read.covered)
         for gap in due.gaps:
             if not self._has(gap, is_exact=read.has_every_log or not read.covered):
-                yield _differs("its Unknown leaves out a line", found=gap.text)
+                fault = _differs("its Unknown leaves out a line", found=gap.text)
+                yield _unless_unlike(due.result, fault)
 
     def _has(self, gap: Gap, *, is_exact: bool) -> bool:
         """A read that fails only now is no gap of the report's."""
         if gap.kind is GapKind.FAILED or (gap.kind is GapKind.CUT_SHORT and not is_exact):
             return True
         return gap.text in self._unknown if is_exact else (gap.kind, gap.about) in self._about
+
+
+def _unless_unlike(result: Result, fault: Fault) -> Fault:
+    """A call that went by other settings, or read less, may well find something else."""
+    unread = result.tool in _SURVEYS and on_chain(result.origin).unread
+    return fault._replace(outcome=Outcome.UNCHECKED, why=unread) if unread else fault
 
 
 def fell_short(result: Result, call: CallMade | None) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from blockcite.evm.provenance import ChainProvenance, on_chain
 from blockcite.evm.source import ChainCode
+from blockcite.measures.base import Summary
 from blockcite.measures.ledgers import Found
 from blockcite.measures.transfers import ScanTotal
 from blockcite.report.check.figures import figures_in
@@ -18,6 +19,7 @@ from blockcite.runtime.gaps import GapKind
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import to_safe_json
+from blockcite.tools.rules import is_of_stored_data
 
 _FLAGS = re.compile(r"\[[a-z_, ]{1,200}\]")
 _REFUTING = (
@@ -75,7 +77,7 @@ def fact_fault(case: Case, fact: Fact) -> Fault | None:
         or (None if case.read.unread else _differs(line, fresh, "covered"))
         or _words_differ(line, fresh, fact)
     )
-    if fault and case.read.unread and isinstance(fact.measure, Found):
+    if fault and case.read.unread and isinstance(fact.measure, Found | Summary):
         return Fault(Outcome.UNCHECKED, case.read.unread, fault.reported, fault.found)
     return fault and _unless_logs_are_missing(case, fault)
 
@@ -197,7 +199,7 @@ def _differs(line: Evidence, fresh: Evidence, *fields: str) -> Fault | None:
 def _unless_logs_are_missing(case: Case, fault: Fault) -> Fault:
     """A program sees all of a result, and not only its facts."""
     read = [on_chain(result.origin) for result in case.inputs]
-    if any(not r.has_every_log and (r.covered or r.extent) for r in read):
+    if any(not r.has_every_log and (r.covered or is_of_stored_data(r.extent)) for r in read):
         why = "its code read a scan, of whose logs the report may hold only some"
         return Fault(Outcome.UNCHECKED, why)
     return fault

@@ -31,6 +31,7 @@ from blockcite.report.schema.proofs import (
     ClaimedInside,
     ClaimedLog,
     ClaimedTransaction,
+    ClaimedTrial,
     Place,
 )
 from blockcite.runtime import Fact
@@ -153,6 +154,7 @@ class Collector:
             diverging=sorted(self._diverging),
             insides={h: ClaimedInside.of(each) for h, each in pin.insides.items() if each.tellers},
             searches={key: _as_json(search.found) for key, search in searches.items()},
+            trials={k[1]: ClaimedTrial.of(reply) for k, reply in reads.items() if k[0] == "trial"},
         )
 
     async def _needs_of(self, searches: Iterable[Searched]) -> ledgers.Needs:

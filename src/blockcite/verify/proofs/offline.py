@@ -14,6 +14,7 @@ from blockcite.evm.values import keccak
 from blockcite.ledger.accounts import Grade
 from blockcite.local.replay import Preimages
 from blockcite.measures.ledgers import Found, StatementGrade
+from blockcite.measures.markets import ScannedShare
 from blockcite.measures.transfers import ScanTotal, Transfer
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, from_hex
@@ -185,12 +186,18 @@ def _as_far_as_history_allows(line: Evidence, fact: Fact) -> Fact:
     measure = fact.measure
     if isinstance(measure, Found):  # the report holds all that its search found
         return fact
-    if isinstance(measure, ScanTotal) and re.fullmatch(r"[0-9]{1,99}(\.[0-9]{1,99})?", line.value):
+    if isinstance(measure, ScanTotal) and _is_a_number(line.value):
         is_more = Fraction(line.value) > Fraction(fact.value)
         return replace(fact, value=line.value) if is_more else fact
+    if isinstance(measure, ScannedShare) and _is_a_number(line.value):
+        return replace(fact, value=line.value, partial=line.partial)
     # A transfer's other flags follow from its own log and from state.
     if isinstance(measure, Transfer) and isinstance(saved := line.meaning(), Transfer):
         differing = set(saved.flags) ^ set(measure.flags)
         if differing == {Flag.LOOK_ALIKE_ADDRESS}:
             return replace(fact, measure=replace(measure, flags=saved.flags), basis=Basis.SCANNED)
     return fact
+
+
+def _is_a_number(value: str) -> bool:
+    return bool(re.fullmatch(r"[0-9]{1,99}(\.[0-9]{1,99})?", value))

@@ -75,6 +75,7 @@ def _trimmed(proofs: ChainProofs, witness: Witness, needed: set[tuple[int, int]]
         "logs": [log for log in proofs.logs if log.parsed() in witness.served],
         "transactions": [tx for tx in proofs.transactions if tx.hash in witness.served],
         "insides": {h: each for h, each in proofs.insides.items() if h in witness.served},
+        "trials": {key: each for key, each in proofs.trials.items() if key in witness.served},
     }
     return proofs.model_copy(update=kept)
 

@@ -41,6 +41,7 @@ class Witness(Replay):
             self.insides = {tx_hash: each.parsed() for tx_hash, each in proofs.insides.items()}
             self.places, self.diverging = proofs.places, set(proofs.diverging)
             self.searches = proofs.searches
+            self.trials = {key: trial.parsed() for key, trial in proofs.trials.items()}
 
     def prove(self, fact: Fact) -> set[int]:
         """The further blocks that a fact rests on. Raises `Unprovable` or `Contradiction`."""

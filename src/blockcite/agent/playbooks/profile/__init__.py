@@ -8,15 +8,13 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from blockcite.agent.playbooks.profile import citing
+from blockcite.agent.playbooks.profile import citing, reach
 from blockcite.agent.playbooks.profile.reading import Plan, Subject
 from blockcite.agent.playbooks.profile.wording import Wording
 from blockcite.evm.chains import Chain
-from blockcite.evm.clock import block_at, block_time
 from blockcite.evm.pasted import Target
 from blockcite.evm.protocols import ens
 from blockcite.evm.reader import Reader
-from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
 from blockcite.report.answer import Answer, context_of
@@ -28,11 +26,8 @@ from blockcite.report.unknown import gaps_of
 from blockcite.runtime import Gate
 from blockcite.runtime.errors import UsageError
 
-LOOK_BACK = 30 * 86_400
 MAX_TARGETS = 10_000
 _CALLS_PER_TARGET = 1000
-_FEW_BLOCKS = 1000
-"""An estimate that leaves out no more than these is not worth its error."""
 
 
 async def profile(
@@ -42,12 +37,17 @@ async def profile(
     targets: Sequence[Address | Target],
     from_block: int | None,
     since: int | None = None,
+    *,
+    month_start: int | None = None,
 ) -> Report:
-    """With `since`, it also says what changed after that block, and scans from there."""
+    """With `since`, it also says what changed after that block, and scans from there.
+
+    `month_start` is where an earlier part of the same job found the last 30 days to begin.
+    """
     wanted = checked_targets(task.allowed(chain_id), targets)
     task.question = question_for(task.say, [target.value for target in wanted])
     task.max_calls = len(wanted) * _CALLS_PER_TARGET
-    task.dates_early, task.over_rate = True, "wait"
+    task.dates_early, task.reads_holdings, task.over_rate = True, True, "wait"
     reader = await task.reader(chain_id)
     _check_start(reader, "--from-block", from_block)
     _check_start(reader, "--since", since)
@@ -57,8 +57,17 @@ async def profile(
         from_block = min(since + 1, reader.block.number)
 
     plan = Plan(partial(gate.call_all, task), reader.chain)
-    first, found = await asyncio.gather(_first_block(reader, from_block), plan.identify(wanted))
-    await plan.scan(found, first)
+    if from_block is None:
+        addresses = [Address.parse(value) for kind, value in wanted if kind == "address"]
+        first, found, _ = await asyncio.gather(
+            _known_or_found(reader, month_start),
+            plan.identify(wanted),
+            reach.wallets_in_full(reader, addresses),  # ahead, on the guess that all are wallets
+        )
+        await plan.scan(found, first, await reach.in_full(reader, found) if first else ())
+    else:
+        first, found = from_block, await plan.identify(wanted)
+        await plan.scan(found, first, ())
     await asyncio.gather(plan.read_balances(found), read_times(task, list(task.facts.values())))
     if since is not None:
         task.blocks_given.add((chain_id, since))
@@ -125,13 +134,5 @@ def _check_start(reader: Reader, flag: str, number: int | None) -> None:
         )
 
 
-async def _first_block(reader: Reader, chosen: int | None) -> int:
-    if chosen is not None:
-        return chosen
-    try:
-        block = await block_at(reader, reader.block.timestamp - LOOK_BACK, slack=LOOK_BACK // 100)
-    except ReadError:  # the headers are gone; the report says which blocks were scanned
-        pace = await block_time(reader.pin.source, reader.block)
-        first = reader.block.number - round(LOOK_BACK / pace) if pace else 0
-        return first if first > _FEW_BLOCKS else 0
-    return min(block.number + 1, reader.block.number) if block else 0
+async def _known_or_found(reader: Reader, month_start: int | None) -> int:
+    return await reach.month_start(reader) if month_start is None else month_start

@@ -8,6 +8,8 @@ from blockcite.report.parts import question_for
 from blockcite.report.schema import Report
 from blockcite.verify.online.recorded import Due, Rebuilt, Recorded
 
+_WITH_RULES = ("explain_transaction", "inspect_address", "get_holdings")
+
 
 async def profile_again(report: Report, recorded: Recorded) -> Rebuilt | None:
     recipe, chain = report.recipe, recorded.chain
@@ -15,11 +17,16 @@ async def profile_again(report: Report, recorded: Recorded) -> Rebuilt | None:
         return None
     if not len(set(recipe.targets)) == len(recipe.targets) <= MAX_TARGETS:
         return None
-    if any(line.tool == "explain_transaction" and not line.extent for line in report.evidence):
+    if any(line.tool in _WITH_RULES and not line.extent for line in report.evidence):
         return None  # such a line is read again as an early report's, with less than is due
     plan = Plan(recorded.call_all, chain)
     found = await plan.identify([Target(kind_of(each), each) for each in recipe.targets])
-    await plan.scan(found, recipe.from_block or 0)
+    whole = {
+        str(call.argument("token" if call.tool == "inspect_token" else "address"))
+        for call in report.calls
+        if call.tool in ("get_holdings", "inspect_token") and call.argument("from_block") == "0"
+    }
+    await plan.scan(found, recipe.from_block or 0, whole)
     await plan.read_balances(found)
     if recipe.since is not None:
         await plan.read_earlier(found, recipe.since)

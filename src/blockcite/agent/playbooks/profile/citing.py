@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from blockcite.agent.playbooks.profile.reading import Subject
+from blockcite.evm.positions.base import PositionKind
 from blockcite.language import Say
-from blockcite.measures.balances import Allowance, NftCount
+from blockcite.measures.balances import Allowance, ItemCount, NftCount, NftOperator
+from blockcite.measures.positions import Position
 from blockcite.measures.tokens import Label
 from blockcite.measures.transfers import Transfer, TransferCount
 from blockcite.runtime import Fact, Result, Status
@@ -42,6 +44,9 @@ def _facts(subject: Subject, result: Result) -> Sequence[Fact]:
     if result.tool == "get_holdings" and not result.error:
         held = {h["token"] for h in result.data["tokens"] if h["balance"]["raw_amount"] != "0"}
         return [fact for fact in result.facts if _is_beside_balances(fact, held)]
+    if result.tool == "get_positions":
+        cited = {fact.name for each in subject.of("get_holdings") for fact in each.facts}
+        return [f for f in result.facts if f.name not in cited and not _is_a_plain_balance(f)]
     if result.tool == "list_recent_transfers" and subject.kind in _TOKENS:
         # A token's own zero would read as if nobody used the token.
         return [
@@ -53,7 +58,13 @@ def _facts(subject: Subject, result: Result) -> Sequence[Fact]:
 def _is_beside_balances(fact: Fact, held: set[str]) -> bool:
     if isinstance(label := fact.measure, Label):
         return bool(fact.warnings) or (label.getter == "symbol" and label.token in held)
-    return isinstance(fact.measure, Allowance | NftCount)
+    return isinstance(fact.measure, Allowance | NftOperator | NftCount | ItemCount)
+
+
+def _is_a_plain_balance(fact: Fact) -> bool:
+    if not isinstance(held := fact.measure, Position):
+        return False
+    return held.kind is PositionKind.WALLET and held.is_confirmed and not held.is_spam
 
 
 def _gaps(say: Say, subject: Subject, result: Result) -> list[Gap]:
@@ -68,7 +79,7 @@ def _gaps(say: Say, subject: Subject, result: Result) -> list[Gap]:
             gaps.append(Gap(GapKind.CUT_SHORT, subject.address, text))
         if subject.kind in _TOKENS:
             text = say(
-                "How token {token} moved between its holders was not read.", token=subject.address
+                "How token {token} moved between its holders is not listed.", token=subject.address
             )
             gaps.append(note(subject.address, text))
     return gaps
@@ -79,6 +90,8 @@ def _bears(limit: Limit, subject: Subject) -> bool:
     match limit:
         case Limit.OTHER_ASSETS:
             return subject.kind not in (*_WITH_A_PURPOSE, "unused", "zero")
+        case Limit.POSITIONS:  # they are read apart, or the subject is no wallet
+            return False
         case Limit.OLDER_ASSETS:
             return subject.kind not in _WITH_A_PURPOSE
         case Limit.COIN_TRANSFERS:

@@ -1,21 +1,31 @@
 """What a report holds on one target: its lines of evidence, and the calls that were made for it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from pydantic import JsonValue
 
+from blockcite.language import Language, listed, speaker
 from blockcite.report.schema import CallMade, Evidence
 from blockcite.runtime import Status
+from blockcite.runtime.facts import Measure
 
 M = TypeVar("M")
+Item = tuple[str, bool]
+"""Its words, and whether it carries a warning."""
+
+MOST_NAMED = 12
+"""In one sentence."""
 
 _SUBJECT_OF = {
     "inspect_address": "address",
     "get_native_balance": "address",
     "get_holdings": "address",
+    "get_positions": "address",
+    "inspect_token": "token",
     "list_recent_transfers": "address",
     "get_erc20_balance": "holder",
     "get_token_metadata": "token",
@@ -30,14 +40,25 @@ def point(line: Evidence) -> str:
     return f"{{{line.id}}}"
 
 
+def some_of(language: Language, items: Sequence[Item], most: int = MOST_NAMED) -> str:
+    """Beyond `most`, it names only those that carry a warning."""
+    say = speaker(language)
+    named = [words for n, (words, is_flagged) in enumerate(items) if n < most or is_flagged]
+    text = listed(language, named)
+    return text if len(named) == len(items) else say("{some}, and more in the evidence", some=text)
+
+
 @dataclass
 class Dossier:
     lines: list[Evidence] = field(default_factory=list)
     calls: list[CallMade] = field(default_factory=list)
 
+    @cached_property
+    def _measured(self) -> list[tuple[Evidence, Measure | None]]:
+        return [(line, line.meaning()) for line in self.lines]
+
     def facts(self, tool: str, kind: type[M]) -> list[tuple[Evidence, M]]:
-        measured = ((line, line.meaning()) for line in self.lines if line.tool == tool)
-        return [(line, measure) for line, measure in measured if isinstance(measure, kind)]
+        return [(x, m) for x, m in self._measured if x.tool == tool and isinstance(m, kind)]
 
     def call(self, tool: str) -> CallMade | None:
         return next((call for call in reversed(self.calls) if call.tool == tool), None)

@@ -1,30 +1,29 @@
-"""The playbook's sentences on what an address holds and lets others spend."""
+"""The playbook's sentences on what an address holds in its wallet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from blockcite.agent.playbooks.profile.dossier import Dossier, point
+from blockcite.agent.playbooks.profile.dossier import Dossier, Item, point, some_of
 from blockcite.evm import well_known
 from blockcite.language import Language, Say, listed, speaker
-from blockcite.measures.balances import Allowance, Balance, NftCount
+from blockcite.measures.balances import Balance, ItemCount, NftCount
+from blockcite.measures.positions import Position
 from blockcite.measures.tokens import Label
-from blockcite.report.schema import CallMade
+from blockcite.report.schema import CallMade, Evidence
 from blockcite.runtime import Status
 
-MOST_NAMED = 12
-"""In one sentence. Beyond these it names only those that carry a warning."""
-
-Item = tuple[str, bool]
-"""Its words, and whether it carries a warning."""
+_SPAM_NAMED = 3
 
 
 def holdings(language: Language, found: Dossier) -> Iterator[str]:
-    say, items = speaker(language), list(_held(speaker(language), found))
+    say = speaker(language)
+    items = [held.item for held in in_wallet(say, found) if not held.is_spam]
     missing = list(_what_was_not_read(say, found))
     has_nothing = all(line.value == "0" for line, _ in found.facts("get_native_balance", Balance))
     is_a_token_or_pool = found.call("get_token_metadata") or found.call("get_pool_reserves")
     if is_a_token_or_pool and has_nothing and len(items) == 1 and not missing:
         return
-    amounts = _some_of(language, items)
+    amounts = some_of(language, items)
     if not items:
         yield say("What it holds is not known: {why}.", why=listed(language, missing))
     elif missing:
@@ -45,19 +44,42 @@ def holdings(language: Language, found: Dossier) -> Iterator[str]:
         yield say("It holds {amounts}.", amounts=amounts)
 
 
-def _held(say: Say, found: Dossier) -> Iterator[Item]:
+def spam(language: Language, found: Dossier) -> Iterator[str]:
+    say = speaker(language)
+    if items := [(held.item[0], False) for held in in_wallet(say, found) if held.is_spam]:
+        yield say(
+            "It also holds likely spam: {items}.", items=some_of(language, items, _SPAM_NAMED)
+        )
+
+
+class Held(NamedTuple):
+    line: Evidence
+    token: str | None
+    item: Item
+    is_spam: bool = False
+
+
+def in_wallet(say: Say, found: Dossier) -> Iterator[Held]:
+    """Without the tokens that only stand for a position."""
     labels = found.facts("get_holdings", Label)
     symbols = {label.token: line for line, label in labels if label.getter == "symbol"}
     flagged = {label.token for line, label in labels if line.fact().warnings}
-    yield from ((point(line), False) for line, _ in found.facts("get_native_balance", Balance))
+    positions = [position for _, position in found.facts("get_positions", Position)]
+    spammy = {position.asset.token for position in positions if position.is_spam}
+    receipts = {position.via for position in positions}
+    for line, _ in found.facts("get_native_balance", Balance):
+        yield Held(line, None, (point(line), False))
     for line, balance in found.facts("get_erc20_balance", Balance):
         amount, token = point(line), balance.asset.token
         if token and (symbol := symbols.get(token)):
             amount = say("{amount} (calling itself {symbol})", amount=amount, symbol=point(symbol))
-        if line.value != "0":
-            yield amount, token in flagged
+        if line.value != "0" and token not in receipts:
+            yield Held(line, token, (amount, token in flagged), token in spammy)
     for line, count in found.facts("get_holdings", NftCount):
-        yield point(line), count.collection in flagged
+        if count.collection not in receipts:
+            yield Held(line, count.collection, (point(line), count.collection in flagged))
+    for line, items in found.facts("get_holdings", ItemCount):
+        yield Held(line, items.collection, (point(line), False))
 
 
 def _what_was_not_read(say: Say, found: Dossier) -> Iterator[str]:
@@ -91,23 +113,3 @@ def _why_incomplete(say: Say, scan: CallMade) -> str:
             n=covered.from_block,
         )
     return say("some of its tokens were not read")
-
-
-def approvals(language: Language, found: Dossier) -> Iterator[str]:
-    say = speaker(language)
-    items = [
-        (say("{who} spend {amount}", who=given.spender, amount=point(line)), given.unlimited)
-        for line, given in found.facts("get_holdings", Allowance)
-    ]
-    scan, spenders = found.call("get_holdings"), _some_of(language, items)
-    if items and scan and scan.complete:
-        yield say("Standing approvals let {spenders}.", spenders=spenders)
-    elif items:
-        yield say("Standing approvals let {spenders}, and there may be more.", spenders=spenders)
-
-
-def _some_of(language: Language, items: Sequence[Item]) -> str:
-    say = speaker(language)
-    named = [words for n, (words, is_flagged) in enumerate(items) if n < MOST_NAMED or is_flagged]
-    text = listed(language, named)
-    return text if len(named) == len(items) else say("{some}, and more in the evidence", some=text)

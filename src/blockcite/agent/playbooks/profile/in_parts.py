@@ -26,15 +26,16 @@ async def profile_in_parts(
         yield await profile(gate, task, chain_id, wanted, from_block, since), task
         return
     await task.pin(chain_id)
-    done = last_id = 0
+    done, last_id, start = 0, 0, None
     for batch in await _batches(gate, task, chain_id, wanted):
         own = task.afresh(f"{done:,} of {len(wanted):,} read")
         own.facts.reserve(f"f{last_id}")
-        report = await profile(gate, own, chain_id, batch, from_block, since)
+        report = await profile(gate, own, chain_id, batch, from_block, since, month_start=start)
         yield report, own
         assert report.recipe
         done, last_id = done + len(batch), last_id + len(own.facts)
-        from_block = report.recipe.from_block
+        if any(target.kind != "transaction" for target in batch):
+            start = report.recipe.from_block
         task.on_progress(f"{done:,} of {len(wanted):,} read")
 
 

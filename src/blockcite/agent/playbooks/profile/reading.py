@@ -1,6 +1,6 @@
 """The playbook's calls. Each stage makes all of its calls at once, for all addresses."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ _DETAILS = {
     "erc4626": ("get_token_metadata", "token"),
     "pool": ("get_pool_reserves", "pool"),
 }
+FUNGIBLE = ("erc20", "erc4626")
 
 
 @dataclass
@@ -71,8 +72,14 @@ class Plan:
         )
         return found
 
-    async def scan(self, found: Sequence[Subject], first: int) -> None:
-        await self._stage((s, call) for s in found if s.address for call in self._scans(s, first))
+    async def scan(self, found: Sequence[Subject], first: int, whole: Container[object]) -> None:
+        """Of the addresses in `whole`, holdings or holders are sought in all blocks."""
+        await self._stage(
+            (subject, call)
+            for subject in found
+            if subject.address
+            for call in self._scans(subject, first, 0 if subject.address in whole else first)
+        )
 
     async def read_balances(self, found: Sequence[Subject]) -> None:
         await self._stage((s, call) for s in found if s.address for call in self._balances(s))
@@ -87,15 +94,21 @@ class Plan:
             return "explain_transaction", {"chain_id": self.chain.id, "tx_hash": target.value}
         return self._at_pin("resolve_name", name=target.value) if target.kind == "name" else None
 
-    def _scans(self, subject: Subject, first: int) -> list[Planned]:
+    def _scans(self, subject: Subject, first: int, oldest: int) -> list[Planned]:
         address = subject.address
         scan = {"token": "any", "from_block": str(first), "to_block": "latest", "cursor": "start"}
+        is_a_token = subject.kind in FUNGIBLE
+        held = {"address": address, "from_block": str(first if is_a_token else oldest)}
         calls = [
-            self._at_pin("get_holdings", address=address, from_block=str(first)),
+            self._at_pin("get_holdings", **held),
             ("list_recent_transfers", {"chain_id": self.chain.id, "address": address, **scan}),
         ]
         if detail := _DETAILS.get(subject.kind or ""):
             calls.append(self._at_pin(detail[0], **{detail[1]: address}))
+        else:
+            calls.append(self._at_pin("get_positions", **held))
+        if is_a_token:
+            calls.append(self._at_pin("inspect_token", token=address, from_block=str(oldest)))
         if self.chain.ens_resolver and not subject.of("resolve_name"):
             calls.append(self._at_pin("resolve_name", name=address))
         return calls
@@ -104,10 +117,14 @@ class Plan:
         """These are read already. Cited one by one, each can be verified without a log scan."""
         moved = {t for scan in subject.of("list_recent_transfers") for t in scan.data["totals"]}
         holdings = [token for r in subject.of("get_holdings") for token in r.data["tokens"]]
+        positions = [row for r in subject.of("get_positions") for row in r.data["positions"]]
+        debts = {row["via"] for row in positions if row["kind"] == "debt"}
+        holdings = [h for h in holdings if h["token"] not in debts]
         held = [h["token"] for h in holdings if h["balance"]["raw_amount"] != "0"]
         tokens = [h["token"] for h in holdings if h["token"] in moved.union(held)]
         calls = [self._at_pin("get_erc20_balance", holder=subject.address, token=t) for t in tokens]
-        priced = [t for t in (NATIVE, subject.address, *held) if t in self.chain.feeds]
+        assets = (NATIVE, subject.address, *held, *(row["asset"] for row in positions))
+        priced = [asset for asset in dict.fromkeys(assets) if asset in self.chain.feeds]
         return calls + [self._at_pin("get_price", token=token) for token in priced]
 
     async def _stage(self, planned: Iterable[tuple[Subject, Planned]]) -> None:

@@ -6,9 +6,12 @@ Each is true when read alone: what was not read, or not looked for, is said wher
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from blockcite.agent.playbooks.profile import trading, worth
+from blockcite.agent.playbooks.profile.approvals import approvals
 from blockcite.agent.playbooks.profile.changes import changes
+from blockcite.agent.playbooks.profile.control import control
 from blockcite.agent.playbooks.profile.dossier import Dossier, Dossiers, point
-from blockcite.agent.playbooks.profile.holdings import approvals, holdings
+from blockcite.agent.playbooks.profile.holdings import holdings, spam
 from blockcite.evm.flags import Flag
 from blockcite.language import Language, listed, speaker
 from blockcite.measures.identity import Nature
@@ -22,6 +25,11 @@ from blockcite.runtime import Status
 from blockcite.tools.transactions.summary import Said, Summary
 
 _HASH_LENGTH = 66
+_TOPICS = (
+    *(control, trading.sell_test, trading.pools, trading.holders),
+    *(worth.worth, worth.debts, holdings, worth.positions, approvals, spam),
+)
+"""Of a token, and then of a wallet. Each says nothing where nothing was read for it."""
 
 
 def kind_of(target: str) -> Literal["address", "transaction", "name"]:
@@ -66,8 +74,8 @@ class Wording:
         self._described.add(address)
         found = self._dossiers.now(address)
         yield from self._what_it_is(address, found)
-        yield from holdings(self._language, found)
-        yield from approvals(self._language, found)
+        for topic in _TOPICS:
+            yield from topic(self._language, found)
         yield from self._transfers(found)
         if self._recipe.since is not None:
             earlier = self._dossiers.earlier(address)

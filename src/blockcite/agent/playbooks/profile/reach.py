@@ -1,0 +1,47 @@
+"""How far back a profile looks when nobody has said."""
+
+import asyncio
+from collections.abc import Sequence
+
+from blockcite.agent.playbooks.profile.reading import FUNGIBLE, Subject
+from blockcite.evm.clock import block_at, block_time
+from blockcite.evm.reader import Reader
+from blockcite.evm.source import ReadError
+from blockcite.evm.values import Address
+from blockcite.ledger.history import filters_for
+from blockcite.tools.control.holders import transfers_of
+
+LOOK_BACK = 30 * 86_400
+_FEW_BLOCKS = 1000
+"""An estimate that leaves out no more than these is not worth its error."""
+
+
+async def month_start(reader: Reader) -> int:
+    try:
+        block = await block_at(reader, reader.block.timestamp - LOOK_BACK, slack=LOOK_BACK // 100)
+    except ReadError:  # the headers are gone; the report says which blocks were scanned
+        pace = await block_time(reader.pin.source, reader.block)
+        first = reader.block.number - round(LOOK_BACK / pace) if pace else 0
+        return first if first > _FEW_BLOCKS else 0
+    return min(block.number + 1, reader.block.number) if block else 0
+
+
+async def wallets_in_full(reader: Reader, addresses: Sequence[Address]) -> Sequence[Address]:
+    """All of them, if the endpoint gives their whole history at once."""
+    filters = filters_for(addresses, of_all_assets=True)
+    return addresses if addresses and await reader.glance(*filters) is not None else ()
+
+
+async def in_full(reader: Reader, found: Sequence[Subject]) -> set[Address]:
+    """Those whose holdings, or for a token whose holders, can be sought in all blocks."""
+
+    async def tokens_in_full(tokens: tuple[Address, ...]) -> Sequence[Address]:
+        logs = await reader.glance(transfers_of(reader.chain, tokens)) if tokens else None
+        return () if logs is None else tokens
+
+    kinds = {Address.parse(each.address): each.kind for each in found if each.address}
+    wallets, tokens = await asyncio.gather(
+        wallets_in_full(reader, [address for address in kinds if kinds[address] not in FUNGIBLE]),
+        tokens_in_full(tuple(address for address in kinds if kinds[address] in FUNGIBLE)),
+    )
+    return {*wallets, *tokens}

@@ -1,0 +1,1 @@
+"""Who can use a token's powers, followed to the accounts at the end."""
