@@ -58,9 +58,16 @@ def test_deep_json_still_raises_once_py_evm_is_loaded():
     assert "RecursionError" in done.stderr
 
 
-def test_the_committed_bytecode_is_what_the_sources_compile_to():
+@pytest.mark.parametrize(
+    ("source", "saved"),
+    [
+        (["contracts/demo"], "local/contracts.json"),
+        (["contracts/probe", "--runtime"], "evm/probe.json"),
+    ],
+)
+def test_the_committed_bytecode_is_what_the_sources_compile_to(source, saved):
     if not (shutil.which("node") and (ROOT / "node_modules/solc").exists()):
         pytest.skip("needs Node.js and `npm install`")
-    command = ["node", "scripts/compile_contracts.js", "contracts/demo"]
+    command = ["node", "scripts/compile_contracts.js", *source]
     compiled = json.loads(subprocess.check_output(command, cwd=ROOT))
-    assert compiled == json.loads((ROOT / "src/blockcite/local/contracts.json").read_text())
+    assert compiled == json.loads((ROOT / "src/blockcite" / saved).read_text())

@@ -173,3 +173,13 @@ def test_a_key_that_does_not_hash_to_the_id_is_refused(place, flip, cut):
     assert key(words).currency1 == demo.DGOLD
     assert key(words[:place] + bytes([words[place] ^ flip]) + words[place + 1 :]) is None
     assert key(words[:cut]) is None
+
+
+@pytest.mark.parametrize(("is_stable", "price"), [(True, Fraction(14, 13)), (False, 2)])
+def test_a_stable_pair_is_priced_by_its_curve(anvil, market, is_stable, price):
+    sides = anvil.token("A", "A", 6), 1000 * 10**6, anvil.token("B", "B", 18), 2000 * 10**18
+    types = "(address,uint256,address,uint256,bool)"
+    pool = anvil.deploy(compiled("markets")["SolidlyPair"], types, *sides, is_stable)
+    result = market.read(TOOL, pool=pool)
+    assert Fraction(result["data"]["spot_price"]) == price
+    assert ("stable curve" in " ".join(result["unknown"])) == is_stable

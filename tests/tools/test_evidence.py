@@ -19,13 +19,13 @@ each_tool = pytest.mark.parametrize(
 
 
 @each_tool
-def test_only_a_scan_leaves_a_tools_fact_unproven(tool):
+def test_only_a_scan_or_a_simulation_leaves_a_tools_fact_unproven(tool):
     with blockcite.connect(chain="demo") as chain:
         result = chain.call(tool.name, **sample_arguments(tool))
         report = chain.cite(result, prove=True)
         assert chain.verify(report, offline=True).ok
     unproven = [line.id for line in report.evidence if line.proof != "proven"]
-    assert unproven == [fact.id for fact in result.facts if fact.basis == "scanned"]
+    assert unproven == [fact.id for fact in result.facts if fact.basis in ("scanned", "simulated")]
 
 
 @each_tool

@@ -11,9 +11,11 @@ from blockcite.report.build import build_report
 from blockcite.report.schema import Report
 from blockcite.verify.online import verify
 from tests.support.anvil import artifact, calldata, compiled
+from tests.support.makers.aave import AaveV3
 from tests.support.makers.openzeppelin import Vault
 from tests.support.product import LOCAL, call, within
-from tests.support.proxy import calls_in, proxy
+from tests.support.proxy import calls_in, give, proxy, when
+from tests.support.recorded import needs_recorded, recording
 
 ZERO = "0x" + "00" * 20
 EIP1967 = "360894a13ba1a3210667c828492db98dca3e2076cc3735a920a3ca505d382bbc"
@@ -154,6 +156,103 @@ def test_clones(anvil, inspect, logic, size):
     assert set(found["powers"]) == {"mint", "pause"}
 
 
+OTHER_CLONES = {
+    "0age": "3d3d3d3d363d3d37363d73{}5af43d3d93803e602a57fd5bf3",
+    "ERC-7511": "365f5f375f5f365f73{}5af43d5f5f3e5f3d91602a57fd5bf3",
+    "Solady": "5f5f365f5f37365f73{}5af43d5f5f3e6029573d5ffd5b3d5ff3",
+    "Vyper": "366000600037611000600036600073{}5af4602c57600080fd5b6110006000f3",
+    "EIP-3448": "363d3d373d3d3d3d60368038038091363936013d73{}5af43d3d93803e603457fd5bf3"
+    + "07" * 64,
+}
+
+
+@pytest.mark.parametrize("form", [*OTHER_CLONES, "compiled"])
+def test_other_forms_of_clone(anvil, inspect, logic, form):
+    if form == "compiled":
+        clone = anvil.deploy(compiled("identity")["Forwarder"], "(address)", logic)
+    else:
+        clone = with_code(anvil, OTHER_CLONES[form].format(logic[2:]))
+    found = inspect(clone)
+    assert (found["implementation"], found["proxy_standard"]) == (logic, "clone")
+    assert (found["kind"], found["can_delegate"]) == ("erc20", True)
+    assert set(found["powers"]) == {"mint", "pause"} and "upgradeable" not in found["summary"]
+
+
+def test_a_diamond_has_the_powers_of_its_facets(anvil, inspect, logic):
+    found = inspect(anvil.deploy(compiled("identity")["Diamond"], "(address)", logic))
+    assert (found["proxy_standard"], found["facets"][1:]) == ("eip2535", [logic])
+    assert found["summary"].startswith("an upgradeable ERC-20 token")
+    assert set(found["powers"]) == {"mint", "pause"} and logic in found["values"]
+
+
+def test_code_that_can_delegate_says_so_though_no_target_is_found(anvil, inspect, logic, safe):
+    hidden = inspect(slot_proxy(anvil, "77" * 32, logic, safe))
+    assert "it forwards calls to code that was not found" in hidden["summary"]
+    batcher = inspect(anvil.deploy(compiled("identity")["Batcher"]))
+    assert batcher["summary"] == "a contract"
+    for found in (hidden, batcher):
+        assert (found["can_delegate"], found["implementation"]) == (True, None)
+        assert "can run code that was not found" in found["unknown"]
+    assert not inspect(logic)["can_delegate"] and not inspect(anvil.accounts[1])["can_delegate"]
+
+
+def test_aaves_debt_token_is_a_token_whose_admin_is_unknown(anvil, inspect):
+    aave, asset = AaveV3(anvil), anvil.token("A", "A", 6)
+    aave.list_token(asset)
+    found = inspect(aave.tokens_of(asset)[1].address)
+    assert found["summary"] == "an upgradeable ERC-20 token; its admin is unknown"
+    assert (found["kind"], found["admin"]) == ("erc20", None)
+
+
+def test_a_b20_token_has_powers_and_no_bytecode(anvil):
+    token = anvil.token("B", "B", 6)
+    built_in = when(
+        lambda c: c["method"] == "eth_getCode" and c["params"][0] == token, give("0xef")
+    )
+    with proxy(anvil.url, built_in) as front:
+        arguments = {"chain_id": LOCAL, "address": token, "block": "latest"}
+        result = call("inspect_address", arguments, rpc=front.url)
+    assert set(result.data["powers"]) == {"mint", "pause", "block_list"}
+    assert result.facts[0].value.startswith("an ERC-20 token that is built into the chain")
+
+
+@needs_recorded
+@pytest.mark.parametrize("name", ["pevm-19929064", "pevm-17034869"])
+def test_every_mainnet_contract_that_delegated_can_and_weth_cannot(name):
+    fields, frames = recording(name).fields, []
+    frames += fields["traces"].values()
+    for frame in frames:
+        frames += frame.get("calls", [])
+    code = {a: bytes.fromhex(each.get("code", "0x")[2:]) for a, each in fields["alloc"].items()}
+    delegated = {frame["from"] for frame in frames if frame["type"] == "DELEGATECALL"}
+    assert len(delegated) > 20 and all(bytecode.can_delegate(code[each]) for each in delegated)
+    assert not bytecode.can_delegate(code["0xc02aaa39b223fe8d0a0e5c4f27ead9083c756cc2"])
+    library_and_multicall = {"0x06450dee", "0xc36442b4"}
+    assert {a[:10] for a in delegated if not bytecode.forwards(code[a])} <= library_and_multicall
+
+
+@needs_recorded
+def test_steth_is_an_aragon_proxy(anvil, inspect):
+    steth, kernel = (
+        "0xae7ab96520de3a18e5e111b5eaab095312d7fe84",
+        "0xb8ffc3cd6e7cf5a098a1c92f48009765b24088dc",
+    )
+    code, kernels = (
+        "0x17144556fd3424edc8fc8a4c940b2d04936d17eb",
+        "0x2b33cf282f867a7ff693a66e11b0fcc5552e4425",
+    )
+    for address in (steth, kernel, code, kernels):
+        account = recording("pevm-19929064").fields["alloc"][address]
+        anvil.rpc("anvil_setCode", address, account["code"])
+        for slot, value in account.get("storage", {}).items():
+            anvil.rpc("anvil_setStorageAt", address, slot, value)
+    anvil.rpc("evm_mine")
+    found = inspect(steth)
+    assert (found["proxy_standard"], found["implementation"].lower()) == ("aragon", code)
+    assert found["summary"] == "an upgradeable ERC-20 token; its Aragon kernel is a contract"
+    assert "pause" in found["powers"]
+
+
 def test_a_slot_counts_only_where_the_code_can_delegate(anvil, inspect, logic, transparent):
     decoy, clone = anvil.token("A", "A", 6), with_code(anvil, clone_code(transparent))
     for address in (decoy, clone):
@@ -253,6 +352,11 @@ def test_any_bytes_after_a_dispatcher_or_a_clone_are_read(tail):
     assert all(len(s) == 4 for s in bytecode.selectors(dispatcher[:5] + tail))
     assert bytecode.clone_target(bytes.fromhex(clone_code(DEUR)) + tail) == DEUR
     assert not bytecode.can_delegate(b"\x7f" + tail[:32])
+    assert bytecode.can_delegate(tail) or not (
+        bytecode.forwards(tail) or bytecode.fixed_target(tail)
+    )
+    assert bytecode.forwards(bytes.fromhex(clone_code(DEUR)) + tail)
+    assert all(each.raw in tail for each in bytecode.constant_addresses(tail))
 
 
 @pytest.mark.parametrize(

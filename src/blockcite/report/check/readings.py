@@ -8,13 +8,18 @@ from fractions import Fraction
 from functools import cached_property
 
 from blockcite.evm.assets import Asset
+from blockcite.evm.control.actors import Post
+from blockcite.evm.control.powers import Right
 from blockcite.evm.flags import Flag
+from blockcite.evm.positions.base import PositionKind
 from blockcite.evm.values import Address
 from blockcite.ledger.movement import Kind
+from blockcite.measures import markets, positions
 from blockcite.measures.actions import Action, Change, ControlChange, Verb
-from blockcite.measures.balances import Allowance, Balance, NftCount
-from blockcite.measures.base import ChainMeasure
+from blockcite.measures.balances import Allowance, Balance, ItemCount, NftCount, NftOperator
+from blockcite.measures.base import ChainMeasure, Dollars
 from blockcite.measures.contracts import DecodedValue, EventCount, is_decimals
+from blockcite.measures.control import Officer, PowerHolder
 from blockcite.measures.derived import Calculation
 from blockcite.measures.identity import Related, Relation, SafeOwner, SafeOwnerCount, SafeThreshold
 from blockcite.measures.inside import CoinMove
@@ -70,6 +75,11 @@ _CHANGES = {
     Change.UPGRADE: Topic.IMPLEMENTATION,
     Change.OWNER: Topic.OWNER,
     Change.ADMIN: Topic.ADMIN,
+}
+_KINDS = {
+    PositionKind.DEBT: [Topic.DEBT],
+    PositionKind.SUPPLIED: [Topic.HOLDING, Topic.SUPPLY],
+    PositionKind.FEES: [Topic.HOLDING, Topic.FEE],
 }
 _RELATIONS = {
     Relation.OWNER: Topic.OWNER,
@@ -159,9 +169,9 @@ def _derived(
 def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
     who = [measure.subject or ""]
     match measure:
-        case Balance() | NftCount() | PeriodBalance():
+        case Balance() | NftCount() | ItemCount() | PeriodBalance() | markets.LargeHolding():
             return {Topic.HOLDING: who, Topic.RESERVE: who}
-        case Reserve():
+        case Reserve() | markets.Depth():
             return {Topic.RESERVE: who, Topic.HOLDING: who}
         case TotalSupply():
             return {Topic.SUPPLY: who}
@@ -169,8 +179,8 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
             return {Topic.DECIMALS: who}
         case DecodedValue() if is_decimals(measure):
             return {Topic.DECIMALS: who}
-        case Allowance(owner=a, spender=b):
-            return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
+        case Allowance() | NftOperator() | positions.Takeable() | positions.Exposure():
+            return {Topic.APPROVING: [measure.owner], Topic.SPENDING: [measure.spender]}
         case LoggedEvent(event=event, sender=a, recipient=b) if event in ALLOWANCES:
             return {Topic.APPROVING: [a], Topic.SPENDING: [b]}
         case Transfer() | LoggedEvent() | CoinMove():
@@ -214,7 +224,30 @@ def _roles(measure: ChainMeasure) -> dict[Topic, Sequence[str]]:
             return {_RELATIONS[relation]: who}
         case SafeOwner() | SafeOwnerCount() | SafeThreshold():
             return {Topic.OWNER: who}
-    return {}
+    return dict.fromkeys(_topics_of_a_survey(measure), who)
+
+
+def _topics_of_a_survey(measure: ChainMeasure) -> list[Topic]:
+    """Of what `get_positions` and `inspect_token` give. A debt is never a holding."""
+    match measure:
+        case positions.Placed(kind=kind):
+            topics = _KINDS.get(kind, [Topic.HOLDING])
+            return [*topics, Topic.PRICE] if isinstance(measure, Dollars) else topics
+        case positions.HealthFactor():
+            return [Topic.DEBT]
+        case positions.Worth() | positions.AssetShare() | markets.DepthValue():
+            return [Topic.HOLDING, Topic.PRICE]
+        case markets.SupplyShare() | markets.ListedShare():
+            return [Topic.HOLDING, Topic.SUPPLY]
+        case markets.ScannedShare():
+            return [Topic.SUPPLY, Topic.TRANSFERS]
+        case markets.RoundTripLoss():
+            return [Topic.FEE]
+        case PowerHolder(right=Right.OWNER) | Officer(post=Post.OWNER | Post.SIGNER):
+            return [Topic.OWNER]
+        case PowerHolder(right=Right.PROXY_ADMIN | Right.ROLE_ADMIN) | Officer(post=Post.ADMIN):
+            return [Topic.ADMIN]
+    return []
 
 
 def _roles_in(action: Action) -> dict[Topic, Sequence[str]]:

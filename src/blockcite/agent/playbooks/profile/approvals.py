@@ -9,6 +9,7 @@ from blockcite.evm.values import Address
 from blockcite.language import Language, speaker
 from blockcite.measures.balances import Allowance, NftOperator
 from blockcite.measures.positions import Exposure, Takeable
+from blockcite.report.findings import FULL_STOP
 
 
 def approvals(language: Language, found: Dossier) -> Iterator[str]:
@@ -43,7 +44,7 @@ def approvals(language: Language, found: Dossier) -> Iterator[str]:
             text = say(
                 "{text}, but Permit2 acts only on a further approval or signature", text=text
             )
-        yield say("{text}.", text=text)
+        yield text + FULL_STOP[language]
     if len(named) < len(spenders):
         yield say("More spenders are in the evidence.")
     if named and not ((scan := found.call("get_holdings")) and scan.complete):

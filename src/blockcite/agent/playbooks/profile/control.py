@@ -18,6 +18,7 @@ from blockcite.measures.control import (
     kind_words,
 )
 from blockcite.measures.identity import SafeOwnerCount, SafeThreshold
+from blockcite.report.findings import FULL_STOP
 from blockcite.runtime import Status
 
 _TOOL = "inspect_token"
@@ -101,4 +102,5 @@ def _behind(language: Language, found: Dossier) -> Iterator[str]:
             ActorKind.SAFE: say("Safe {address}", address=address),
             ActorKind.TIMELOCK: say("Timelock {address}", address=address),
         }.get(kinds[address], say("Contract {address}", address=address))
-        yield say("{subject} {clauses}.", subject=subject, clauses=say("; it ").join(clauses))
+        said = say("; it ").join(clauses)
+        yield f"{subject} {said}{FULL_STOP[language]}"

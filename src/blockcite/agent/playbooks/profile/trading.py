@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from blockcite.agent.playbooks.profile.dossier import Dossier, point, some_of
+from blockcite.agent.playbooks.profile.dossier import Dossier, Item, point, some_of
 from blockcite.evm.round_trip import End
 from blockcite.evm.values import Address
 from blockcite.language import Language, listed, speaker
 from blockcite.measures import markets
 from blockcite.measures.markets import Mark
+from blockcite.report.findings import FULL_STOP
 
 _TOOL = "inspect_token"
+_DUST = "0.00"
+"""Under a hundredth of a percent, as the shares that every V2 pair locks at its start."""
 _HOLDERS_NAMED, _POOLS_NAMED, _SHARE_HOLDERS_NAMED = 5, 3, 3
 
 
@@ -30,7 +33,7 @@ def sell_test(language: Language, found: Dossier) -> Iterator[str]:
             text = say("{text}, with the words {reason}", text=text, reason=point(reason))
         if line.value == End.SOLD:
             text = say("{text}; that is evidence, and no verdict of safety", text=text)
-        yield say("{text}.", text=text)
+        yield text + FULL_STOP[language]
 
 
 def pools(language: Language, found: Dossier) -> Iterator[str]:
@@ -45,7 +48,7 @@ def pools(language: Language, found: Dossier) -> Iterator[str]:
             text = say("{text}, the latter worth {worth}", text=text, worth=point(values[pool]))
         if shares := _shares(language, found, pool, _SHARE_HOLDERS_NAMED):
             text = say("{text}; of its shares, {holders}", text=text, holders=shares)
-        yield say("{text}.", text=text)
+        yield text + FULL_STOP[language]
     if len(sides) > _POOLS_NAMED:
         yield say("More pools are in the evidence.")
 
@@ -70,10 +73,10 @@ def holders(language: Language, found: Dossier) -> Iterator[str]:
 
 
 def _shares(language: Language, found: Dossier, token: Address, most: int) -> str:
-    say, items = speaker(language), []
+    say, items = speaker(language), list[Item]()
     for line, share in found.facts(_TOOL, markets.SupplyShare):
         who = say("{who} ({kind})", who=share.holder, kind=share.mark.words(say))
         who = share.holder if share.mark is Mark.ACCOUNT else who
-        if share.token == token:
+        if share.token == token and not (items and line.value.startswith(_DUST)):
             items.append((say("{who} has {share}", who=who, share=point(line)), False))
     return some_of(language, items, most)

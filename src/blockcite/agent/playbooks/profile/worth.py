@@ -8,6 +8,7 @@ from blockcite.agent.playbooks.profile.holdings import in_wallet
 from blockcite.evm.positions.base import PositionKind
 from blockcite.language import Language, listed, speaker
 from blockcite.measures.positions import AssetShare, HealthFactor, Position, PositionValue, Worth
+from blockcite.report.findings import FULL_STOP
 
 _TOOL = "get_positions"
 _UNPRICED_NAMED, _SHARES_NAMED = 3, 5
@@ -31,7 +32,7 @@ def worth(language: Language, found: Dossier) -> Iterator[str]:
         if unpriced:
             left_out = some_of(language, unpriced, _UNPRICED_NAMED)
             text = say("{text}; there is no price for {items}", text=text, items=left_out)
-        yield say("{text}.", text=text)
+        yield text + FULL_STOP[language]
     elif unpriced:
         yield say("Nothing that was found has a dollar price.")
     if (shares := found.facts(_TOOL, AssetShare))[1:]:

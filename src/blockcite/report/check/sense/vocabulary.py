@@ -218,6 +218,23 @@ SUCH = _words("such", "[这此]类")
 _IS_A = r"(?:\bis(?:n['’]t| not)? an? (?:[\w-]+ ){0,2}?|是(?:一个)? ?)"
 A_CONTRACT = _pattern(f"{_IS_A}(?:contract|proxy|pool|token|multisig|vault|(?:智能)?合约)")
 AN_ACCOUNT = _pattern(f"{_IS_A}(?:EOA|externally owned|ordinary account|普通账户|外部账户)")
+ABLE = _words(r"can|cannot|could|may|(?:un)?able to", "可以|能|无法")
+UNABLE = _words("cannot|unable|nobody", "无法")
+ANYONE = _words("any(?:one|body)", "任何人")
+NOT_KNOWN = _words(
+    "unknown|unclear|tell|say|know|determined?|found|recogni[sz]ed|who|under another name",
+    "未知|确定|判断|知道|谁|识别|发现",
+)
+POWERS = {
+    "mint": _words("mint(?:ed)?", "增发|铸造"),
+    "pause": _words("paused?", "暂停"),
+    "block_list": _words(
+        r"block (?:its |any )?(?:holders?|address\w*|accounts?|users?)|blacklist(?:ed)?|freeze",
+        "冻结|拉黑|封禁",
+    ),
+    "upgrade": _words("upgraded?", "升级"),
+}
+SELLING = _words("sell|sold", "卖出|卖掉|出售")
 VERDICT = _words(
     r"(?:is|are|was|been|looks|seems)(?: [\w,]+){0,3}? "
     r"(?:(?-i:safe)|secure|audited|(?:in)?solvent|legit\w*|trustworthy|risk-free|scam|fraud\w*)",
