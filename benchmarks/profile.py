@@ -1,4 +1,4 @@
-"""`profile` of an address with 20 tokens, 50 ms added to each request."""
+"""`profile` of 20 tokens, with and without positions, 50 ms added to each request."""
 
 from functools import partial
 
@@ -8,7 +8,9 @@ from blockcite.agent.playbooks.profile import profile
 from blockcite.agent.playbooks.profile.reach import LOOK_BACK
 from blockcite.evm.values import Address, shift_point
 from tests.support.anvil import run_anvil
-from tests.support.product import within
+from tests.support.economy import DOLLAR, Economy
+from tests.support.makers.base import ETHER
+from tests.support.product import LOCAL, within
 
 
 def holder_of_20_tokens(node):
@@ -57,6 +59,43 @@ def one_by_one(w3, asks):
     return [ask() for ask in asks]
 
 
+def holder_of_positions(economy):
+    """Of 20 tokens, an Aave loan, a V3 position and V2 shares, all older than 30 days."""
+    node, weth, usdc = economy.node, economy.weth.address, economy.usdc.address
+    holder = economy.newcomer(weth=9, usdc=9000)
+    for n in range(18):
+        node.send(node.token(f"Token {n}", f"T{n}", 6), "mint(address,uint256)", holder, DOLLAR)
+    economy.aave.supply(weth, 3 * ETHER, holder)
+    economy.aave.borrow(usdc, 100 * DOLLAR, holder)
+    economy.v3.mint({weth: ETHER, usdc: 2000 * DOLLAR}, (-40, 40), holder)
+    economy.v2.add_liquidity(weth, ETHER, usdc, 2000 * DOLLAR, holder)
+    economy.wait(days=45)
+    return holder
+
+
+def with_positions():
+    with run_anvil() as node, far_away(node.url, 0.05) as (url, count):
+        holder = holder_of_positions(economy := Economy(node))
+
+        async def work(session):
+            return await profile(session.gate, session.task("benchmark"), LOCAL, [holder], None)
+
+        counts = []
+        for _ in range(4):
+            report = within(work, rpc=url, chains={"local": economy.chain})
+            counts.append(count())
+    measures = [line.measure for line in report.evidence]
+    kinds = {each["kind"] for each in measures if each["id"] == "position"}
+    assert report.complete and kinds == {"supplied", "debt", "liquidity"}
+    assert sum(each["id"] == "balance" for each in measures) > 20
+    (first_requests, first_rounds), *_, (requests, rounds) = counts
+    yield (
+        f"with three positions: {rounds} rounds, {requests} HTTP requests (at most 6 and 8)",
+        rounds <= 6 and requests <= 8,
+    )
+    yield f"its first run: {first_rounds} rounds, {first_requests} HTTP requests", None
+
+
 def run():
     with run_anvil() as node, far_away(node.url, 0.05) as (url, count):
         holder = holder_of_20_tokens(node)
@@ -81,3 +120,4 @@ def run():
     yield f"web3.py one by one {ms(took['single'])}: {ratio:.1f}x (10x)", ratio >= 10
     ratio = took["batched"] / took["ours"]
     yield f"web3.py batched by hand {ms(took['batched'])}: {ratio:.2f}x (over 1x)", ratio > 1
+    yield from with_positions()

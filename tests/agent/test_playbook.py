@@ -143,7 +143,7 @@ def test_without_old_headers_the_range_is_estimated(monkeypatch):
     async def gone(*args, **kwargs):
         raise ReadError("pruned", "old headers are gone", "Use another endpoint.")
 
-    monkeypatch.setattr(playbook, "block_at", gone)
+    monkeypatch.setattr(playbook.reach, "block_at", gone)
     assert scanned(profile(ALICE)) == (0, 16)
 
 
@@ -167,7 +167,8 @@ def test_since_shows_a_contract_that_has_appeared():
 def test_on_a_node_a_holders_balances_are_what_cast_reads(anvil, story):
     holder, old, new, first = story
     report = profile(holder, rpc=anvil.url)
-    assert (scanned(report), balances(report).keys()) == ((first, anvil.head), {new})
+    assert (scanned(report), balances(report).keys()) == ((first, anvil.head), {old, new})
+    assert balances(profile(holder, from_block=first, rpc=anvil.url)).keys() == {new}
     report = profile(holder, from_block=0, rpc=anvil.url)
     for token, decimals in ((old, 18), (new, 6)):
         raw = int(anvil.cast("call", token, "balanceOf(address)", holder), 16)

@@ -132,15 +132,16 @@ def test_a_long_sentence_is_cut_and_keeps_the_token_that_carries_a_warning(anvil
             anvil.send(token, MINT, holder, 1)
     anvil.send(anvil.token("Ether", "ETH", 0), MINT, holder, 7)
     conclusion = profile(holder, "--rpc", anvil.url).conclusion
-    assert conclusion.count("calling itself") == 12
-    assert '"ETH" [imitates_known_symbol]), and more in the evidence' in conclusion
+    held, spam = conclusion.split("It also holds likely spam")
+    assert held.count("calling itself") == 11 and held.endswith("), and more in the evidence. ")
+    assert '"ETH" [imitates_known_symbol])' in spam
 
 
 def test_a_busy_tokens_report_gives_no_count_of_zero(profile):
     report = profile(DUSD, "--chain", "demo")
-    assert "transfers" not in report.conclusion
+    assert "transfers to or from" not in report.conclusion
     assert "transfer_count" not in [line["measure"]["id"] for line in report.evidence]
-    assert any("moved between its holders was not read" in line for line in report.unknown)
+    assert any("moved between its holders is not listed" in line for line in report.unknown)
 
 
 def test_a_tokens_own_report_shows_that_it_is_an_imitation(profile):
@@ -160,7 +161,7 @@ def test_unknown_holds_what_bears_on_the_subject(profile):
     wallet, token, pool, unused = (
         " ".join(profile(each, "--chain", "demo").unknown) for each in (ALICE, DUSD, POOL, UNUSED)
     )
-    for words in ("ERC-1155", "native coin"):
+    for words in ("single NFTs", "native coin"):
         assert [words in each for each in (wallet, token, pool, unused)] == [
             True,
             False,

@@ -107,7 +107,7 @@ def test_hostile_token_names_stay_text(visit, anvil):
     look_up(page, victim, "local")
     # The saved page is opened with scripts on, to see that none would run.
     for each in (page, visit(saved(page, "HTML").as_uri(), viewport=page.viewport_size)):
-        holdings = each.locator(".holdings")
+        holdings = each.locator(".account")
         shown = holdings.locator(".stranger").all_inner_texts()
         assert '"</bdi><script>alert(2)</script>"' in shown and '"\\u202eCDSU"' in shown
         assert '"<img src=x onerror=\\"alert(1)\\">"' in shown

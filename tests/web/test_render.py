@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from html.parser import HTMLParser
 from pathlib import Path
 from string import Formatter
@@ -179,9 +180,13 @@ def stays_text(report):
     def skeleton(each):
         return [tag for tag, _ in markdown_page(each).tags if tag != "code"]
 
-    harmless = {as_printed: poisoned(report, "x", as_printed) for as_printed in (True, False)}
-    skeletons = {as_printed: skeleton(each) for as_printed, each in harmless.items()}
-    allowed = Page(report_html(report, CHAINS) + report_html(harmless[False], CHAINS)).vocabulary
+    @cache
+    def harmless(length, as_printed):
+        """An empty value drops its column, and a long one is shortened and given in a legend."""
+        return skeleton(poisoned(report, "x" * length, as_printed))
+
+    plain = poisoned(report, "x", False)
+    allowed = Page(report_html(report, CHAINS) + report_html(plain, CHAINS)).vocabulary
 
     def check(text, as_printed):
         hostile = poisoned(report, text, as_printed)
@@ -190,7 +195,7 @@ def stays_text(report):
         assert page.vocabulary <= allowed
         assert all(href.startswith("#") for href in page.values("href"))
         assert not re.search("[\x00\x1b\u202e\u2028]", html + markdown)
-        assert skeleton(hostile) == skeletons[as_printed]
+        assert skeleton(hostile) == harmless(min(len(text), 9), as_printed)
         outside_code = re.sub(r"(?m)`[^`\n]+`|^#+ |\*\*[\w .]+\*\*", "", markdown)
         assert not re.search(r"[@#<*&]", outside_code)
 

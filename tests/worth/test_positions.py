@@ -24,7 +24,7 @@ NO_OVERRIDES = f.when(lambda call: call["params"][2:], f.fail(-32602, "too many 
 
 def positions(economy, holder, **options):
     result = economy.call("get_positions", address=holder, **options)
-    assert result["status"] == "ok", result
+    assert result["status"] == "ok", result["error"]
     return result["data"] | {"unknown": " ".join(result["unknown"]), "facts": result["facts"]}
 
 
@@ -130,7 +130,11 @@ def test_a_debt_in_a_market_that_is_not_known_is_still_called_debt(economy, borr
 def test_debts_that_were_not_read_are_never_taken_for_none(economy, borrower, failing, fault):
     selector = abi.selector(failing).hex()
     broken = f.when(lambda call: selector in str(call["params"]), fault)
-    with f.proxy(economy.node.url, broken) as front:
+    packed = f.when(
+        lambda c: c["params"][2:] or "to" not in c["params"][0], f.fail(3, "execution reverted")
+    )
+    faults = f.when(lambda call: call["method"] == "eth_call", packed), broken
+    with f.proxy(economy.node.url, *faults) as front:
         found = positions(economy, borrower, url=front.url, from_block="latest")
     assert (found["total_usd"], found["complete"]) == (None, False)
 

@@ -27,7 +27,10 @@ def configure(parser: ArgumentParser) -> None:
         "--from", dest="file", metavar="FILE", type=Path, help="read them from text, CSV or JSON"
     )
     parser.add_argument(
-        "--from-block", metavar="N", type=block_number, help="scan from here, not 30 days back"
+        "--from-block",
+        metavar="N",
+        type=block_number,
+        help="scan from here, not 30 days back or more",
     )
     parser.add_argument(
         "--since", metavar="BLOCK", type=block_number, help="show what changed after this block"

@@ -69,7 +69,7 @@ class Session:
             request_seconds=limits.request_seconds,
             scan_requests=limits.scan_requests,
             # A budget that the person has set is never exceeded.
-            requests_to_finish=0 if "scan_requests" in limits.model_fields_set else 1500,
+            requests_to_finish=0 if "scan_requests" in limits.model_fields_set else 1000,
             scan_seconds=limits.scan_seconds,
         )
         self.labels = settings.read_labels([self.chain] if self.chain else self.chains.values())

@@ -32,6 +32,8 @@ def surveyed(
     obstacle: str | None = None,
 ) -> ChainProvenance:
     failed = next((gap.text for gap in gaps if gap.kind is GapKind.FAILED), None)
+    if covered.from_block > covered.to_block:
+        failed = failed or "no logs could be scanned"
     extent: dict[str, JsonValue] = {"settings": _digest(reader.chain), "whole": failed is None}
     before = earlier.provenance.extent if earlier else None
     unread = failed or obstacle

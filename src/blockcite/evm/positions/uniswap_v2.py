@@ -36,12 +36,13 @@ class UniswapV2(Protocol):
     async def behind(self, reader: Reader, token: Address, holder: Address) -> list[Stake]:
         if not (factory := self.contract(reader.chain)):
             return []
-        held, first = await asyncio.gather(
-            reader.call(token, BALANCE_OF, holder), reader.call(token, "token0()")
+        held, *named = await asyncio.gather(
+            reader.call(token, BALANCE_OF, holder),
+            reader.call(token, "token0()"),
+            reader.call(token, "token1()"),
         )
-        if not ((shares := abi.uint(held)) and (token0 := abi.address(first))):
-            return []
-        if not (token1 := abi.address(await reader.call(token, "token1()"))):
+        shares, (token0, token1) = abi.uint(held), map(abi.address, named)
+        if not (shares and token0 and token1):
             return []
         sides = (token0, token1)
         made, supply, balances, quotes = await asyncio.gather(

@@ -28,7 +28,7 @@ _NO_VERDICT = {*PASSING, *FINAL, Kind.HUNG} - {Kind.BEHIND}
 class LogReader:
     def __init__(self, node: Node, filters: Sequence[LogFilter], pin: Block) -> None:
         self._node, self._endpoint, self._filters, self._pin = node, node.endpoint, filters, pin
-        self.requests = 0
+        self.requests, self.width = 0, len(filters)
         self.names_contracts = all(wanted.addresses for wanted in filters)
         self._canonical: asyncio.Future[Block] | None = None
 

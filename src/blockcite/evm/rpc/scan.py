@@ -69,7 +69,7 @@ class Budget:
     def ranges_left(self, blocks: int) -> int:
         """How many more ranges may be asked for, with this many blocks still to cover."""
         limits, made, each = self._limits, self._logs.requests, self._logs.requests_per_range
-        most = max(limits.scan_requests, limits.requests_to_finish)
+        most = max(limits.scan_requests, limits.requests_to_finish * max(self._logs.width, 2) // 2)
         self._can_finish = made + math.ceil(blocks / self._pace.span) * each <= most
         self._requests = most if self._can_finish else limits.scan_requests
         return max((self._requests - made) // each, 0 if made else 1)

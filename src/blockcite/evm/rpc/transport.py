@@ -25,7 +25,8 @@ class Limits:
     """A rate limit is taken to count calls over this many seconds, until it shows otherwise."""
     scan_requests: int = 200
     requests_to_finish: int = 0
-    """A scan that can finish within this many requests goes on past `scan_requests`."""
+    """A scan that can finish within this many requests goes on past `scan_requests`. One with a
+    third filter is given half as many again."""
     scan_seconds: float = 60
 
 

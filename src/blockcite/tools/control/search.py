@@ -68,13 +68,13 @@ class Search:
         )
         return more_control or control, holders, more_market or market
 
-    def _control(self, suspects: list[Address]) -> Awaitable[Control | None]:
+    async def _control(self, suspects: list[Address]) -> Control | None:
         token = self._token
         leads = self._officers | {token: [*self._officers[token], *suspects]}
         read = Control.read(self._reader, token, self._identity, self._first, leads)
-        return self._part(self._task.say("Who controls {token}", token=token), read)
+        return await self._part(self._task.say("Who controls {token}", token=token), read)
 
-    def _largest(self) -> Awaitable[Holders | None]:
+    async def _largest(self) -> Holders | None:
         reader, token = self._reader, self._token
 
         async def read() -> Holders:
@@ -82,12 +82,12 @@ class Search:
             likely += [*self._holders[token], *await pools_with_main_tokens(reader, token)]
             return await read_holders(self._task, reader, token, self._first, MOST_HOLDERS, likely)
 
-        return self._part(self._task.say("Who holds {token}", token=token), read())
+        return await self._part(self._task.say("Who holds {token}", token=token), read())
 
-    def _market(self, pools: list[Address]) -> Awaitable[Market | None]:
+    async def _market(self, pools: list[Address]) -> Market | None:
         token = self._token
         read = read_market(self._task, self._reader, token, self._first, pools, self._holders)
-        return self._part(self._task.say("Where {token} trades", token=token), read)
+        return await self._part(self._task.say("Where {token} trades", token=token), read)
 
     async def _part(self, what: str, read: Awaitable[T]) -> T | None:
         if not isinstance(found := await or_error(read), ReadError):

@@ -1,3 +1,4 @@
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from blockcite.tools.holdings.approvals import Approval, Operator, Permit, appro
 from blockcite.tools.holdings.exposure import Spender, spenders_of
 from blockcite.tools.holdings.portfolio import Entry, Portfolio, PortfolioReading
 from blockcite.tools.parameters import Account, BlockRef, ChainId, FirstBlock
+from blockcite.tools.scans import first_block
 from blockcite.tools.survey import dollars, share_text, surveyed, usd_text
 
 _SHARES_STATED = 10
@@ -96,7 +98,11 @@ async def _valued(
     block: str,
 ) -> Output[Positions]:
     reader = await task.reader(chain_id, block)
-    found = await PortfolioReading(task, reader, address).read(from_block)
+    wanted = Coverage(first_block(reader, from_block), reader.block.number)
+    found, _ = await asyncio.gather(
+        PortfolioReading(task, reader, address).read(from_block),
+        reader.fetch_headers(wanted.opening_blocks if task.dates_early else ()),
+    )
     gaps = list(dict.fromkeys([*found.gaps, *_on_prices(task, reader.chain, address, found)]))
     gaps += _on_protocols(task, reader.chain, address)
     complete = not any(gap.kind.is_incomplete for gap in gaps)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence, Sized
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 from blockcite.evm import well_known
@@ -40,6 +41,7 @@ MAX_EACH = 100
 Found = Holding | Collection | Item | Approval | Operator | None
 Key = tuple[str, Address, object]
 """What is read, from which contract, and of which spender or id."""
+Read = Callable[[], Awaitable[Found]]
 Meanwhile = Callable[[Sequence[Address]], Awaitable[object]]
 
 
@@ -145,33 +147,41 @@ class WalletReading:
         tokens = busiest_tokens(reader, history)
         reads = self._tokens(tokens)
         for collection in sorted(history.collections)[:MAX_EACH]:
-            reads["nfts", collection, None] = read_collection(reader, collection, holder)
+            reads["nfts", collection, None] = partial(read_collection, reader, collection, holder)
 
-        def add(key: Key, log: Log, read: Awaitable[Found]) -> None:
+        def add(key: Key, log: Log, read: Read) -> None:
             reads[key], self._logs[key] = read, log
 
         for (token, raw), log in islice(history.approvals.items(), MAX_EACH):
             spender = Address.of(raw)
-            approval = read_approval(reader, token, holder, spender, self.is_early)
+            approval = partial(read_approval, reader, token, holder, spender, self.is_early)
             add(("approval", token, spender), log, approval)
         for (token, spender), log in islice(history.permits.items(), MAX_EACH):
-            permit = read_permit(reader, log.address, token, holder, spender)
+            permit = partial(read_permit, reader, log.address, token, holder, spender)
             add(("permit", token, spender), log, permit)
         for (collection, raw), log in islice(history.operators.items(), MAX_EACH):
-            operator = read_operator(reader, collection, holder, Address.of(raw))
+            operator = partial(read_operator, reader, collection, holder, Address.of(raw))
             add(("operator", collection, raw), log, operator)
         for (collection, item), log in islice(history.items.items(), MAX_EACH):
-            add(("item", collection, item), log, read_item(reader, collection, item, holder))
+            add(
+                ("item", collection, item),
+                log,
+                partial(read_item, reader, collection, item, holder),
+            )
         outcomes, _ = await asyncio.gather(_settled(reads), self.meanwhile(tokens))
         return history, outcomes
 
-    def _tokens(self, tokens: Sequence[Address]) -> dict[Key, Awaitable[Found]]:
-        return {("token", t, None): read_token(self.reader, t, self.holder) for t in tokens}
+    def _tokens(self, tokens: Sequence[Address]) -> dict[Key, Read]:
+        return {
+            ("token", t, None): partial(read_token, self.reader, t, self.holder) for t in tokens
+        }
 
-    def _usual_approvals(self, tokens: Sequence[Address]) -> dict[Key, Awaitable[Found]]:
+    def _usual_approvals(self, tokens: Sequence[Address]) -> dict[Key, Read]:
         reader, holder = self.reader, self.holder
         return {
-            ("approval", token, spender): read_approval(reader, token, holder, spender, False)
+            ("approval", token, spender): partial(
+                read_approval, reader, token, holder, spender, False
+            )
             for token in tokens
             for spender in self.usual_spenders
         }
@@ -198,8 +208,11 @@ class WalletReading:
         return bool(chain.symbols or has_protocols or well_known.tokens_of(chain.id))
 
 
-async def _settled(reads: dict[Key, Awaitable[Found]]) -> dict[Key, Found | ReadError]:
-    return dict(zip(reads, await asyncio.gather(*map(or_error, reads.values())), strict=True))
+async def _settled(reads: dict[Key, Read]) -> dict[Key, Found | ReadError]:
+    async def settle(read: Read) -> Found | ReadError:
+        return await or_error(read())
+
+    return dict(zip(reads, await asyncio.gather(*map(settle, reads.values())), strict=True))
 
 
 def _limits(task: ChainTask, history: History, known: Known) -> list[Gap]:

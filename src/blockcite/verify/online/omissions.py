@@ -8,7 +8,7 @@ from blockcite.measures.transfers import Transfer
 from blockcite.report.schema import CallMade, Report
 from blockcite.report.schema.verdict import Outcome
 from blockcite.runtime import Fact, Result, Status
-from blockcite.runtime.gaps import Gap, GapKind
+from blockcite.runtime.gaps import Gap, GapKind, Limit
 from blockcite.verify.online.recorded import Due, Recorded, call_key
 from blockcite.verify.online.rules import Fault
 
@@ -47,6 +47,7 @@ class Omissions:
         self._report, self._recorded = report, recorded
         self._cited = {(call_key(x.tool, x.arguments), x.name) for x in report.evidence}
         self._held = {(line.measure or {}).get("asset") for line in report.evidence}
+        self._has_positions = any(call.tool == "get_positions" for call in report.calls)
         self._unknown = set(report.unknown)
         self._about = {(gap.kind, gap.about) for gap in report.gaps}
 
@@ -91,6 +92,8 @@ class Omissions:
     def _has(self, gap: Gap, *, is_exact: bool) -> bool:
         """A read that fails only now is no gap of the report's."""
         if gap.kind is GapKind.FAILED or (gap.kind is GapKind.CUT_SHORT and not is_exact):
+            return True
+        if gap.limit is Limit.POSITIONS and self._has_positions:
             return True
         return gap.text in self._unknown if is_exact else (gap.kind, gap.about) in self._about
 

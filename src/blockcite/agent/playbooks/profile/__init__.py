@@ -57,16 +57,10 @@ async def profile(
         from_block = min(since + 1, reader.block.number)
 
     plan = Plan(partial(gate.call_all, task), reader.chain)
-    if from_block is None:
-        addresses = [Address.parse(value) for kind, value in wanted if kind == "address"]
-        first, found, _ = await asyncio.gather(
-            _known_or_found(reader, month_start),
-            plan.identify(wanted),
-            reach.wallets_in_full(reader, addresses),  # ahead, on the guess that all are wallets
-        )
-        await plan.scan(found, first, await reach.in_full(reader, found) if first else ())
+    if from_block is None and month_start != 0:
+        first, found = await reach.scan_as_far_as_is_cheap(plan, reader, wanted, month_start)
     else:
-        first, found = from_block, await plan.identify(wanted)
+        first, found = from_block or 0, await plan.identify(wanted)
         await plan.scan(found, first, ())
     await asyncio.gather(plan.read_balances(found), read_times(task, list(task.facts.values())))
     if since is not None:
@@ -132,7 +126,3 @@ def _check_start(reader: Reader, flag: str, number: int | None) -> None:
             f"{flag} {number} is after the pinned block, {reader.block.number}: "
             "lower it, or leave it out to scan the last 30 days"
         )
-
-
-async def _known_or_found(reader: Reader, month_start: int | None) -> int:
-    return await reach.month_start(reader) if month_start is None else month_start

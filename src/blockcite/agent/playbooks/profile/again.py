@@ -26,6 +26,7 @@ async def profile_again(report: Report, recorded: Recorded) -> Rebuilt | None:
         for call in report.calls
         if call.tool in ("get_holdings", "inspect_token") and call.argument("from_block") == "0"
     }
+    await plan.scan_whole(found, whole)
     await plan.scan(found, recipe.from_block or 0, whole)
     await plan.read_balances(found)
     if recipe.since is not None:

@@ -73,13 +73,17 @@ class Plan:
         return found
 
     async def scan(self, found: Sequence[Subject], first: int, whole: Container[object]) -> None:
-        """Of the addresses in `whole`, holdings or holders are sought in all blocks."""
-        await self._stage(
-            (subject, call)
-            for subject in found
-            if subject.address
-            for call in self._scans(subject, first, 0 if subject.address in whole else first)
-        )
+        """Of the addresses in `whole`, it leaves to `scan_whole` what that reads."""
+
+        def calls(subject: Subject) -> list[Planned]:
+            rest = [] if subject.address in whole else self._surveys(subject, first)
+            return [*rest, *self._recent(subject, first)]
+
+        await self._stage((s, call) for s in found if s.address for call in calls(s))
+
+    async def scan_whole(self, found: Sequence[Subject], whole: Container[object]) -> None:
+        """A wallet's holdings, or a token's holders, in all blocks."""
+        await self._stage((s, c) for s in found if s.address in whole for c in self._surveys(s, 0))
 
     async def read_balances(self, found: Sequence[Subject]) -> None:
         await self._stage((s, call) for s in found if s.address for call in self._balances(s))
@@ -94,21 +98,23 @@ class Plan:
             return "explain_transaction", {"chain_id": self.chain.id, "tx_hash": target.value}
         return self._at_pin("resolve_name", name=target.value) if target.kind == "name" else None
 
-    def _scans(self, subject: Subject, first: int, oldest: int) -> list[Planned]:
+    def _surveys(self, subject: Subject, first: int) -> list[Planned]:
+        if subject.kind in FUNGIBLE:
+            return [self._at_pin("inspect_token", token=subject.address, from_block=str(first))]
+        tools = ["get_holdings"] if subject.kind in _DETAILS else ["get_holdings", "get_positions"]
+        return [self._at_pin(t, address=subject.address, from_block=str(first)) for t in tools]
+
+    def _recent(self, subject: Subject, first: int) -> list[Planned]:
         address = subject.address
         scan = {"token": "any", "from_block": str(first), "to_block": "latest", "cursor": "start"}
-        is_a_token = subject.kind in FUNGIBLE
-        held = {"address": address, "from_block": str(first if is_a_token else oldest)}
-        calls = [
-            self._at_pin("get_holdings", **held),
-            ("list_recent_transfers", {"chain_id": self.chain.id, "address": address, **scan}),
-        ]
+        calls: list[Planned] = []
+        if subject.kind in FUNGIBLE:
+            calls.append(self._at_pin("get_holdings", address=address, from_block=str(first)))
+        calls.append(
+            ("list_recent_transfers", {"chain_id": self.chain.id, "address": address, **scan})
+        )
         if detail := _DETAILS.get(subject.kind or ""):
             calls.append(self._at_pin(detail[0], **{detail[1]: address}))
-        else:
-            calls.append(self._at_pin("get_positions", **held))
-        if is_a_token:
-            calls.append(self._at_pin("inspect_token", token=address, from_block=str(oldest)))
         if self.chain.ens_resolver and not subject.of("resolve_name"):
             calls.append(self._at_pin("resolve_name", name=address))
         return calls

@@ -1,6 +1,7 @@
 """That there is none of something. It takes a zero that was read; a failed read shows nothing."""
 
 from blockcite.evm.chains import NATIVE
+from blockcite.measures.positions import Position, Worth
 from blockcite.measures.transfers import TransferCount
 from blockcite.report.check.readings import Reading, Topic
 from blockcite.report.check.sense import vocabulary as words
@@ -16,6 +17,8 @@ def absence(clause: Clause) -> Assertion | None:
     """As if the clause denied what it speaks of. None if that is no amount."""
     if within(clause.sentence.values, *clause.span) or clause.has(words.NOT_AN_AMOUNT):
         return None
+    if Topic.DEBT in clause.topics and (debt := _no_debt(clause)):
+        return debt
     is_all = not clause.named_assets and bool(clause.has(words.EVERYTHING))
     is_any_token = not clause.named_assets and clause.has(words.ANY_TOKEN)
     has_object = clause.named_assets or is_all or is_any_token or clause.has(words.THE_SAME)
@@ -27,6 +30,15 @@ def absence(clause: Clause) -> Assertion | None:
     ):
         return _nothing_held(clause, with_coin=is_all)
     return _none_of(clause)
+
+
+def _no_debt(clause: Clause) -> Assertion | None:
+    """A total is given only where all debts to the known protocols were read."""
+    own = [each for each in clause.readings if clause.subject in (None, *each.parties)]
+    debts = [r for r in own if isinstance(r.measure, Position) and Topic.DEBT in r.roles]
+    debts = [r for r in debts if not clause.named_assets or clause.named_assets & r.assets]
+    totals = [each for each in own if isinstance(each.measure, Worth)]
+    return Assertion(clause.text, not debts, debts or totals) if debts or totals else None
 
 
 def _none_of(clause: Clause) -> Assertion:
