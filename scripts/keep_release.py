@@ -13,7 +13,17 @@ from pathlib import Path
 
 from blockcite.agent.conversation import ToolCall
 from blockcite.agent.playbooks.profile.in_parts import PART_SIZE
-from blockcite.local.demo_addresses import ALICE, BOB, CAROL, DEUR, FULL, POOL, SWAP_TX, THEFT_TX
+from blockcite.local.demo_addresses import (
+    ALICE,
+    BOB,
+    CAROL,
+    DEUR,
+    DUSD,
+    FULL,
+    POOL,
+    SWAP_TX,
+    THEFT_TX,
+)
 from tests.mcp.foreign_support import COMMAND, serve_state
 from tests.support.crowd import addresses
 from tests.support.models import balance, model_server, openai_reply, submit
@@ -67,6 +77,7 @@ def fill():
     later_blocks = ["--chain", FULL, "--prove", "--out"]
     run("statement", CAROL, "--since", "2026-03-01", *later_blocks, "any-statement.json")
     run("trace", THEFT_TX, "--hops", "4", *later_blocks, "any-trace.json")
+    run("profile", DUSD, "--from-block", "0", "--prove", "--out", "any-token.json")
     run("sync", "--address", ALICE, "--from-block", "0")
     run("sync", "--address", CAROL, "--from-block", "0", "--chain", FULL)
     Path("surface.json").write_text(run("tools", "surface", "--role", "clerk", "--json"))

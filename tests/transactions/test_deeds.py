@@ -215,6 +215,12 @@ def test_a_contracts_own_unlimited_approval_is_told(anvil, usd, tell):
     assert "permit" not in found.conclusion
 
 
+def test_96_bits_are_unlimited_on_a_token_whose_supply_fits_in_them(anvil, usd, tell):
+    found = tell(usd.approve(anvil.accounts[1], 2**96 - 1))
+    assert "to spend an unlimited" in lead(found)
+    assert "unlimited" not in lead(tell(usd.approve(anvil.accounts[1], 2**96 - 2)))
+
+
 def test_permit2s_allowance_is_an_approval_of_the_token(anvil, usd, tell):
     (owner, spender, other), permit2 = anvil.accounts[:3], Permit2(anvil)
     permit2.enable(usd.address, owner)

@@ -41,13 +41,17 @@ class TokenEvent:
     is_permit: bool = False
     keeper: Address | None = None
     expires: int | None = None
+    is_largest: bool = False
+    """Whether it is the largest allowance that a token with fewer bits can store."""
 
     @property
     def is_unlimited(self) -> bool:
         if self.kind == "operator":
             return self.amount > 0
         least = permit2.UNLIMITED if self.keeper else _UNLIMITED
-        return self.kind.startswith(("approval", "allowance")) and self.amount >= least
+        return self.kind.startswith(("approval", "allowance")) and (
+            self.amount >= least or self.is_largest
+        )
 
 
 def standard_events(tx: Transaction, chain: Chain) -> list[TokenEvent]:

@@ -110,10 +110,14 @@ async def is_unlimited(reader: Reader, token: Address, allowance: int) -> bool:
     """
     if allowance >= 2**255:
         return True
-    if allowance.bit_length() < _FEWEST_BITS or allowance & (allowance + 1):  # not all ones
+    if not is_all_ones(allowance):
         return False
     supply = abi.uint(await reader.call(token, "totalSupply()"))
     return supply is not None and supply <= allowance
+
+
+def is_all_ones(amount: int) -> bool:
+    return amount.bit_length() >= _FEWEST_BITS and not amount & (amount + 1)
 
 
 async def only_looks_fungible(reader: Reader, contract: Address) -> bool:

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from blockcite.evm import abi
 from blockcite.evm.abi.catalog import built_in
+from blockcite.evm.protocols.erc20 import is_all_ones, is_unlimited
+from blockcite.evm.reader import Reader
 from blockcite.evm.transactions import Transaction
-from blockcite.evm.values import Address
+from blockcite.evm.values import Address, Log
 from blockcite.ledger.token_events import TokenEvent
 from blockcite.tools.transactions.calls import TRANSFER_FROM, Call
 from blockcite.tools.transactions.tokens import Tokens
@@ -45,6 +47,14 @@ async def read_signers(events: Sequence[TokenEvent], tx: Transaction, tokens: To
     asked = list(pairs)[:_MOST_ASKED]
     counts = await asyncio.gather(*(tokens.ask(t, "nonces(address)", who) for t, who in asked))
     return {pair for pair, count in zip(asked, counts, strict=True) if abi.uint(count)}
+
+
+async def read_largest(events: Sequence[TokenEvent], reader: Reader) -> set[Log]:
+    """The logs of approvals that are unlimited only because their token stores fewer bits."""
+    asked = [e for e in events if e.kind == "approval" and not (e.keeper or e.is_unlimited)]
+    asked = [e for e in asked if is_all_ones(e.amount)][:_MOST_ASKED]
+    answers = await asyncio.gather(*(is_unlimited(reader, e.log.address, e.amount) for e in asked))
+    return {e.log for e, answer in zip(asked, answers, strict=True) if answer}
 
 
 def with_approvals_told_apart(

@@ -43,13 +43,14 @@ class _Extent(BaseModel):
     told: list[Teller] = []
     coin: ToldBy | None = None
     abis: list[str] = Field(default=[], max_length=MOST_FOREIGN)
-    explains: Literal[1] = 1
+    explains: Literal[1, 2] = 1
     """The rules by which it was explained."""
 
     @staticmethod
-    def of(found: Findings) -> "_Extent":
+    def of(found: Findings, means: Means) -> "_Extent":
         abis = [f"{each.kind} {each}" for each in found.decoder.foreign]
-        return _Extent(told=sorted(found.inside.tellers), coin=found.coin.told_by, abis=abis)
+        told, coin = sorted(found.inside.tellers), found.coin.told_by
+        return _Extent(told=told, coin=coin, abis=abis, explains=means.explains)
 
 
 @chain_tool(TRANSACTIONS, untrusted=["revert_reason", "operations.revert_reason"])
@@ -70,14 +71,16 @@ async def _again(
 ) -> Output[Explanation]:
     """By the same means as before, so that a better endpoint or more ABIs change nothing."""
     if earlier.provenance.extent is None:
-        return await _explained(task, chain_id, tx_hash, Means((), Catalog([]), is_early=True))
+        early = Means((), Catalog([]), is_early=True, explains=1)
+        return await _explained(task, chain_id, tx_hash, early)
     try:
         extent = _Extent.model_validate(earlier.provenance.extent)
         abis = Catalog(map(parse_declaration, extent.abis))
     except ValueError:
         message = "the report does not say in a known way how it read the transaction"
         raise ToolError(Status.UNAVAILABLE, "unknown_extent", message, "Read it anew.") from None
-    return await _explained(task, chain_id, tx_hash, Means(extent.told, abis), extent)
+    means = Means(extent.told, abis, explains=extent.explains)
+    return await _explained(task, chain_id, tx_hash, means, extent)
 
 
 explain_transaction = replace(explain_transaction, replay=_again)
@@ -90,7 +93,7 @@ async def _explained(
     found = await read_transaction(reader, task.hints, tx_hash, means)
     task.blocks_given.add((chain_id, found.tx.block))
     facts, gaps = [fact.worded(task.say) for fact in facts_of(found)], gaps_of(task, found)
-    data, extent = explanation(found, _summary(task, tx_hash, facts)), _Extent.of(found)
+    data, extent = explanation(found, _summary(task, tx_hash, facts)), _Extent.of(found, means)
     failed = (gap.text.removesuffix(".") for gap in gaps if gap.kind is GapKind.FAILED)
     unread = next(failed, None)
     if before and (before.told, before.coin) != (extent.told, extent.coin):

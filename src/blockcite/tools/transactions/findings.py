@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from blockcite.evm.abi.catalog import Catalog, Decoded, built_in
 from blockcite.evm.chains import Chain
@@ -21,7 +22,11 @@ from blockcite.ledger.token_events import (
     token_events,
 )
 from blockcite.tools.transactions import rows
-from blockcite.tools.transactions.approvals import read_signers, with_approvals_told_apart
+from blockcite.tools.transactions.approvals import (
+    read_largest,
+    read_signers,
+    with_approvals_told_apart,
+)
 from blockcite.tools.transactions.calls import Call, inner_calls, own_call
 from blockcite.tools.transactions.decoder import Decoder
 from blockcite.tools.transactions.deeds import deeds_of
@@ -53,6 +58,8 @@ class Means:
     """In place of the settings' own."""
     is_early: bool = False
     """As reports before edition 3 cite it: logs by their shape alone, and coin as it was seen."""
+    explains: Literal[1, 2] = 2
+    """By rules 1, no allowance under 2^255 was unlimited outside Permit2."""
 
 
 @dataclass(frozen=True)
@@ -226,17 +233,19 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
         return await hints.abis(chain, strangers) if strangers else FoundAbis()
 
     tokens = Tokens(reader, tx.sender)
-    inside, found, delegations, vouched, signers, _ = await asyncio.gather(
+    inside, found, delegations, vouched, signers, largest, _ = await asyncio.gather(
         inquiry.answer(),
         abis(),
         read_delegations(reader, tx),
         vouched_for(() if means.is_early else operations, tokens),
         read_signers(() if means.is_early else events, tx, tokens),
+        read_largest(events if means.explains > 1 else (), reader),
         asyncio.gather(
             reader.transaction(tx_hash),
             tokens.read(_tokens_in(tx, events, operations), swaps[: rows.MAX_SWAPS]),
         ),
     )
+    events = [replace(e, is_largest=True) if e.log in largest else e for e in events]
     believed = {None, *vouched}
     made = [c for c in calls if c.has_stood and not c.is_delegate and c.operation in believed]
     if not means.is_early:
