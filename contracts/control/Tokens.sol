@@ -58,6 +58,18 @@ contract ListsItsRoles is Plain, AccessControlEnumerable {
     }
 }
 
+/// Its roles are named as those of Base's B20 tokens are.
+contract LikeB20 is Plain, AccessControl {
+    bytes32 public constant MINT_ROLE = keccak256("MINT_ROLE");
+    bytes32 public constant PAUSE_ROLE = keccak256("PAUSE_ROLE");
+    bytes32 public constant BURN_BLOCKED_ROLE = keccak256("BURN_BLOCKED_ROLE");
+
+    constructor(address admin, address minter) {
+        _grantRole(DEFAULT_ADMIN_ROLE, admin);
+        _grantRole(MINT_ROLE, minter);
+    }
+}
+
 contract MinterInStorage is Plain {
     bool private flag = true;
     uint256 private gap = 1;

@@ -167,6 +167,17 @@ def test_a_proxy_with_no_admin_that_was_found_is_unknown(economy):
     assert "who can upgrade it was not found" in found["unknown"]
 
 
+def test_a_b20_tokens_roles_are_read_though_it_has_no_bytecode(economy):
+    token = renounced(economy, "LikeB20", A, B)
+    code = f.when(
+        lambda c: c["method"] == "eth_getCode" and c["params"][0] == token, f.give("0xef")
+    )
+    with f.proxy(economy.node.url, code) as front:
+        found = inspect(economy, token, url=front.url)
+    assert who(found, "mint") == {A: "role_admin", B: "role"}
+    assert who(found, "pause") == who(found, "block_list") == {A: "role_admin"}
+
+
 def test_owners_in_a_circle_end(economy):
     node = economy.node
     token, first, second = (node.deploy(compiled("control")["OwnerMints"]) for _ in range(3))

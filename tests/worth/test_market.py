@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from blockcite.evm import abi, round_trip
 from blockcite.evm.values import BURN_ADDRESSES, Address
+from blockcite.local.demo_addresses import CHAIN_ID, DGOLD
 from blockcite.measures.base import percent
+from tests.support import product
 from tests.support import proxy as f
 from tests.support.anvil import compiled
 from tests.support.economy import DOLLAR, ETH_PRICE
@@ -164,6 +166,15 @@ def test_an_endpoint_that_cannot_simulate_gives_unknown_and_spoils_nothing_else(
     assert found["pools"][0]["address"] == found["top_holders"][1]["address"] == pair.address
 
 
+def test_an_endpoint_that_refuses_much_gas_is_asked_with_less(economy):
+    def is_much(call):
+        return call["method"] == "eth_call" and int(call["params"][0].get("gas", "0"), 16) > 10**6
+
+    with f.proxy(economy.node.url, f.when(is_much, f.fail(-32000, "gas limit too high"))) as front:
+        found = inspect(economy, listed(economy)[0].address, url=front.url)
+    assert found["sell_test"]["outcome"] == "sold"
+
+
 def test_a_token_with_no_pool_is_unknown(economy):
     found = inspect(economy, economy.node.deploy(compiled("control")["Plain"]))
     assert (found["pools"], found["sell_test"]["end"]) == ([], "no_pool")
@@ -179,3 +190,9 @@ def test_any_reply_of_the_probe_is_read(reply):
 @given(st.fractions(0, 1))
 def test_a_percentage_is_never_rounded_up_or_to_nothing(share):
     assert share * Fraction(999, 10) <= Fraction(percent(share)) <= share * 100
+
+
+def test_the_demo_chain_runs_the_same_simulation():
+    asked = {"chain_id": CHAIN_ID, "token": DGOLD, "from_block": "0", "block": "latest"}
+    test = product.call("inspect_token", asked, chain="demo").data["sell_test"]
+    assert (test["outcome"], float(test["lost"])) == ("sold", pytest.approx(0.006, abs=1e-4))

@@ -41,7 +41,7 @@ class ChainMeasure(Measure):
         return None
 
 
-class Summary(ChainMeasure):
+class Surveyed(ChainMeasure):
     """A value that depends on all that its call found, so that other reads may give another."""
 
 

@@ -10,7 +10,7 @@ from blockcite.evm.control.actors import ActorKind, Post
 from blockcite.evm.control.powers import Right
 from blockcite.evm.values import Address
 from blockcite.language import Say
-from blockcite.measures.base import ChainMeasure, Summary
+from blockcite.measures.base import ChainMeasure, Surveyed
 from blockcite.measures.cast import Recheck, Take, cast_call
 from blockcite.measures.identity import AddressMeasure
 from blockcite.runtime.facts import Fact
@@ -51,7 +51,7 @@ def kind_words(say: Say, kind: ActorKind) -> str:
 
 
 @dataclass(frozen=True)
-class PowerHolder(Summary):
+class PowerHolder(Surveyed):
     """Its value is the holder."""
 
     id = "power_holder"
@@ -91,7 +91,7 @@ class PowerHolder(Summary):
 
 
 @dataclass(frozen=True)
-class PowerStanding(Summary):
+class PowerStanding(Surveyed):
     """Stated where naming its holders would not say it."""
 
     id = "power_standing"

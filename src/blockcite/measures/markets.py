@@ -9,7 +9,7 @@ from blockcite.evm.assets import Asset
 from blockcite.evm.round_trip import End
 from blockcite.evm.values import Address
 from blockcite.language import Say
-from blockcite.measures.base import AssetAmount, ChainMeasure, Dollars, Percentage, Summary
+from blockcite.measures.base import AssetAmount, ChainMeasure, Dollars, Percentage, Surveyed
 from blockcite.measures.cast import Recheck, Take, cast_balance
 from blockcite.runtime.facts import Fact
 
@@ -36,7 +36,7 @@ class Mark(StrEnum):
 
 
 @dataclass(frozen=True)
-class LargeHolding(AssetAmount, Summary):
+class LargeHolding(AssetAmount, Surveyed):
     id = "large_holding"
     holder: Address
     asset: Asset
@@ -54,7 +54,7 @@ class LargeHolding(AssetAmount, Summary):
 
 
 @dataclass(frozen=True)
-class SupplyShare(Percentage, Summary):
+class SupplyShare(Percentage, Surveyed):
     """Of a token, or of a pool's shares."""
 
     id = "supply_share"
@@ -77,7 +77,7 @@ class SupplyShare(Percentage, Summary):
 
 
 @dataclass(frozen=True)
-class ListedShare(Percentage, Summary):
+class ListedShare(Percentage, Surveyed):
     id = "listed_share"
     token: Address
 
@@ -86,7 +86,7 @@ class ListedShare(Percentage, Summary):
 
 
 @dataclass(frozen=True)
-class ScannedShare(Percentage, Summary):
+class ScannedShare(Percentage, Surveyed):
     """What the logs leave with those who received more than they sent."""
 
     id = "scanned_share"
@@ -125,7 +125,7 @@ class Depth(Venue, AssetAmount):
 
 
 @dataclass(frozen=True)
-class DepthValue(Venue, Dollars, Summary):
+class DepthValue(Venue, Dollars, Surveyed):
     """Of the side that a seller is paid from."""
 
     id = "pool_depth_value"
@@ -144,7 +144,7 @@ class DepthValue(Venue, Dollars, Summary):
 
 
 @dataclass(frozen=True)
-class SellTest(Summary):
+class SellTest(Surveyed):
     """Its value is an `End`."""
 
     id = "sell_test"
@@ -171,7 +171,7 @@ class SellTest(Summary):
 
 
 @dataclass(frozen=True)
-class RoundTripLoss(Percentage, Summary):
+class RoundTripLoss(Percentage, Surveyed):
     id = "round_trip_loss"
     token: Address
     pool: Address

@@ -7,13 +7,13 @@ from blockcite.evm.positions import TITLES
 from blockcite.evm.positions.base import PositionKind
 from blockcite.evm.values import Address
 from blockcite.language import Say
-from blockcite.measures.base import AssetAmount, ChainMeasure, Digits, Dollars, Percentage, Summary
+from blockcite.measures.base import AssetAmount, ChainMeasure, Digits, Dollars, Percentage, Surveyed
 from blockcite.measures.cast import Recheck, Take, cast_balance, cast_call
 from blockcite.runtime.facts import Fact
 
 
 @dataclass(frozen=True)
-class Placed(Summary):
+class Placed(Surveyed):
     """One asset in one place."""
 
     holder: Address
@@ -96,7 +96,7 @@ class PositionValue(Placed, Dollars):
 
 
 @dataclass(frozen=True)
-class Worth(Dollars, Summary):
+class Worth(Dollars, Surveyed):
     """Assets less debts."""
 
     id = "worth"
@@ -113,7 +113,7 @@ class Worth(Dollars, Summary):
 
 
 @dataclass(frozen=True)
-class AssetShare(Percentage, Summary):
+class AssetShare(Percentage, Surveyed):
     """Wherever it is kept, as a part of all priced assets, before debt."""
 
     id = "asset_share"
@@ -152,7 +152,7 @@ class HealthFactor(ChainMeasure):
 
 
 @dataclass(frozen=True)
-class Takeable(AssetAmount, Summary):
+class Takeable(AssetAmount, Surveyed):
     """What a spender's approvals reach of one token's balance."""
 
     id = "takeable"
@@ -170,7 +170,7 @@ class Takeable(AssetAmount, Summary):
 
 
 @dataclass(frozen=True)
-class Exposure(Dollars, Summary):
+class Exposure(Dollars, Surveyed):
     """What all that a spender could take is worth."""
 
     id = "exposure"

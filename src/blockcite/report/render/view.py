@@ -41,7 +41,7 @@ class Holding:
 
 
 @dataclass(frozen=True)
-class Stake:
+class Placement:
     """A position inside a protocol."""
 
     line: Evidence
@@ -93,7 +93,7 @@ class Account:
     address: str
     chain_id: int | None
     holdings: list[Holding] = field(default_factory=list)
-    stakes: list[Stake] = field(default_factory=list)
+    stakes: list[Placement] = field(default_factory=list)
     worth: Evidence | None = None
     approvals: list[tuple[str, Evidence]] = field(default_factory=list)
     """Each with its spender."""
@@ -136,7 +136,7 @@ def accounts(report: Report) -> list[Account]:
                 account.holdings.append(Holding(line, token, names, is_nft, usd, is_spam))
         elif isinstance(measure, Position) and measure.kind is not PositionKind.WALLET:
             usd = valued.inside.get(_place(line, measure.key))
-            account.stakes.append(Stake(line, measure, usd))
+            account.stakes.append(Placement(line, measure, usd))
         elif isinstance(measure, Worth):
             account.worth = line
         elif isinstance(measure, Takeable):

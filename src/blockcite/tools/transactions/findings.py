@@ -233,14 +233,14 @@ async def read_transaction(reader: Reader, hints: Hints, tx_hash: str, means: Me
         return await hints.abis(chain, strangers) if strangers else FoundAbis()
 
     tokens = Tokens(reader, tx.sender)
-    inside, found, delegations, vouched, signers, largest, _ = await asyncio.gather(
+    inside, found, delegations, vouched, signers, (largest, _, _) = await asyncio.gather(
         inquiry.answer(),
         abis(),
         read_delegations(reader, tx),
         vouched_for(() if means.is_early else operations, tokens),
         read_signers(() if means.is_early else events, tx, tokens),
-        read_largest(events if means.explains > 1 else (), reader),
         asyncio.gather(
+            read_largest(events if means.explains > 1 else (), reader),
             reader.transaction(tx_hash),
             tokens.read(_tokens_in(tx, events, operations), swaps[: rows.MAX_SWAPS]),
         ),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from blockcite.evm.provenance import ChainProvenance, on_chain
 from blockcite.evm.source import ChainCode
-from blockcite.measures.base import Summary
+from blockcite.measures.base import Surveyed
 from blockcite.measures.ledgers import Found
 from blockcite.measures.transfers import ScanTotal
 from blockcite.report.check.figures import figures_in
@@ -77,7 +77,7 @@ def fact_fault(case: Case, fact: Fact) -> Fault | None:
         or (None if case.read.unread else _differs(line, fresh, "covered"))
         or _words_differ(line, fresh, fact)
     )
-    if fault and case.read.unread and isinstance(fact.measure, Found | Summary):
+    if fault and case.read.unread and isinstance(fact.measure, Found | Surveyed):
         return Fault(Outcome.UNCHECKED, case.read.unread, fault.reported, fault.found)
     return fault and _unless_logs_are_missing(case, fault)
 
