@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from blockcite.measures.balances import ItemCount
 from blockcite.report.conclusion import Runs, conclusion_parts
 from blockcite.report.findings import FULL_STOP, finding_parts, is_worded_by_code
 from blockcite.report.render import view
@@ -111,9 +110,8 @@ class _Tables:
         table = Table(list(map(plain, headings)), numbers=(1, 3, 4) if is_dated else (1, 2))
         for each in held:
             asset = self.prose.names.brief(each.token) if each.token else each.line.unit or ""
-            if isinstance(items := each.line.meaning(), ItemCount):
-                asset = f"{asset} #{items.item}"
-            is_whole = each.line.kind == "amount" or isinstance(items, ItemCount)
+            asset = f"{asset} #{item}" if (item := each.is_nft and each.item) else asset
+            is_whole = each.line.kind == "amount" or item
             amount = self._value(each.line, view.bare_amount(each.line) if is_whole else None)
             labels = [run for x in each.labels for run in [(x.shown, x), (", ", None)]][:-1]
             dated = self._when(each.line.block) * is_dated

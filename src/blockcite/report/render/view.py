@@ -39,6 +39,11 @@ class Holding:
     usd: Evidence | None = None
     is_spam: bool = False
 
+    @property
+    def item(self) -> str | None:
+        """Its id in an ERC-1155 collection."""
+        return held.item if isinstance(held := self.line.meaning(), ItemCount) else None
+
 
 @dataclass(frozen=True)
 class Placement:

@@ -52,7 +52,7 @@ def _unpriced(language: Language, found: Dossier) -> list[Item]:
         if position.kind is not PositionKind.WALLET and position.key not in keys
     ]
     items += [point(each.line) for each in held if not each.is_spam]
-    items += [say("its likely spam")] if any(each.is_spam for each in held) else []
+    items += [say("the tokens that are likely spam")] if any(each.is_spam for each in held) else []
     return [(words, False) for words in items]
 
 
