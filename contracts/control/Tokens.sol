@@ -112,6 +112,67 @@ contract MinterInAMapping is Plain {
     }
 }
 
+/// Its second minter is turned away below a minimum, which may be out of a trial's reach.
+contract WithAMinimum is Plain {
+    address private secret;
+    uint256 private least;
+
+    constructor(address minter, uint256 minimum) {
+        (secret, least) = (minter, minimum);
+    }
+
+    function mint(address to, uint256 value) external {
+        require(msg.sender == secret || msg.sender == owner(), "no");
+        require(value >= least, "too little");
+        _mint(to, value);
+    }
+}
+
+/// As in SafeMoon's code, its owner can seem to renounce, and come back.
+contract OwnerReturns is OwnerMints {
+    address private previous;
+    uint256 private until;
+
+    function lock(uint256 duration) external onlyOwner {
+        (previous, until) = (msg.sender, block.timestamp + duration);
+        _transferOwnership(address(0));
+    }
+
+    function unlock() external {
+        require(msg.sender == previous, "no");
+        require(block.timestamp >= until, "not yet");
+        _transferOwnership(previous);
+    }
+}
+
+/// A stranger's calls do not fail, and do no harm.
+contract Quiet is Plain {
+    bool public paused;
+    mapping(address => address) private frozenFor;
+
+    function pause() external {
+        if (msg.sender == owner()) paused = true;
+    }
+
+    function freeze(address spender) external {
+        frozenFor[msg.sender] = spender;
+    }
+}
+
+contract AnyonePauses is Plain {
+    bool public paused;
+
+    function pause() external {
+        paused = true;
+    }
+
+    function mint(address to, uint256 value) external {
+        require(!paused);
+        require(msg.sender == owner());
+        _mint(to, value);
+    }
+}
+
 /// Offices as USDC has them.
 contract WithOffices is Plain {
     address public pauser;

@@ -8,7 +8,6 @@ pragma solidity ^0.8.24;
 
 interface Token {
     function balanceOf(address holder) external view returns (uint256);
-    function totalSupply() external view returns (uint256);
     function approve(address spender, uint256 amount) external;
     function transfer(address to, uint256 amount) external;
     function transferFrom(address from, address to, uint256 amount) external;
@@ -115,11 +114,12 @@ contract Probe {
         return asset.balanceOf(address(this)) - before;
     }
 
-    /// By how much a call raises the supply.
-    function minted(Token token, bytes4 selector, uint256 first, uint256 second) external returns (uint256) {
-        uint256 before = token.totalSupply();
-        (bool passed,) = address(token).call(abi.encodeWithSelector(selector, first, second));
-        return passed ? token.totalSupply() - before : 0;
+    /// Whether a getter answers otherwise after a call.
+    function changes(address token, bytes4 getter, bytes calldata data) external returns (bool) {
+        (, bytes memory before) = token.staticcall(bytes.concat(getter));
+        (bool passed,) = token.call(data);
+        (, bytes memory afterwards) = token.staticcall(bytes.concat(getter));
+        return passed && keccak256(before) != keccak256(afterwards);
     }
 
     // As the buyer

@@ -90,6 +90,44 @@ def test_a_former_owner_who_kept_the_power_is_found(economy):
     }
 
 
+@pytest.mark.parametrize(("minimum", "standing"), [(10**18, "held"), (10**30, "unknown")])
+def test_one_who_is_refused_otherwise_than_a_stranger_is_never_overlooked(
+    economy, minimum, standing
+):
+    token = economy.node.deploy(
+        compiled("control")["WithAMinimum"], "(address,uint256)", A, minimum
+    )
+    economy.node.send(token, "renounceOwnership()")
+    found = inspect(economy, token)
+    assert found["powers"]["mint"] == standing
+    assert who(found, "mint") == ({A: "admitted"} if standing == "held" else {})
+    assert (f"{A} may be able to mint it" in found["unknown"]) == (standing == "unknown")
+
+
+def test_an_owner_that_can_come_back_has_not_renounced(economy):
+    token, maker = (
+        economy.node.deploy(compiled("control")["OwnerReturns"]),
+        economy.node.accounts[0],
+    )
+    economy.node.send(token, "lock(uint256)", DAY)
+    found = inspect(economy, token)
+    assert found["powers"]["mint"] == "unknown" and f"{maker} may be able" in found["unknown"]
+    economy.wait(days=2)
+    assert who(inspect(economy, token), "mint") == {maker: "heir"}
+
+
+def test_anyone_has_a_power_only_if_a_strangers_call_had_its_effect(economy):
+    node = economy.node
+    found = inspect(economy, node.deploy(compiled("control")["Quiet"]))
+    assert who(found, "pause") == {node.accounts[0]: "owner"}
+    assert (found["powers"]["block_list"], who(found, "block_list")) == ("unguarded", {})
+    token = node.deploy(compiled("control")["AnyonePauses"])
+    assert inspect(economy, token)["powers"]["pause"] == "anyone"
+    node.send(token, "pause()")
+    found = inspect(economy, token)
+    assert found["powers"]["mint"] == "unknown" and "can make every trial fail" in found["unknown"]
+
+
 def test_an_owner_has_only_the_powers_that_let_it_in(economy):
     node, maker = economy.node, economy.node.accounts[0]
     found = inspect(economy, node.deploy(compiled("control")["AtItsCap"]))

@@ -80,6 +80,7 @@ def test_a_short_scan_says_how_little_it_accounts_for(economy):
     held = {row["address"]: row["share"] for row in found["top_holders"]}
     assert held == {economy.node.accounts[0]: "0.55", pair.address: "0.4", holder: "0.05"}
     assert found["scanned_share"] == "0.05"
+    assert found["pools"][0]["share_holders"][0]["address"] == economy.node.accounts[0]
 
 
 @pytest.mark.parametrize("taxes", [(0, 0), (5, 10), (0, 99)])
@@ -126,6 +127,18 @@ def test_the_deepest_pool_is_tested_and_may_be_v3(economy):
     assert [pool["kind"] for pool in found["pools"]] == ["uniswap_v3", "uniswap_v2"]
     assert found["sell_test"]["pool"] == found["pools"][0]["address"] != pair.address
     assert float(found["sell_test"]["lost"]) == pytest.approx(0.0199, abs=1e-4)
+
+
+def test_a_launch_just_outside_its_range_is_tested_and_an_emptied_pool_blocks_nothing(economy):
+    node, weth, v3 = economy.node, economy.weth.address, economy.v3
+    token, maker = Token(node, node.deploy(compiled("control")["Plain"])), node.accounts[0]
+    side = (1, 50) if token.address.lower() < weth.lower() else (-50, -1)
+    item = v3.mint({token.address: 500_000 * ETHER, weth: 10 * ETHER}, side, maker)
+    found = inspect(economy, token.address)
+    assert found["pools"][0]["other_amount"]["amount"] == "0"
+    assert float(found["sell_test"]["lost"]) == pytest.approx(0.006, abs=1e-4)
+    v3.decrease(item, v3.liquidity_of(item), maker)  # the tokens stay until they are collected
+    assert inspect(economy, token.address)["sell_test"]["end"] == "too_shallow"
 
 
 def test_a_pool_with_any_other_token_is_found_among_the_holders(economy):

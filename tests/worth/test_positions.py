@@ -216,6 +216,7 @@ def test_a_vault_is_what_redeeming_pays(economy):
     with f.proxy(economy.node.url, NO_OVERRIDES) as front:
         untried = positions(economy, holder, url=front.url)
     assert (untried["positions"], untried["complete"]) == (found["positions"], True)
+    assert "whether it would pay was not tried" in untried["unknown"]
     paid = paid_by(lambda: vault.redeem(vault.balance_of(holder), holder), holder, usdc)
     assert amounts(found, "vault") == paid and paid[usdc.address] > 1050 * DOLLAR
 

@@ -18,7 +18,7 @@ from tests.support.makers.base import ETHER, UNLIMITED, Contract, Token
 from tests.support.makers.openzeppelin import MultiToken, Vault
 from tests.support.makers.permit2 import Permit2
 from tests.support.product import LOCAL, within
-from tests.worth.test_control import NOBODY, A, B, governed, renounced
+from tests.worth.test_control import NOBODY, A, B, C, governed, renounced
 from tests.worth.test_market import listed
 from tests.worth.test_positions import NO_OVERRIDES
 
@@ -82,7 +82,7 @@ def test_an_old_wallet_is_told_whole_and_proven(economy, wallet, capsys):
         r"It has supplied 100[\d.]* WETH to Aave V3",
         r"Its liquidity in Uniswap V2 comes to [\d.]+ \w+, [\d.]+ \w+\.",
         r"It has yet to collect [\d.]+ USDC from Uniswap V3",
-        r"Its shares in ERC-4626 vaults come to 30000 USDC",
+        r"Its shares in ERC-4626 vaults come to 30000 USDC, by their own count",
         rf"let {STRANGER} spend any amount of USDC; it could now take up to 1[67]\d\d\d\d",
         rf"let {A} spend 3 WETH through Permit2, until 2096-10-02T07:06:40Z; .{{40,60}} 6000 USD",
         rf"let {B} spend all its NFTs",
@@ -144,11 +144,55 @@ def test_a_vault_that_rests_on_a_trial_is_unproven_and_the_rest_is_proven(econom
         "unproven"
     ] * 2
     assert {x["proof"] for x in lines(report, "balance")} == {"proven"}
+    assert "400 USDC, by a simulated withdrawal" in report["conclusion"]
     assert verdict(economy, capsys, "--offline")[0] == 0
     with f.proxy(economy.node.url, NO_OVERRIDES) as front:
         conclusion = economy.profile(holder, url=front.url)["conclusion"]
     assert "claims to be a vault" in conclusion and "worth at least" in conclusion
     assert verdict(economy, capsys)[0] == 3
+
+
+def test_a_false_vault_that_could_not_be_tried_does_not_make_its_report_false(economy, capsys):
+    holder, usdc, code = economy.newcomer(), economy.usdc, compiled("positions")["FalseVault"]
+    vault = economy.node.deploy(code, "(address,uint256)", usdc.address, DOLLAR)
+    Token(economy.node, vault).mint(holder, 10)
+    usdc.transfer(vault, 10 * DOLLAR)
+    with f.proxy(economy.node.url, NO_OVERRIDES) as front:
+        total = lines(economy.profile(holder, url=front.url), "worth")[0]["id"]
+    assert verdict(economy, capsys)[1][total]["outcome"] == "unchecked"
+
+
+def test_the_conclusion_says_what_is_not_known_of_debts(economy, wallet):
+    no_aave = {"aave_v3_pool": None}
+    conclusion = economy.profile(economy.newcomer(), chain=no_aave)["conclusion"]
+    assert "2000 USD. Debts were not sought" in conclusion
+    conclusion = economy.profile(wallet.address, chain=no_aave)["conclusion"]
+    assert "claims a debt of -90" in conclusion and "Its debt" not in conclusion
+    conclusion = economy.profile(wallet.address, "--since", economy.node.head - 1)["conclusion"]
+    assert "Positions, debts, NFTs and approvals were not compared." in conclusion
+
+
+def test_a_loan_that_can_be_liquidated_or_has_no_health_factor_is_said_to(economy):
+    node, aave, holder = economy.node, economy.aave, economy.newcomer(weth=1)
+    aave.supply(economy.weth.address, ETHER, holder)
+    aave.borrow(economy.usdc.address, 1000 * DOLLAR, holder)
+    before = node.rpc("evm_snapshot")
+    try:
+        aave.set_price(economy.weth.address, 900)
+        assert "so it can be liquidated." in economy.profile(holder)["conclusion"]
+        node.rpc("anvil_setCode", aave.oracle, "0x5f5ffd")
+        node.rpc("evm_mine")
+        assert "its health factor is unknown." in economy.profile(holder)["conclusion"]
+    finally:
+        node.rpc("evm_revert", before)
+
+
+def test_shares_of_a_pair_whose_holders_were_not_found_are_said_to_be(economy):
+    (token, pair), maker = listed(economy), economy.node.accounts[0]
+    pair.transfer(C, pair.balance_of(maker) * 9 // 10)
+    economy.wait(days=1)
+    conclusion = economy.profile(token.address, "--from-block", economy.node.head)["conclusion"]
+    assert re.search(r"the holders listed have only [\d.]+% of them, and others have", conclusion)
 
 
 def test_twenty_tokens_and_three_positions_take_six_rounds_and_eight_requests(economy):
@@ -197,6 +241,18 @@ def test_a_governed_token_is_told_to_the_end_and_verifies_offline(economy, capsy
         "proven"
     }
     assert verdict(economy, capsys)[0] == verdict(economy, capsys, "--offline")[0] == 0
+
+
+def test_a_report_reads_all_that_its_check_will(economy, capsys):
+    """A proof of one slot can happen to cover another, and so hide a read that is missing."""
+    for token in (governed(economy)[0], renounced(economy, "RoleMints", A, B, C)):
+        with f.proxy(economy.node.url) as front:
+            economy.profile(token, url=front.url)
+            made = str(front.calls())
+            front.requests.clear()
+            assert verdict(economy, capsys, url=front.url)[0] == 0
+        roles = set(re.findall(r"91d14854\w{128}", str(front.calls())))  # hasRole
+        assert roles and roles <= set(re.findall(r"91d14854\w{128}", made))
 
 
 def test_a_sell_test_is_never_proven_and_cannot_be_forged_online(economy, capsys):

@@ -21,6 +21,7 @@ _FORMS = (
 """By the probe's `Form`: how Uniswap V2, Uniswap V3 and the demo chain's pools are traded in."""
 _FEWEST_UNITS = 1000
 """With less than this on either side, rounding would pass for a tax."""
+SHALLOWEST = 100 * _FEWEST_UNITS
 
 
 class End(StrEnum):
@@ -62,7 +63,7 @@ async def round_trip(
     held: tuple[int, int],
 ) -> Trip:
     """`held` is what the pool has of the token, and of the quote."""
-    if min(held) < 100 * _FEWEST_UNITS:
+    if min(held) < SHALLOWEST:
         return Trip(End.TOO_SHALLOW)
     has = bytecode.selectors(await reader.code(pool))
     if not (forms := [form for form, swap in enumerate(_FORMS) if abi.selector(swap) in has]):
@@ -89,11 +90,13 @@ def _trip_of(reply: abi.Reply) -> Trip:
     step, lacked_gas, paid, _, returned = (abi.uint(reply, index) for index in range(1, 6))
     if step is None or step >= len(_ENDS) or lacked_gas or returned is None:
         return Trip(End.UNFINISHED)
-    if step:
+    if not paid and _ENDS[step] is not End.PURCHASE_BLOCKED:
+        return Trip(End.TOO_SHALLOW)  # the pool had nothing to sell
+    if step or not paid:
         return Trip(
             _ENDS[step], paid or 0, reason=abi.revert_reason(abi.dynamic(reply, 6, 1) or b"")
         )
-    return Trip(End.SOLD, paid, Fraction(paid - returned, paid)) if paid else Trip(End.UNFINISHED)
+    return Trip(End.SOLD, paid, Fraction(paid - returned, paid))
 
 
 async def _balance_slot(reader: Reader, token: Address) -> int | None:

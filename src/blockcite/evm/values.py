@@ -69,6 +69,7 @@ ZERO_ADDRESS = Address.of(bytes(20))
 BURN_ADDRESSES = (
     ZERO_ADDRESS,
     Address.of((0xDEAD).to_bytes(20)),
+    Address.of((1).to_bytes(20)),
     Address.parse("0xdead000000000000000042069420694206942069"),
 )
 """Where tokens and ownership are sent to be given up. Nobody has their keys."""

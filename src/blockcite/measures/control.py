@@ -25,6 +25,7 @@ class Standing(StrEnum):
 
     HELD = "held"
     ANYONE = "anyone"
+    UNGUARDED = "unguarded"
     RENOUNCED = "renounced"
     UNKNOWN = "unknown"
     UNSEEN = "unseen"
@@ -78,6 +79,7 @@ class PowerHolder(Surveyed):
             Right.ADMITTED: say("the function let it in when it was tried"),
             Right.ROLE_ADMIN: say("it can grant {role}", role=role),
             Right.APPOINTS: say("it can appoint whoever does"),
+            Right.HEIR: say("it can make itself the owner"),
         }[self.right]
 
     def wording(self, say: Say) -> str:
@@ -109,6 +111,11 @@ class PowerStanding(Surveyed):
         to = deed(say, self.power)
         phrases: dict[str, str] = {
             Standing.ANYONE: say("anyone can {deed}, as a stranger's trial call worked", deed=to),
+            Standing.UNGUARDED: say(
+                "anyone may be able to {deed}: a stranger's trial call did not fail, though no "
+                "effect was seen",
+                deed=to,
+            ),
             Standing.RENOUNCED: say(
                 "the power to {deed} leads to a burn address, and nobody else was found to have it",
                 deed=to,

@@ -81,6 +81,10 @@ class ListedShare(Percentage, Surveyed):
     id = "listed_share"
     token: Address
 
+    @property
+    def name(self) -> str:
+        return f"listed:{self.token}"
+
     def wording(self, say: Say) -> str:
         return say("The listed holders have {value} of the supply of {token}", token=self.token)
 

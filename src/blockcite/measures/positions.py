@@ -25,6 +25,7 @@ class Placed(Surveyed):
     is_confirmed: bool = True
     """False for a debt in a market that is not known, and for a vault that only claims assets."""
     is_spam: bool = False
+    is_simulated: bool = False
 
     @property
     def key(self) -> str:
@@ -56,6 +57,12 @@ class Position(Placed, AssetAmount):
 
     def wording(self, say: Say) -> str:
         names = {"holder": self.holder, "place": self.place(say)}
+        if self.kind is PositionKind.DEBT and not self.is_confirmed:
+            return say(
+                "Token {token} claims that {holder} has a {place}, which would count as {value}",
+                token=self.via,
+                **names,
+            )
         if self.kind is PositionKind.DEBT:
             return say("{holder} has a {place}, which counts as {value}", **names)
         if self.kind is PositionKind.WALLET and not self.is_confirmed:
@@ -102,8 +109,14 @@ class Worth(Dollars, Surveyed):
     id = "worth"
     holder: Address
     at_least: bool
+    sought_debts: bool
 
     def wording(self, say: Say) -> str:
+        if not self.sought_debts:
+            return say(
+                "With no debts sought, what was found of {holder} is worth {value}",
+                holder=self.holder,
+            )
         return say(
             "After any debt, what was found of {holder} is worth {value}", holder=self.holder
         )

@@ -35,12 +35,15 @@ class Right(StrEnum):
     ROLE_ADMIN = "role_admin"
     APPOINTS = "appoints"
     """A function such as `addMinter` let it in."""
+    HEIR = "heir"
+    """It can make itself the owner, and the owner has the power."""
 
 
 class _Signs(NamedTuple):
     roles: tuple[str, ...]
     offices: tuple[str, ...] = ()
     appointments: tuple[str, ...] = ()
+    shown_by: str | None = None
 
 
 SIGNS = {
@@ -54,11 +57,13 @@ SIGNS = {
             "configureMinter(address,uint256)",
             "updateMasterMinter(address)",
         ),
+        "totalSupply()",
     ),
     "pause": _Signs(
         ("PAUSER_ROLE", "PAUSE_ROLE"),
         ("pauser()",),
         ("addPauser(address)", "setPauser(address)", "updatePauser(address)"),
+        "paused()",
     ),
     "block_list": _Signs(
         ("BLACKLISTER_ROLE", "BLOCKLISTER_ROLE", "FREEZER_ROLE", "BURN_BLOCKED_ROLE"),
@@ -70,6 +75,8 @@ SIGNS = {
 """What shows who has each power, beside the functions in `bytecode.POWERS`."""
 _OFFICES = tuple(getter for signs in SIGNS.values() for getter in signs.offices)
 _OTHER_OFFICES = ("admin()", "getOwner()", "governance()", "controller()", "operator()")
+_TAKEOVERS = ("acceptOwnership()", "claimOwnership()", "unlock()", "unlockOwnership()")
+"""With `unlock`, as in SafeMoon's code, an owner that seemed to renounce comes back."""
 
 
 class Holder(NamedTuple):
@@ -85,6 +92,10 @@ class Power:
     is_seen: bool = False
     is_open: bool = False
     """Whether anyone can use it."""
+    is_unguarded: bool = False
+    """Whether a stranger's call did not fail, though no effect was seen."""
+    doubtful: set[Address] = field(default_factory=set)
+    """Those who may have it, as they were not turned away as a stranger is."""
     holders: dict[Address, Holder] = field(default_factory=dict)
     was_tried: bool = False
     untried: ReadError | None = None
@@ -166,6 +177,8 @@ class _Search:
             power.is_seen = power.was_tried = True
             tried = await or_error(self._by_trial(power, name, signature, appoints))
             power.untried = power.untried or tried
+        if any(holder.right is Right.OWNER for holder in power.holders.values()):
+            power.untried = power.untried or await or_error(self._by_takeover(power))
         return power
 
     def _by_proxy(self, power: Power) -> None:
@@ -193,16 +206,28 @@ class _Search:
     async def _by_trial(self, power: Power, name: str, signature: str, appoints: bool) -> None:
         proxy, owner = self.identity.proxy, self.identity.controllers.get("owner")
         target = next(iter(proxy.targets), None) if proxy and name == "upgrade" else None
-        function = Function(
-            self.reader, self.token, signature, name == "mint" and not appoints, target
-        )
+        shown_by = None if appoints else SIGNS[name].shown_by
+        function = Function(self.reader, self.token, signature, shown_by, target)
         # A transparent proxy turns its admin away from every function, in words of its own.
         officers = set(self.officers) - {proxy.admin if proxy else None}
         found = await function.attempt(self.suspects, officers)
         power.is_open |= found.is_open
+        power.is_unguarded |= found.is_unguarded
+        power.doubtful.update(set(found.doubtful) - {proxy.admin if proxy else None})
         if self.roles.exist and (role := role_missed(found.refusal)):
             called = "DEFAULT_ADMIN_ROLE" if role == DEFAULT_ADMIN else None
             await self._by_role(power, role, called, is_simulated=True)
         for account in found.admitted:
             right = Right.OWNER if owner and account == owner.address else Right.ADMITTED
             power.add(Holder(account, Right.APPOINTS if appoints else right, is_simulated=True))
+
+    async def _by_takeover(self, power: Power) -> None:
+        has = self.identity.selectors
+        for signature in (each for each in _TAKEOVERS if abi.selector(each) in has):
+            function = Function(self.reader, self.token, signature, "owner()")
+            found = await function.attempt(self.suspects, officers=())
+            power.is_open |= found.is_open
+            power.doubtful.update(found.doubtful)
+            for account in found.admitted:
+                if await function.has_effect_as(account):
+                    power.add(Holder(account, Right.HEIR, is_simulated=True))

@@ -9,7 +9,7 @@ from blockcite.evm.control.actors import ActorKind, Actors, Post
 from blockcite.evm.control.powers import Holder, Power, read_powers
 from blockcite.evm.identity import Identity
 from blockcite.evm.reader import Reader
-from blockcite.evm.values import Address
+from blockcite.evm.values import BURN_ADDRESSES, Address
 from blockcite.language import Say
 from blockcite.measures.control import (
     Officer,
@@ -64,6 +64,7 @@ class Control:
     actors: Actors
     may_lack_members: bool
     has_every_log: bool
+    is_paused: bool
 
     @classmethod
     async def read(
@@ -77,17 +78,24 @@ class Control:
         powers, roles = await read_powers(reader, token, identity, first, leads.get(token, ()))
         actors = Actors(reader, first, leads)
         await actors.follow(address for power in powers.values() for address in power.holders)
-        return cls(token, powers, actors, bool(roles.may_lack), roles.has_every_log)
+        may_lack, is_paused = bool(roles.may_lack), bool(identity.paused)
+        return cls(token, powers, actors, may_lack, roles.has_every_log, is_paused)
 
     def standing(self, name: str) -> Standing:
         power = self.powers[name]
         if power.is_open:
             return Standing.ANYONE
+        if power.is_unguarded:
+            return Standing.UNGUARDED
         if any(self._can_act(address) for address in power.holders):
             return Standing.HELD
-        if power.holders and not power.untried:
+        if power.holders and not (power.untried or self._doubtful(name)):
             return Standing.RENOUNCED
         return Standing.UNKNOWN if power.is_seen else Standing.UNSEEN
+
+    def _doubtful(self, name: str) -> list[Address]:
+        power = self.powers[name]
+        return sorted(power.doubtful.difference(power.holders, BURN_ADDRESSES))
 
     def _can_act(self, address: Address) -> bool:
         """A contract may act with no owner. Only a proxy's admin or beacon is known not to."""
@@ -157,16 +165,8 @@ class Control:
             "others, such as to change a tax, and holders that nothing names."
         )
         yield note(token, text)
-        for name, power in self.powers.items():
-            names = {"token": token, "deed": deed(say, name)}
-            if power.untried:
-                why = power.untried.message
-                text = say(
-                    "Of {token}, who can {deed} could not be tried: {why}.", why=why, **names
-                )
-                yield Gap(GapKind.FAILED, token, text)
-            elif self.standing(name) is Standing.UNKNOWN:
-                yield note(token, say("Of {token}, who can {deed} was not found.", **names))
+        for name in self.powers:
+            yield from self._gaps_of(say, name)
         is_open = {Standing.UNKNOWN, Standing.RENOUNCED}.intersection(
             map(self.standing, self.powers)
         )
@@ -184,3 +184,24 @@ class Control:
                 yield Gap(GapKind.FAILED, address, text)
             elif actor.kind in (ActorKind.CONTRACT, ActorKind.TIMELOCK) and not actor.links:
                 yield note(address, say("Who controls {address} was not found.", address=address))
+
+    def _gaps_of(self, say: Say, name: str) -> Iterator[Gap]:
+        token, power = self.token, self.powers[name]
+        names = {"token": token, "deed": deed(say, name)}
+        if power.untried:
+            why = power.untried.message
+            text = say("Of {token}, who can {deed} could not be tried: {why}.", why=why, **names)
+            yield Gap(GapKind.FAILED, token, text)
+        elif self.standing(name) is Standing.UNKNOWN:
+            yield note(token, say("Of {token}, who can {deed} was not found.", **names))
+            if self.is_paused and power.was_tried:
+                text = say("{token} is paused, which can make every trial fail.", token=token)
+                yield note(token, text)
+        for account in self._doubtful(name):
+            text = say(
+                "Of {token}, {account} may be able to {deed}: its trial call failed, but not as a "
+                "stranger's did.",
+                account=account,
+                **names,
+            )
+            yield note(token, text)

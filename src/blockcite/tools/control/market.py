@@ -11,7 +11,7 @@ from blockcite.evm.protocols.pools import identify_pool
 from blockcite.evm.protocols.uniswap_v2 import GET_PAIR
 from blockcite.evm.protocols.uniswap_v3 import GET_POOL, Concentrated
 from blockcite.evm.reader import Reader
-from blockcite.evm.round_trip import End, Trip, round_trip
+from blockcite.evm.round_trip import SHALLOWEST, End, Trip, round_trip
 from blockcite.evm.source import BALANCE_OF, ReadError, or_error
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import ZERO_ADDRESS, Address
@@ -19,6 +19,7 @@ from blockcite.tools.control.holders import Holders, read_holders
 
 _FEE_TIERS = (100, 500, 3000, 10_000)
 _V2_FEE = 3000
+_V3_TRANSFER_FAILED = "TF"
 _PAIRS_SCANNED = 3
 _SHARE_HOLDERS = 5
 
@@ -33,6 +34,9 @@ class Listed:
     held: tuple[int, int]
     """Of the token, and of the other."""
     is_liquid: bool
+    """For V3, whether any liquidity is in range. A launch often begins just outside it."""
+    price: Fraction | None = None
+    """For V3, in base units of the other."""
     shares: int = 0
     share_holders: Holders | None = None
 
@@ -55,9 +59,10 @@ async def read_market(
     token: Address,
     first: int,
     others: Sequence[Address],
+    likely: Sequence[Address],
     leads: Mapping[Address, Sequence[Address]],
 ) -> Market:
-    """`others` may be pools too, beside those with the chain's main tokens."""
+    """`others` may be pools too. Those in `likely` may hold any pair's shares."""
     addresses = sorted({*await pools_with_main_tokens(reader, token), *others})
     found = await asyncio.gather(*(_listed(reader, token, address) for address in addresses))
     pools = _deepest_first(reader, [pool for pool in found if pool and any(pool.held)])
@@ -66,7 +71,7 @@ async def read_market(
     async def with_holders(pool: Listed) -> Listed:
         if pool not in pairs:
             return pool
-        known = leads.get(pool.address, ())
+        known = [*likely, *leads.get(pool.address, ())]
         supply, holders = await asyncio.gather(
             reader.call(pool.address, "totalSupply()"),
             read_holders(task, reader, pool.address, first, _SHARE_HOLDERS, known),
@@ -102,7 +107,8 @@ async def _listed(reader: Reader, token: Address, address: Address) -> Listed | 
     )
     held, state = (abi.uint(ours) or 0, abi.uint(theirs) or 0), pool.state
     if isinstance(state, Concentrated):
-        return Listed(address, True, state.fee, other, quote, held, bool(state.liquidity))
+        price = state.raw_price and state.raw_price ** (1 if token == pool.token0 else -1)
+        return Listed(address, True, state.fee, other, quote, held, bool(state.liquidity), price)
     return Listed(address, False, _V2_FEE, other, quote, held, all(state))
 
 
@@ -119,10 +125,22 @@ async def _sell_test(
 ) -> tuple[Listed | None, Trip | ReadError]:
     """In the first pool that gives an answer."""
     unanswered: list[tuple[Listed | None, Trip | ReadError]] = []
-    for pool in [pool for pool in pools if pool.is_liquid][:_PAIRS_SCANNED]:
-        tried = round_trip(reader, pool.address, token, pool.other, pool.held)
-        trip = await or_error(tried)
+    for pool in sorted(pools, key=lambda pool: not pool.is_liquid)[:_PAIRS_SCANNED]:
+        trip = await or_error(_trip_in(reader, token, pool))
         if isinstance(trip, ReadError) or trip.end.outcome != "unknown":
             return pool, trip
         unanswered.append((pool, trip))
     return unanswered[0] if unanswered else (None, Trip(End.NO_POOL))
+
+
+async def _trip_in(reader: Reader, token: Address, pool: Listed) -> Trip:
+    ours, theirs = pool.held
+    if not (pool.is_liquid or pool.price):
+        return Trip(End.TOO_SHALLOW)
+    if pool.price and theirs < SHALLOWEST:
+        theirs = min(int(ours * pool.price), 2**128)
+    trip = await round_trip(reader, pool.address, token, pool.other, (ours, theirs))
+    is_the_tokens_doing = trip.reason and trip.reason.untrusted_text == _V3_TRANSFER_FAILED
+    if trip.end is End.PURCHASE_BLOCKED and not (pool.is_liquid or is_the_tokens_doing):
+        return Trip(End.TOO_SHALLOW)
+    return trip

@@ -37,6 +37,7 @@ class Search:
     ) -> None:
         self._task, self._reader, self._token, self._first = task, reader, token, first
         self._identity = identity
+        self._named = [each.address for each in identity.controllers.values()]
         self._officers: Leads = defaultdict(list)
         self._holders: Leads = defaultdict(list)
         self.failures: list[Gap] = []
@@ -57,36 +58,46 @@ class Search:
     async def run(self) -> tuple[Control | None, Holders | None, Market | None]:
         """A node's state may not outlast the scan, so the rest starts beside it."""
         control, holders, market = await asyncio.gather(
-            self._control([]), self._largest(), self._market([])
+            self._control([]), self._largest(), self._market([], [])
         )
         if holders is None:
             return control, None, market
         pools = [each.address for each in holders.largest if each.mark is Mark.POOL]
         others = [x.address for x in holders.largest if x.mark in (Mark.ACCOUNT, Mark.CONTRACT)]
         more_control, more_market = await asyncio.gather(
-            self._control(others[:_HOLDERS_SUSPECTED]), self._market(pools)
+            self._control(others[:_HOLDERS_SUSPECTED]), self._market(pools, others)
         )
         return more_control or control, holders, more_market or market
 
     async def _control(self, suspects: list[Address]) -> Control | None:
         token = self._token
-        leads = self._officers | {token: [*self._officers[token], *suspects]}
-        read = Control.read(self._reader, token, self._identity, self._first, leads)
-        return await self._part(self._task.say("Who controls {token}", token=token), read)
+
+        async def read() -> Control:
+            leads = self._officers | {token: [*self._officers[token], *suspects]}
+            return await Control.read(self._reader, token, self._identity, self._first, leads)
+
+        async def twice() -> Control:
+            """A check asks all whom the report names about every role, so proofs need that too."""
+            self.take_leads(list((await read()).facts()))
+            return await read()
+
+        return await self._part(self._task.say("Who controls {token}", token=token), twice())
 
     async def _largest(self) -> Holders | None:
         reader, token = self._reader, self._token
 
         async def read() -> Holders:
-            likely = [each.address for each in self._identity.controllers.values()]
-            likely += [*self._holders[token], *await pools_with_main_tokens(reader, token)]
+            pools = await pools_with_main_tokens(reader, token)
+            likely = [*self._named, *self._holders[token], *pools]
             return await read_holders(self._task, reader, token, self._first, MOST_HOLDERS, likely)
 
         return await self._part(self._task.say("Who holds {token}", token=token), read())
 
-    async def _market(self, pools: list[Address]) -> Market | None:
-        token = self._token
-        read = read_market(self._task, self._reader, token, self._first, pools, self._holders)
+    async def _market(self, pools: list[Address], holders: list[Address]) -> Market | None:
+        token, likely = self._token, [*self._named, *holders]
+        read = read_market(
+            self._task, self._reader, token, self._first, pools, likely, self._holders
+        )
         return await self._part(self._task.say("Where {token} trades", token=token), read)
 
     async def _part(self, what: str, read: Awaitable[T]) -> T | None:

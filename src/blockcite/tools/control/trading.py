@@ -103,8 +103,6 @@ def holder_facts(token: Address, asset: Asset, holders: Holders, supply: int) ->
     if not supply:
         return
     yield from _shares(token, holders, supply)
-    listed = Fraction(sum(each.amount for each in holders.largest), supply)
-    yield Fact.of(markets.ListedShare(token), percent(listed), Basis.STATE)
     if holders.covered.from_block <= holders.covered.to_block:
         scanned = percent(Fraction(holders.scanned, supply))
         yield Fact.of(
@@ -116,6 +114,8 @@ def _shares(token: Address, holders: Holders, supply: int) -> Iterator[Fact]:
     for address, amount, mark in holders.largest:
         share = markets.SupplyShare(address, token, mark)
         yield Fact.of(share, percent(Fraction(amount, supply)), Basis.STATE)
+    listed = Fraction(sum(each.amount for each in holders.largest), supply)
+    yield Fact.of(markets.ListedShare(token), percent(listed), Basis.STATE)
 
 
 def pool_facts(pool: Listed, asset: Asset) -> Iterator[Fact]:

@@ -177,7 +177,7 @@ def _summary(
 ) -> Iterator[Fact]:
     basis, gross = _basis_of_sums(found), sum(assets.values(), Fraction())
     if found.total is not None:
-        worth = measures.Worth(holder, data.at_least)
+        worth = measures.Worth(holder, data.at_least, found.sought_debts)
         yield Fact.of(worth, dollars(found.total), basis, partial=not data.complete)
     for protocol, health in sorted(found.health.items()):
         yield Fact.of(measures.HealthFactor(holder, protocol), dollars(health), Basis.STATE)
@@ -199,6 +199,7 @@ def _of_entries(holder: Address, found: Portfolio) -> Iterator[Fact]:
             item=None if stake.item is None else str(stake.item),
             is_confirmed=stake.is_confirmed,
             is_spam=entry.is_spam,
+            is_simulated=stake.is_simulated,
         )
         basis = Basis.SIMULATED if stake.is_simulated else Basis.STATE
         yield Fact.of(position, stake.amount, basis)

@@ -45,6 +45,8 @@ class Portfolio:
     health: dict[str, Fraction]
     gaps: list[Gap]
     has_all_debts: bool
+    sought_debts: bool
+    """Whether the chain has any lending market that is known."""
     untried: ToolError | None
 
     @property
@@ -105,6 +107,7 @@ class PortfolioReading:
             health=self._health,
             gaps=[*wallet.gaps, *sorted(self._gaps, key=str), *self._on_claims(claimed)],
             has_all_debts=self._has_all_debts,
+            sought_debts=any(each.lends and each.contract(reader.chain) for each in PROTOCOLS),
             untried=next(filter(None, (entry.stake.untried for entry in claimed)), None),
         )
 
@@ -123,6 +126,8 @@ class PortfolioReading:
             ]
         if listing.health is not None:
             self._health[protocol.id] = listing.health
+        elif any(stake.kind is PositionKind.DEBT for stake in listing.stakes):
+            self._gaps.append(note(holder, say("{title} gave no health factor.", title=title)))
         if listing.is_cut_short:
             text = say("Only some of the positions in {title} were read.", title=title)
             self._gaps.append(Gap(GapKind.CUT_SHORT, holder, text))
@@ -188,6 +193,15 @@ class PortfolioReading:
             )
             why = f" ({stake.untried.message})" if stake.untried else ""
             gaps.append(Gap(GapKind.FAILED if why else GapKind.UNPRICED, stake.via, text + why))
+        for stake in (entry.stake for entry in claimed if entry.stake.is_confirmed):
+            if stake.untried:
+                text = say(
+                    "Vault {token} holds what it claims, but whether it would pay was not tried: "
+                    "{why}.",
+                    token=stake.via,
+                    why=stake.untried.message,
+                )
+                gaps.append(note(stake.via, text))
         return gaps
 
 

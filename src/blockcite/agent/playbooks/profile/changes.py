@@ -23,8 +23,12 @@ def changes(say: Say, then: Dossier, now: Dossier, differences: Differences) -> 
             sentences += _compare(say, _facts_like(call, then), news, differences)
     if then.has_failed(*STATE) or now.has_failed(*STATE) or not then.calls:
         return [*sentences, say("Not everything could be read at both blocks.")]
-    same = say("Nothing that was compared differs; NFTs and approvals were not compared.")
-    return sentences or [same]
+    sentences = sentences or [say("Nothing that was compared differs.")]
+    if now.call("inspect_token"):
+        sentences.append(say("Its holders, its pools and who has its powers were not compared."))
+    if now.call("get_holdings"):
+        sentences.append(say("Positions, debts, NFTs and approvals were not compared."))
+    return sentences
 
 
 def _facts_like(call: CallMade, dossier: Dossier) -> dict[ChainMeasure, Evidence]:

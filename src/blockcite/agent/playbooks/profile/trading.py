@@ -14,6 +14,7 @@ from blockcite.report.findings import FULL_STOP
 _TOOL = "inspect_token"
 _DUST = "0.00"
 """Under a hundredth of a percent, as the shares that every V2 pair locks at its start."""
+_NEARLY_ALL = ("99", "100")
 _HOLDERS_NAMED, _POOLS_NAMED, _SHARE_HOLDERS_NAMED = 5, 3, 3
 
 
@@ -41,6 +42,7 @@ def pools(language: Language, found: Dossier) -> Iterator[str]:
     for line, depth in found.facts(_TOOL, markets.Depth):
         sides[depth.pool, depth.version].append(point(line))
     values = {each.pool: line for line, each in found.facts(_TOOL, markets.DepthValue)}
+    listings = {each.token: line for line, each in found.facts(_TOOL, markets.ListedShare)}
     for (pool, version), amounts in list(sides.items())[:_POOLS_NAMED]:
         names = {"version": version, "pool": pool, "amounts": listed(language, amounts)}
         text = say("Uniswap {version} pool {pool} holds {amounts}", **names)
@@ -48,6 +50,12 @@ def pools(language: Language, found: Dossier) -> Iterator[str]:
             text = say("{text}, the latter worth {worth}", text=text, worth=point(values[pool]))
         if shares := _shares(language, found, pool, _SHARE_HOLDERS_NAMED):
             text = say("{text}; of its shares, {holders}", text=text, holders=shares)
+        if shares and pool in listings and not listings[pool].value.startswith(_NEARLY_ALL):
+            text = say(
+                "{text}; the holders listed have only {share} of them, and others have the rest",
+                text=text,
+                share=point(listings[pool]),
+            )
         yield text + FULL_STOP[language]
     if len(sides) > _POOLS_NAMED:
         yield say("More pools are in the evidence.")
@@ -56,9 +64,12 @@ def pools(language: Language, found: Dossier) -> Iterator[str]:
 def holders(language: Language, found: Dossier) -> Iterator[str]:
     say, call = speaker(language), found.call(_TOOL)
     for together, listing in found.facts(_TOOL, markets.ListedShare):
+        if listing.token != together.arguments.get("token"):
+            continue
+        text = say("No holder was found")
         if shares := _shares(language, found, listing.token, _HOLDERS_NAMED):
             yield say("Of the largest holders found, {holders}.", holders=shares)
-        text = say("The holders listed have {share} of its supply", share=point(together))
+            text = say("The holders listed have {share} of its supply", share=point(together))
         scans = found.facts(_TOOL, markets.ScannedShare)
         if not (scans and call and call.covered):
             yield say("{text}; its transfers could not be scanned for others.", text=text)

@@ -21,8 +21,10 @@ def worth(language: Language, found: Dossier) -> Iterator[str]:
     priced = {value.key for _, value in found.facts(_TOOL, PositionValue)}
     debts = [p for _, p in found.facts(_TOOL, Position) if p.kind is PositionKind.DEBT]
     unpriced, totals = _unpriced(language, found), found.facts(_TOOL, Worth)
-    if any(debt.key not in priced for debt in debts):
+    if any(debt.is_confirmed and debt.key not in priced for debt in debts):
         yield say("It has no dollar total, as a debt has no price.")
+    elif any(not debt.is_confirmed for debt in debts):
+        yield say("It has no dollar total, as it may have a debt that could not be confirmed.")
     elif not totals:
         yield say("It has no dollar total, and may have debts that could not be read.")
     elif priced:
@@ -33,6 +35,8 @@ def worth(language: Language, found: Dossier) -> Iterator[str]:
             left_out = some_of(language, unpriced, _UNPRICED_NAMED)
             text = say("{text}; there is no price for {items}", text=text, items=left_out)
         yield text + FULL_STOP[language]
+        if not totals[0][1].sought_debts:
+            yield say("Debts were not sought, as no lending market is known on this chain.")
     elif unpriced:
         yield say("Nothing that was found has a dollar price.")
     if (shares := found.facts(_TOOL, AssetShare))[1:]:
@@ -61,14 +65,23 @@ def debts(language: Language, found: Dossier) -> Iterator[str]:
     health = {factor.protocol: line for line, factor in found.facts(_TOOL, HealthFactor)}
     for position, amounts in _grouped(language, found, {PositionKind.DEBT}):
         names = {"market": position.market(say), "amounts": listed(language, amounts)}
-        if position.is_confirmed and (line := health.get(position.protocol)):
+        if not position.is_confirmed:
             yield say(
-                "Its debt to {market} is {amounts}, with a health factor of {health}.",
+                "A token that it holds claims a debt of {amounts} to {market}; any token can claim "
+                "that.",
+                **names,
+            )
+        elif not (line := health.get(position.protocol)):
+            yield say("Its debt to {market} is {amounts}; its health factor is unknown.", **names)
+        else:
+            text = say(
+                "Its debt to {market} is {amounts}, with a health factor of {health}",
                 health=point(line),
                 **names,
             )
-        else:
-            yield say("Its debt to {market} is {amounts}.", **names)
+            if line.value.startswith("0"):
+                text = say("{text}, so it can be liquidated", text=text)
+            yield text + FULL_STOP[language]
 
 
 def positions(language: Language, found: Dossier) -> Iterator[str]:
@@ -77,11 +90,14 @@ def positions(language: Language, found: Dossier) -> Iterator[str]:
     for position, each in _grouped(language, found, kinds):
         amounts = some_of(language, [(amount, False) for amount in each])
         names = {"market": position.market(say), "amounts": amounts}
+        by = say("a simulated withdrawal") if position.is_simulated else say("their own count")
         yield {
             PositionKind.SUPPLIED: say("It has supplied {amounts} to {market}.", **names),
             PositionKind.LIQUIDITY: say("Its liquidity in {market} comes to {amounts}.", **names),
             PositionKind.FEES: say("It has yet to collect {amounts} from {market}.", **names),
-            PositionKind.VAULT: say("Its shares in {market} vaults come to {amounts}.", **names),
+            PositionKind.VAULT: say(
+                "Its shares in {market} vaults come to {amounts}, by {what}.", what=by, **names
+            ),
         }[position.kind]
     for _, position in found.facts(_TOOL, Position):
         if position.kind is PositionKind.WALLET and not position.is_confirmed:
@@ -99,9 +115,13 @@ def _grouped(
     language: Language, found: Dossier, kinds: set[PositionKind]
 ) -> list[tuple[Position, list[str]]]:
     """For each kind of position in each market, one of them and the amounts of all."""
-    groups = defaultdict[tuple[str, int], list[tuple[Position, str]]](list)
+    groups = defaultdict[tuple[str, int, bool], list[tuple[Position, str]]](list)
     for line, position in found.facts(_TOOL, Position):
         if position.kind in kinds:
-            key = position.market(speaker(language)), list(PositionKind).index(position.kind)
+            market, place = (
+                position.market(speaker(language)),
+                list(PositionKind).index(position.kind),
+            )
+            key = market, place, position.is_simulated
             groups[key].append((position, point(line)))
     return [(each[0][0], [amount for _, amount in each]) for _, each in sorted(groups.items())]

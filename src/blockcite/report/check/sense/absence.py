@@ -37,7 +37,7 @@ def _no_debt(clause: Clause) -> Assertion | None:
     own = [each for each in clause.readings if clause.subject in (None, *each.parties)]
     debts = [r for r in own if isinstance(r.measure, Position) and Topic.DEBT in r.roles]
     debts = [r for r in debts if not clause.named_assets or clause.named_assets & r.assets]
-    totals = [each for each in own if isinstance(each.measure, Worth)]
+    totals = [each for each in own if isinstance(each.measure, Worth) and each.measure.sought_debts]
     return Assertion(clause.text, not debts, debts or totals) if debts or totals else None
 
 
