@@ -26,7 +26,7 @@ def changes(say: Say, then: Dossier, now: Dossier, differences: Differences) -> 
     sentences = sentences or [say("Nothing that was compared differs.")]
     if now.call("inspect_token"):
         sentences.append(say("Its holders, its pools and who has its powers were not compared."))
-    if now.call("get_holdings"):
+    elif now.call("get_holdings"):
         sentences.append(say("Positions, debts, NFTs and approvals were not compared."))
     return sentences
 
