@@ -29,7 +29,7 @@ class Model:
     def __init__(self, cap, wording, most_logs, failures, known, budget):
         self.cap, self.wording, self.most_logs, self.failures = cap, wording, most_logs, failures
         self.traits, self.limits = Traits(log_span=known), Limits(scan_requests=budget)
-        self.requests, self.requests_per_range, self.served = 0, 1, []
+        self.requests, self.requests_per_range, self.width, self.served = 0, 1, 2, []
 
     def learn(self, **traits):
         self.traits = replace(self.traits, **traits)
