@@ -131,12 +131,15 @@ def test_the_deepest_pool_is_tested_and_may_be_v3(economy):
 
 def test_a_launch_just_outside_its_range_is_tested_and_an_emptied_pool_blocks_nothing(economy):
     node, weth, v3 = economy.node, economy.weth.address, economy.v3
-    token, maker = Token(node, node.deploy(compiled("control")["Plain"])), node.accounts[0]
+    token, maker = Token(node, node.deploy(compiled("control")["Trap"])), node.accounts[0]
     side = (1, 50) if token.address.lower() < weth.lower() else (-50, -1)
     item = v3.mint({token.address: 500_000 * ETHER, weth: 10 * ETHER}, side, maker)
     found = inspect(economy, token.address)
     assert found["pools"][0]["other_amount"]["amount"] == "0"
     assert float(found["sell_test"]["lost"]) == pytest.approx(0.006, abs=1e-4)
+    arm = "arm(address,uint8,uint256,uint256)"
+    node.send(token.address, arm, found["pools"][0]["address"], KINDS.index("purchases"), 0, 0)
+    assert inspect(economy, token.address)["sell_test"]["end"] == "purchase_blocked"
     v3.decrease(item, v3.liquidity_of(item), maker)  # the tokens stay until they are collected
     assert inspect(economy, token.address)["sell_test"]["end"] == "too_shallow"
 

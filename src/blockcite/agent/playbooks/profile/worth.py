@@ -118,10 +118,7 @@ def _grouped(
     groups = defaultdict[tuple[str, int, bool], list[tuple[Position, str]]](list)
     for line, position in found.facts(_TOOL, Position):
         if position.kind in kinds:
-            market, place = (
-                position.market(speaker(language)),
-                list(PositionKind).index(position.kind),
-            )
-            key = market, place, position.is_simulated
+            place = list(PositionKind).index(position.kind)
+            key = position.market(speaker(language)), place, position.is_simulated
             groups[key].append((position, point(line)))
     return [(each[0][0], [amount for _, amount in each]) for _, each in sorted(groups.items())]
