@@ -8,7 +8,7 @@ from typing import Literal
 from blockcite.evm import abi
 from blockcite.evm.abi import bytecode
 from blockcite.evm.protocols import b20
-from blockcite.evm.protocols.erc20 import ERC721, read_decimals, supports
+from blockcite.evm.protocols.erc20 import ERC721, NO_SUCH_FUNCTION, read_decimals, supports
 from blockcite.evm.protocols.pools import Pool, identify_pool
 from blockcite.evm.protocols.proxies import Proxy, read_early_proxy, read_proxy
 from blockcite.evm.protocols.safe import GETTERS as SAFE_GETTERS
@@ -32,7 +32,6 @@ Kind = Literal[
 Replies = Mapping[str, abi.Reply]
 
 _ERC1155 = bytes.fromhex("d9b67a26")
-_NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
 _CONTROL = ("owner()", *SAFE_GETTERS)
 _ALLOWANCE = "allowance(address,address)"
 _ERC20 = ("totalSupply()", "balanceOf(address)", _ALLOWANCE)
@@ -114,9 +113,8 @@ async def _identify_contract(
     safe, asset = safe_of(replies), abi.address(replies["asset()"])
     lacks = [getter for getter in _ERC20 if abi.uint(replies[getter]) is None]
     is_erc20 = not lacks
-    if lacks == [_ALLOWANCE] and not (
-        is_early or is_erc721
-    ):  # it cannot be moved, as a debt cannot
+    # A token that cannot be moved, such as a debt, has no allowances.
+    if lacks == [_ALLOWANCE] and not (is_early or is_erc721):
         is_erc20 = await read_decimals(reader, address) is not None
     if not is_erc20 or asset == ZERO_ADDRESS or abi.uint(replies["totalAssets()"]) is None:
         asset = None
@@ -183,13 +181,13 @@ async def _read_controller(reader: Reader, address: Address, follow: bool = True
 
 async def ask(reader: Reader, address: Address, getters: tuple[str, ...]) -> Replies:
     """A contract is its own argument, because some tokens refuse the zero address."""
-    getters = (*getters, _NO_SUCH_FUNCTION)
+    getters = (*getters, NO_SUCH_FUNCTION)
     calls = (reader.call(address, g, *[address] * g.count("address")) for g in getters)
     return dict(zip(getters, await asyncio.gather(*calls), strict=True))
 
 
 def without_catch_all(replies: Replies, known: Set[bytes]) -> Replies:
     """Where a fallback answers everything, only the functions in the dispatcher count."""
-    if abi.uint(replies[_NO_SUCH_FUNCTION]) is None:
+    if abi.uint(replies[NO_SUCH_FUNCTION]) is None:
         return replies
     return {g: reply if abi.selector(g) in known else Reverted() for g, reply in replies.items()}

@@ -90,13 +90,12 @@ def _trip_of(reply: abi.Reply) -> Trip:
     step, lacked_gas, paid, _, returned = (abi.uint(reply, index) for index in range(1, 6))
     if step is None or step >= len(_ENDS) or lacked_gas or returned is None:
         return Trip(End.UNFINISHED)
-    if not paid and _ENDS[step] is not End.PURCHASE_BLOCKED:
+    end, paid = _ENDS[step], paid or 0
+    if not paid and end is not End.PURCHASE_BLOCKED:
         return Trip(End.TOO_SHALLOW)  # the pool had nothing to sell
-    if step or not paid:
-        return Trip(
-            _ENDS[step], paid or 0, reason=abi.revert_reason(abi.dynamic(reply, 6, 1) or b"")
-        )
-    return Trip(End.SOLD, paid, Fraction(paid - returned, paid))
+    if end is End.SOLD:
+        return Trip(end, paid, Fraction(paid - returned, paid))
+    return Trip(end, paid, reason=abi.revert_reason(abi.dynamic(reply, 6, 1) or b""))
 
 
 async def _balance_slot(reader: Reader, token: Address) -> int | None:

@@ -8,13 +8,11 @@ from blockcite.evm.abi.codec import decode_log
 from blockcite.evm.abi.events import APPROVAL, decode_event
 from blockcite.evm.abi.signatures import parse_signature
 from blockcite.evm.chains import Chain
-from blockcite.evm.protocols import permit2
+from blockcite.evm.protocols import erc20, permit2
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import ZERO_ADDRESS, Address, Log
 
 FUNGIBLE = ("erc20", "wrap", "unwrap")
-_UNLIMITED = 2**255
-"""Wallets ask for the largest number, and some tokens count down from it."""
 _PARTIES = "address indexed, address indexed, address indexed"
 _SINGLE = parse_signature(f"TransferSingle({_PARTIES}, uint256, uint256)", "event")
 _BATCH = parse_signature(f"TransferBatch({_PARTIES}, uint256[], uint256[])", "event")
@@ -48,7 +46,7 @@ class TokenEvent:
     def is_unlimited(self) -> bool:
         if self.kind == "operator":
             return self.amount > 0
-        least = permit2.UNLIMITED if self.keeper else _UNLIMITED
+        least = permit2.UNLIMITED if self.keeper else erc20.UNLIMITED
         return self.kind.startswith(("approval", "allowance")) and (
             self.amount >= least or self.is_largest
         )

@@ -17,3 +17,11 @@ def not_a_token(task: Task, token: Address) -> Gap:
         "{token} does not answer as a token, so its transfers may be forged.", token=token
     )
     return note(token, text)
+
+
+def hidden_code(task: Task, address: Address) -> Gap:
+    text = task.say(
+        "{address} can run code that was not found, so what that code can do is unknown.",
+        address=address,
+    )
+    return note(address, text)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from blockcite.evm import abi
 from blockcite.evm.abi.signatures import parse_signature
+from blockcite.evm.protocols.erc20 import NO_SUCH_FUNCTION
 from blockcite.evm.reader import Reader
 from blockcite.evm.trials import Trial, nobody
 from blockcite.evm.values import ZERO_ADDRESS, Address, Reverted
@@ -67,7 +68,7 @@ class Function:
             return Attempts(reply, is_open=True)
         if effective:
             return Attempts(reply, effective)
-        to_nonsense = await self.reader.call(self.token, "blockciteAsksForNothing()")
+        to_nonsense = await self.reader.call(self.token, NO_SUCH_FUNCTION)
         return Attempts(reply, is_unguarded=isinstance(to_nonsense, Reverted))
 
     async def _as(self, sender: Address) -> abi.Reply:

@@ -209,11 +209,11 @@ class _Search:
         shown_by = None if appoints else SIGNS[name].shown_by
         function = Function(self.reader, self.token, signature, shown_by, target)
         # A transparent proxy turns its admin away from every function, in words of its own.
-        officers = set(self.officers) - {proxy.admin if proxy else None}
-        found = await function.attempt(self.suspects, officers)
+        turned_away = {proxy.admin if proxy else None}
+        found = await function.attempt(self.suspects, set(self.officers) - turned_away)
         power.is_open |= found.is_open
         power.is_unguarded |= found.is_unguarded
-        power.doubtful.update(set(found.doubtful) - {proxy.admin if proxy else None})
+        power.doubtful.update(set(found.doubtful) - turned_away)
         if self.roles.exist and (role := role_missed(found.refusal)):
             called = "DEFAULT_ADMIN_ROLE" if role == DEFAULT_ADMIN else None
             await self._by_role(power, role, called, is_simulated=True)

@@ -14,9 +14,11 @@ from blockcite.runtime.untrusted import Untrusted, strip_hidden
 
 MAX_DECIMALS = 77
 """A uint256 has 78 digits. Tokens that state 10000 exist, and `10**d` must stay cheap."""
+UNLIMITED = 2**255
+"""Wallets ask for the largest number, and some tokens count down from it."""
 _FEWEST_BITS = 96
 ERC721 = bytes.fromhex("80ac58cd")
-_NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
+NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
 _ASCII_TWINS = str.maketrans("1l|0", "iiio")
 
 
@@ -51,7 +53,7 @@ async def read_emitter_soon(
         has_text = all(abi.text(each) and abi.uint(each) not in (0, 1) for each in symbols)
         if has_text and (abi.uint(decimals) or 0) in range(2, MAX_DECIMALS + 1):
             return await read_emitter(reader, contract, holder)
-    odd = ("DECIMALS()", "SYMBOL()", "totalSupply()", _NO_SUCH_FUNCTION)
+    odd = ("DECIMALS()", "SYMBOL()", "totalSupply()", NO_SUCH_FUNCTION)
     await asyncio.gather(
         *usual,
         *(reader.call(contract, getter) for getter in odd),
@@ -98,17 +100,14 @@ async def _always_true(reader: Reader, token: Address) -> bool:
     """Whether a balance of 1 is a fallback's `true`: then the zero address has it too."""
     replies = await asyncio.gather(
         reader.call(token, "balanceOf(address)", ZERO_ADDRESS),
-        reader.call(token, _NO_SUCH_FUNCTION),
+        reader.call(token, NO_SUCH_FUNCTION),
     )
     return all(abi.uint(reply) == 1 for reply in replies)
 
 
 async def is_unlimited(reader: Reader, token: Address, allowance: int) -> bool:
-    """Wallets ask for the largest number, which tokens may count down or store in fewer bits.
-
-    A token that stores 96, as UNI and COMP do, has a supply that fits in them.
-    """
-    if allowance >= 2**255:
+    """A token that stores only 96 bits, as UNI and COMP do, has a supply that fits in them."""
+    if allowance >= UNLIMITED:
         return True
     if not is_all_ones(allowance):
         return False
@@ -154,7 +153,7 @@ async def is_imitation(reader: Reader, token: Address) -> bool:
 async def is_fallback(reader: Reader, to: Address, getter: str, *args: Address) -> bool:
     """Whether a function that does not exist gives the same reply as this one."""
     reply, nonsense = await asyncio.gather(
-        reader.call(to, getter, *args), reader.call(to, _NO_SUCH_FUNCTION)
+        reader.call(to, getter, *args), reader.call(to, NO_SUCH_FUNCTION)
     )
     return reply == nonsense
 

@@ -7,12 +7,12 @@ from blockcite.evm.identity import identify
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Amount, Coverage
 from blockcite.runtime import Output
-from blockcite.runtime.gaps import note
 from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import SCAN_RATE, chain_tool
 from blockcite.tools.control import CONTROL, trading
 from blockcite.tools.control.controllers import ControllerRow
 from blockcite.tools.control.search import Search
+from blockcite.tools.gaps import hidden_code
 from blockcite.tools.parameters import BlockRef, ChainId, FirstBlock, Token
 from blockcite.tools.scans import first_block
 from blockcite.tools.survey import surveyed
@@ -67,11 +67,7 @@ async def _inspected(
     facts = [*control.facts()] if control else []
     gaps = [*search.failures, *(control.gaps(task.say) if control else ())]
     if identity.hides_target:
-        text = task.say(
-            "{address} can run code that was not found, so what that code can do is unknown.",
-            address=token,
-        )
-        gaps.append(note(token, text))
+        gaps.append(hidden_code(task, token))
     if market:
         facts += trading.sell_test_facts(token, market)
         facts += [fact for pool in market.pools for fact in trading.pool_facts(pool, asset)]

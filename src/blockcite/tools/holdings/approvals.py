@@ -8,7 +8,7 @@ from blockcite.evm import abi
 from blockcite.evm.assets import Asset
 from blockcite.evm.chains import Chain
 from blockcite.evm.protocols import permit2
-from blockcite.evm.protocols.erc20 import is_unlimited, read_decimals
+from blockcite.evm.protocols.erc20 import UNLIMITED, is_unlimited, read_decimals
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import BALANCE_OF
 from blockcite.evm.values import Address, Amount, iso_time
@@ -58,7 +58,7 @@ async def read_approval(
     )
     if (raw := abi.uint(reply)) is None:
         return None
-    unlimited = raw >= 2**255 if is_early else await is_unlimited(reader, token, raw)
+    unlimited = raw >= UNLIMITED if is_early else await is_unlimited(reader, token, raw)
     held = abi.uint(balance) or 0
     return Approval(
         token=token,

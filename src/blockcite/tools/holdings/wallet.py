@@ -209,10 +209,8 @@ class WalletReading:
 
 
 async def _settled(reads: dict[Key, Read]) -> dict[Key, Found | ReadError]:
-    async def settle(read: Read) -> Found | ReadError:
-        return await or_error(read())
-
-    return dict(zip(reads, await asyncio.gather(*map(settle, reads.values())), strict=True))
+    outcomes = await asyncio.gather(*(or_error(read()) for read in reads.values()))
+    return dict(zip(reads, outcomes, strict=True))
 
 
 def _limits(task: ChainTask, history: History, known: Known) -> list[Gap]:

@@ -14,6 +14,7 @@ from blockcite.runtime.gaps import Gap, GapKind, note
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Earlier
 from blockcite.tools.contract import chain_tool
+from blockcite.tools.gaps import hidden_code
 from blockcite.tools.identity import IDENTITY
 from blockcite.tools.identity.summary import summary
 from blockcite.tools.parameters import (
@@ -171,10 +172,7 @@ def _caveats(task: ChainTask, address: Address, found: Identity) -> Iterator[str
             address=address,
         )
     if found.hides_target or (found.can_delegate and not found.proxy):
-        yield task.say(
-            "{address} can run code that was not found, so what that code can do is unknown.",
-            address=address,
-        )
+        yield hidden_code(task, address).text
     if found.pool and found.pool.genuine is None:
         yield task.say(
             "No factory is known on this chain to confirm pool {address}.", address=address
