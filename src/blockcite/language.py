@@ -1,6 +1,8 @@
 """The sentences that code writes, in the asker's language.
 
-English templates stand in the code; the files in `locales/zh/` map each to Chinese.
+English templates stand in the code; the files in `locales/zh/` map each to Chinese. Errors and a
+verifier's reasons are English for programs and terminals, and `locales/*/messages/` words them for
+the web page.
 """
 
 import re
@@ -8,13 +10,44 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 Language = Literal["en", "zh"]
 Say = Callable[..., str]
 """`say` with its language chosen: it takes a template, and the template's values by name."""
 
 _LOCALES = Path(__file__).with_name("locales")
+
+
+class Phrase(str):
+    """An English message that keeps its template and values, so that `for_page` can reword it."""
+
+    template: str
+    values: dict[str, object]
+
+    def __new__(cls, template: str, /, **values: object) -> Self:
+        phrase = super().__new__(cls, template.format_map(values))
+        phrase.template, phrase.values = template, values
+        return phrase
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str], dict[str, object]]:
+        return (self.template,), self.values
+
+    def __str__(self) -> Self:
+        """So that `str(error)` is still a phrase."""
+        return self
+
+
+def for_page(language: Language, message: str) -> str:
+    """In that language, and naming the page's own controls where a terminal's names a flag."""
+    known = page_messages(language)
+    if not isinstance(message, Phrase):
+        return known.get(message, message)
+    values = {
+        name: for_page(language, str(value)) if isinstance(value, str | Exception) else value
+        for name, value in message.values.items()
+    }
+    return known.get(message.template, message.template).format_map(values)
 
 
 def language_of(text: str) -> Language:
@@ -52,8 +85,17 @@ def add_translations(language: Language, table: Mapping[str, str]) -> None:
 
 @cache
 def translations(language: Language) -> dict[str, str]:
+    return _merged(_LOCALES / language)
+
+
+@cache
+def page_messages(language: Language) -> dict[str, str]:
+    return _merged(_LOCALES / language / "messages")
+
+
+def _merged(folder: Path) -> dict[str, str]:
     merged: dict[str, str] = {}
-    for path in sorted((_LOCALES / language).glob("*.toml")):
+    for path in sorted(folder.glob("*.toml")):
         merged |= tomllib.loads(path.read_text(encoding="utf-8"))
     return merged
 
