@@ -38,6 +38,13 @@ class Phrase(str):
         return self
 
 
+def joined(separator: str, messages: Iterable[str]) -> Phrase:
+    """`separator.join(messages)`, of which `for_page` can still reword each part."""
+    parts = {f"part{number}": message for number, message in enumerate(messages)}
+    template = "{separator}".join(f"{{{name}}}" for name in parts)
+    return Phrase(template, separator=separator, **parts)
+
+
 def for_page(language: Language, message: str) -> str:
     """In that language, and naming the page's own controls where a terminal's names a flag."""
     known = page_messages(language)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from blockcite.lab.log import Removed, Trial
+from blockcite.language import Phrase, joined
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import FailsFast, check_json_size
 from blockcite.runtime.tool import describe_errors
@@ -87,22 +88,29 @@ class RunFile:
 def read_run(path: Path) -> RunFile:
     """A last line that was cut short is left out."""
     if path.stat().st_size > MAX_BYTES:
-        raise UsageError(f"{path} is larger than a run may be, {MAX_BYTES // 10**6} MB")
+        raise UsageError(
+            Phrase(
+                "{path} is larger than a run may be, {most} MB", path=path, most=MAX_BYTES // 10**6
+            )
+        )
     run = None
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
-            check_json_size(line, f"{path}, line {number}", MAX_LINE_VALUES)
+            where = Phrase("{path}, line {number}", path=path, number=number)
+            check_json_size(line, where, MAX_LINE_VALUES)
             if run and _is_torn(line):
                 break
             try:
                 run = _take(run, path, json.loads(line) if line.strip() else {})
             except ValidationError as error:
-                raise UsageError(f"{path}, line {number}: {describe_errors(error)}") from None
+                raise UsageError(joined(": ", [where, describe_errors(error)])) from None
             except (LookupError, RecursionError, TypeError, ValueError):
-                raise UsageError(f"{path}, line {number}: this is no run of the lab") from None
+                raise UsageError(
+                    Phrase("{where}: this is no run of the lab", where=where)
+                ) from None
             run.whole_bytes += len(line)
     if run is None:
-        raise UsageError(f"{path} is empty")
+        raise UsageError(Phrase("{path} is empty", path=path))
     return run
 
 
@@ -120,7 +128,7 @@ def _is_torn(line: bytes) -> bool:
 def _take(run: RunFile | None, path: Path, record: Any) -> RunFile:
     if run is None:
         if record["plan"]["format"] > 1:
-            raise UsageError(f"{path} needs a newer blockcite")
+            raise UsageError(Phrase("{path} needs a newer blockcite", path=path))
         return RunFile(path, Plan.model_validate(record["plan"]))
     if "trial" in record:
         run.trials.append(Trial.model_validate(record["trial"]))

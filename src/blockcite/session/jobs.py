@@ -14,6 +14,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import Target, parse_pasted
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.report.parts import InParts, join
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Verdict
@@ -36,7 +37,7 @@ def target_of(pasted: str, chain: Chain) -> Target:
     try:
         return parse_pasted(pasted, chain)
     except ValueError as error:
-        raise UsageError(f"{pasted[:100]} {error}") from None
+        raise UsageError(Phrase("{text} {fault}", text=pasted[:100], fault=str(error))) from None
 
 
 async def profile(

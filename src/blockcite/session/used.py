@@ -1,6 +1,7 @@
 """Whose endpoint and token list a session takes for a chain, which a verdict then says."""
 
 from blockcite.evm.chains import Chain, known_chains
+from blockcite.language import Phrase
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.report.schema.verdict import Used
 from blockcite.session.session import Session
@@ -24,5 +25,5 @@ def used_for(session: Session, chain: Chain, asks_endpoint: bool) -> Used | None
         endpoint = None
     tokens = _BUILT_IN if ours and ours.tokens == chain.tokens else settings.origin("chains")
     if settings.token_lists and tokens == _BUILT_IN:
-        tokens = f"{_BUILT_IN} and {settings.origin('token_lists')}"
+        tokens = Phrase("blockcite's defaults and {origin}", origin=settings.origin("token_lists"))
     return Used(chain.name, endpoint, tokens)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from blockcite.evm.chains import Chain
+from blockcite.language import Phrase
 from blockcite.report.build import NO_ANSWER, no_answer
 from blockcite.report.check import fill, sense_problems
 from blockcite.report.check.context import Context
@@ -65,7 +66,7 @@ def template_faults(report: Report) -> Iterator[Fault]:
     shown = placeholders(context.cited, report.pins, report.say)
     why = "it is not what its template prints"
     if problems := figure_problems(template, context):
-        yield _differs(f"it fails the answer check: {problems[0]}")
+        yield _differs(Phrase("it fails the answer check: {problem}", problem=problems[0]))
     # Measured first: a small file can point at one long value a million times.
     elif sum(len(shown[i]) for i in PLACEHOLDER.findall(template)) > len(report.conclusion) + 10**6:
         yield _differs(why)
