@@ -6,7 +6,7 @@ from pathlib import Path
 
 def configure(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", title="actions", metavar="ACTION", required=True)
-    listing = actions.add_parser("list", help="what is waiting")
+    listing = actions.add_parser("list", help="what is waiting, and approvals not used yet")
     listing.add_argument("--json", action="store_true", help="print it as JSON")
     for name, summary in {
         "approve": "let the same call run once, when it is made again",
@@ -53,14 +53,13 @@ def _list(home: Path, as_json: bool) -> None:
     from blockcite.runtime.untrusted import to_safe_json
 
     requests, writes = waiting(home / "actions.db")
+    pending = [request for request in requests if request.state == "pending"]
     if as_json:
-        print_json(
-            [*map(vars, requests), *(vars(w) | {"state": "unknown_outcome"} for w in writes)]
-        )
+        print_json([*map(vars, pending), *(vars(w) | {"state": "unknown_outcome"} for w in writes)])
         return
     for request in requests:
-        print(f"{request.id}  pending until {iso_time(int(request.expires))}\n{request}\n")
+        print(f"{request.id}  {request.state} until {iso_time(int(request.expires))}\n{request}\n")
     for write in writes:
         print(f"{write.id}  outcome unknown: {write.tool} {to_safe_json(write.arguments)}\n")
-    if not requests and not writes:
+    if not pending and not writes:
         print("Nothing is waiting.")

@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from blockcite.language import Phrase
 from blockcite.runtime import approvals, write_log
 from blockcite.runtime.approvals import Approvals, Decision, Request
 from blockcite.runtime.audit import AuditLog
@@ -26,6 +27,7 @@ from blockcite.runtime.tool import Tool
 from blockcite.runtime.write_log import OpenWrite, WriteLog
 
 _MIGRATIONS = [approvals.SCHEMA, *write_log.SCHEMA]
+_POLL_SECONDS = 0.2
 _SETTLE = "Do not repeat it. A person must check, and run `blockcite approvals settle {id}`."
 
 
@@ -44,9 +46,9 @@ class Call:
 
 
 def waiting(path: Path) -> tuple[list[Request], list[OpenWrite]]:
-    """The pending requests and the unsettled writes, read without writing anything."""
+    """The unused requests and the unsettled writes, read without writing anything."""
     with closing(open_to_read(path, _MIGRATIONS)) as db:
-        return Approvals(db).pending(), WriteLog(db).unsettled()
+        return Approvals(db).unused(), WriteLog(db).unsettled()
 
 
 class Actions:
@@ -130,7 +132,7 @@ class Actions:
         if request.state == "approved":
             return request.id
         await self._audit.append(call.record("pending_human_approval", request=request.id))
-        decision = await _ask(task, request)
+        decision = await self._ask(task, request)
         if decision is None:
             message = f"a person must approve this, and request {request.id} is waiting"
             advice = (
@@ -138,12 +140,31 @@ class Actions:
             )
             task.waiting.add(key)
             raise Pending(request, message, advice)
-        await self._decide(request, decision, task.id)
         if not decision.approved:
             refusal = ToolError(Status.DENIED, "refused", "the person said no", "Do not retry.")
             task.writes[key] = Result(tool.name, call.spelled, refusal.status, error=refusal)
             raise refusal
         return request.id
+
+    async def _ask(self, task: Task, request: Request) -> Decision | None:
+        """The task's own person decides, unless someone at another front end does so first."""
+        if not task.approver:
+            return None
+        asking = asyncio.ensure_future(task.approver(request))
+        try:
+            while not asking.done():
+                if elsewhere := self.approvals.decision_on(request.id):
+                    return elsewhere
+                if time.time() >= request.expires:
+                    message = "nobody decided before the request expired"
+                    raise ToolError(Status.DENIED, "approval_spent", message, "Ask again.")
+                await asyncio.wait([asking], timeout=_POLL_SECONDS)
+        finally:
+            asking.cancel()
+            await asyncio.wait([asking])
+        if decision := asking.result():
+            await self._decide(request, decision, task.id)
+        return decision
 
     async def _run(self, write: OpenWrite, run: Callable[[], Awaitable[Result]]) -> Result:
         """Only the tool itself can say that nothing happened. Anything else leaves it open."""
@@ -165,11 +186,14 @@ class Actions:
             self.write_log.end(write.id, happened=True, data=result.data)
         return result
 
-    async def decide(self, request_id: str, decision: Decision) -> Request:
-        """Decide a kept request. An approved one runs when its call is made again."""
+    async def decide(
+        self, request_id: str, decision: Decision, task_id: str | None = None
+    ) -> Request:
+        """An approved request runs now if a task waits for it, or when its call is made again."""
         request = self.approvals.get(request_id)
-        if not await self._decide(request, decision, None):
-            raise UsageError(f"request {request.id} was used or denied just now, elsewhere")
+        if not await self._decide(request, decision, task_id):
+            why = Phrase("request {id} was used or denied just now, elsewhere", id=request.id)
+            raise UsageError(why)
         return request
 
     async def _decide(self, request: Request, decision: Decision, task_id: str | None) -> bool:
@@ -195,15 +219,6 @@ class Pending(ToolError):
     def __init__(self, request: Request, message: str, advice: str) -> None:
         super().__init__(Status.DENIED, "pending_human_approval", message, advice)
         self.request = request
-
-
-async def _ask(task: Task, request: Request) -> Decision | None:
-    try:
-        async with asyncio.timeout(request.expires - time.time()):
-            return await task.approver(request) if task.approver else None
-    except TimeoutError:
-        message = "nobody decided before the request expired"
-        raise ToolError(Status.DENIED, "approval_spent", message, "Ask again.") from None
 
 
 def _unknown(write: OpenWrite, message: str) -> ToolError:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from blockcite.language import Phrase
 from blockcite.runtime.database import transaction
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.terminal import confirm
@@ -85,11 +86,25 @@ class Approvals:
     def pending(self) -> list[Request]:
         return self._select("state = 'pending'")
 
+    def unused(self, and_id: str = "") -> list[Request]:
+        """Those that are pending or approved, and in its place among them the one with that id."""
+        return self._select("(state IN ('pending', 'approved') OR id = ?)", and_id)
+
+    def decision_on(self, request_id: str) -> Decision | None:
+        query = (
+            "SELECT state, decided_by, reason FROM approvals WHERE id = ? AND state != 'pending'"
+        )
+        row = self._db.execute(query, (request_id,)).fetchone()
+        return row and Decision(row[0] != "denied", row[1], row[2])
+
     def get(self, request_id: str) -> Request:
         """A request that can still be decided, or an approval that can still be withdrawn."""
         for request in self._select("id = ? AND state IN ('pending', 'approved')", request_id):
             return request
-        raise UsageError(f"no open request has the id {request_id[:40]}: decided, used or expired")
+        why = Phrase(
+            "no open request has the id {id}: decided, used or expired", id=request_id[:40]
+        )
+        raise UsageError(why)
 
     def decide(self, request_id: str, decision: Decision) -> bool:
         """False if it was used or denied first."""

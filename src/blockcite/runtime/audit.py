@@ -38,9 +38,15 @@ class AuditLog:
             if path and only_reads
             else open_database(path, _MIGRATIONS)
         )
-        self._redact = Redactor(secrets)
+        self._secrets = list(secrets)
+        self._redact = Redactor(self._secrets)
         self._waiting: list[tuple[str, asyncio.Future[str]]] = []
         self._time = ""
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        """Keep these out of the records to come too."""
+        self._secrets += secrets
+        self._redact = Redactor(self._secrets)
 
     async def append(self, record: dict[str, Any]) -> str:
         """Returns its hash once committed. Concurrent records share a transaction and a time."""
@@ -99,10 +105,15 @@ class AuditLog:
         return starmap(_record, self.rows())
 
     def newest(
-        self, wanted: Mapping[str, str], before: int | None = None
+        self, wanted: Mapping[str, str], before: int | None = None, words: Iterable[str] = ()
     ) -> Iterator[dict[str, Any]]:
-        """The records that have these values, newest first. It reads only as far as is taken."""
-        records = starmap(_record, self.rows(before or self.head()[0] + 1))
+        """The records with these values and words, newest first. It reads only what is taken."""
+        spelled = [encode(word)[1:-1].lower() for word in words]
+        rows = self.rows(before or self.head()[0] + 1)
+        found = (
+            row for row in rows if all(map(f"{row[1]} {row[2]}".lower().__contains__, spelled))
+        )
+        records = starmap(_record, found)
         return (r for r in records if all(r.get(name) == wanted[name] for name in wanted))
 
     def close(self) -> None:
@@ -112,8 +123,8 @@ class AuditLog:
 
 
 def _record(seq: int, body: str, digest: str) -> dict[str, Any]:
-    """A body that is no JSON object comes out as text, with the status `corrupt`."""
-    try:
-        return {"seq": seq, **json.loads(body), "hash": digest}
+    """A body that is no record's comes out as text, with the status `corrupt`."""
+    try:  # a body with a number or a hash of its own gives that keyword twice
+        return dict(seq=seq, **json.loads(body), hash=digest)
     except (RecursionError, TypeError, ValueError):
         return {"seq": seq, "status": "corrupt", "body": body, "hash": digest}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from blockcite.language import Phrase
 from blockcite.runtime.audit import GENESIS, Row, chain_hash, encode
 
 _MAX_LINE = 1_000_000
@@ -16,6 +17,8 @@ class AuditVerdict:
     records: int
     head: str
     problem: str | None = None
+    at: int | None = None
+    """The number of the record where it shows."""
 
 
 def check_chain(rows: Iterable[Row], kept_head: str | None = None) -> AuditVerdict:
@@ -23,13 +26,20 @@ def check_chain(rows: Iterable[Row], kept_head: str | None = None) -> AuditVerdi
     count, previous, reached = 0, GENESIS, kept_head in (None, GENESIS)
     for seq, body, digest in rows:
         if not body or type(seq) is not int:
-            return AuditVerdict(count, previous, f"what follows record {count} is no record")
+            problem = Phrase("what follows record {last} is no record", last=count)
+            return AuditVerdict(count, previous, problem, count + 1)
         if seq != count + 1:
-            problem = f"record {seq} follows record {count}: some were removed or reordered"
-            return AuditVerdict(count, previous, problem)
+            problem = Phrase(
+                "record {seq} follows record {last}: some were removed or reordered",
+                seq=seq,
+                last=count,
+            )
+            return AuditVerdict(count, previous, problem, seq)
         if digest != chain_hash(previous, seq, body):
-            problem = f"record {seq} does not match its hash: it was edited or replaced"
-            return AuditVerdict(count, previous, problem)
+            problem = Phrase(
+                "record {seq} does not match its hash: it was edited or replaced", seq=seq
+            )
+            return AuditVerdict(count, previous, problem, seq)
         count, previous, reached = seq, digest, reached or digest == kept_head
     cut = "no record has the head that you kept: the tail was cut, or the log was rewritten"
     return AuditVerdict(count, previous, None if reached else cut)

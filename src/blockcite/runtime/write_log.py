@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 
 SCHEMA = [
@@ -52,4 +53,4 @@ class WriteLog:
         for write in self.unsettled():
             if write.id == write_id:
                 return write
-        raise UsageError(f"no unsettled write has the id {write_id[:40]}")
+        raise UsageError(Phrase("no unsettled write has the id {id}", id=write_id[:40]))
