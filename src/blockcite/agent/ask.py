@@ -5,7 +5,7 @@ from blockcite.agent.loop import Caps, Loop, Run
 from blockcite.agent.prompt import Brief, hints, user_prompt
 from blockcite.evm.pasted import check_prefixes
 from blockcite.evm.task import ChainTask
-from blockcite.language import language_of
+from blockcite.language import Phrase, language_of
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Outcome, Verdict
 from blockcite.runtime import Gate
@@ -34,12 +34,14 @@ async def ask(
 ) -> Run:
     """The model is told of the chains that the task has pinned, or else of all that it may read."""
     if not question.strip() or len(question) > MAX_QUESTION:
-        raise UsageError(f"a question must have between 1 and {MAX_QUESTION} characters")
+        message = Phrase("a question must have between 1 and {most} characters", most=MAX_QUESTION)
+        raise UsageError(message)
     if len(task.pins) == 1:
         try:
             check_prefixes(question, next(iter(task.pins.values())).chain)
         except ValueError as error:
-            raise UsageError(f"an address in the question {error}") from None
+            message = Phrase("an address in the question {fault}", fault=str(error))
+            raise UsageError(message) from None
     task.question = question
     # Facts are worded once, so a follow-up keeps the language that its facts have.
     task.language = earlier.language if earlier else language_of(question)

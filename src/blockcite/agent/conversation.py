@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from blockcite.agent.prompt import setting
 from blockcite.agent.usage import Usage
 from blockcite.evm.chains import Chain
+from blockcite.language import Phrase
 from blockcite.runtime import Task, Tool
 
 
@@ -39,8 +40,12 @@ class ModelError(Exception):
 
     def explained(self) -> list[str]:
         """What happened, the server's reason and what to do, a line each."""
-        reason = [f"The reason given: {' '.join(self.detail.split())}"] if self.detail else []
-        return [f"The model failed: {self}.", *reason, self.advice]
+        reason = (
+            [Phrase("The reason given: {reason}", reason=" ".join(self.detail.split()))]
+            if self.detail
+            else []
+        )
+        return [Phrase("The model failed: {why}.", why=str(self)), *reason, self.advice]
 
 
 @dataclass(frozen=True)

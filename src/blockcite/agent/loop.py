@@ -20,6 +20,7 @@ from blockcite.agent.submit_answer import MAX_CONCLUSION, SUBMIT_ANSWER
 from blockcite.agent.usage import Usage
 from blockcite.evm.named import NamedAddresses
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.report.answer import (
     Answer,
     Standing,
@@ -40,8 +41,8 @@ AGENT_TOOLS = (SHOW_TOOLS, SUBMIT_ANSWER)
 _MAX_CALLS_PER_STEP = 100
 _MAX_REPEATS = 3
 _RAISE = (
-    "The model reached its cap on {0}. "
-    "Ask a narrower question, or raise {0} under [limits] in blockcite.toml."
+    "The model reached its cap on {cap}. "
+    "Ask a narrower question, or raise {cap} under [limits] in blockcite.toml."
 )
 _NO_REPLY = "The model sent neither an answer nor a call. Ask again, or use another model."
 MORE_TIME = (
@@ -101,9 +102,14 @@ class Loop:
                 stopped = await self._converse(conversation)
         except TimeoutError:
             stopped = task.say("The model ran out of time.")
-            self._advice = f"The model ran out of time, after {self._caps.seconds:g} s. {MORE_TIME}"
+            self._advice = Phrase(
+                "The model ran out of time, after {seconds:g} s. {advice}",
+                seconds=self._caps.seconds,
+                advice=MORE_TIME,
+            )
         except ModelError as error:
-            failure, stopped = error, task.say("The model failed: {why}.", why=error)
+            failure = error
+            stopped = task.say("The model failed: {why}.", why=task.quote(str(error)))
         finally:
             task.named = None
         gaps = [*gaps, Gap(GapKind.CUT_SHORT, None, stopped)] if stopped else gaps
@@ -138,10 +144,10 @@ class Loop:
                     return self._task.say("The model's reply was empty.")
                 if not self._is_near_the_end(step):
                     return None
-                self._advice = _RAISE.format("steps")
+                self._advice = Phrase(_RAISE, cap="steps")
                 return self._task.say("The model had no steps left to read more.")
             if self._tokens >= self._caps.tokens:
-                self._advice = _RAISE.format("tokens")
+                self._advice = Phrase(_RAISE, cap="tokens")
                 return self._task.say("The model ran out of tokens.")
             repeated = self._count_repeats(results)
             views = [
@@ -149,7 +155,7 @@ class Loop:
             ]
             conversation.add(reply, views, self._note(why_not, step + 1, repeated))
             self._shown.after(results, was_sent_back=self._tries > tries)
-        self._advice = _RAISE.format("steps")
+        self._advice = Phrase(_RAISE, cap="steps")
         return self._task.say("The model ran out of steps.")
 
     async def _next_reply(self, conversation: Conversation, step: int) -> Reply:
@@ -163,7 +169,8 @@ class Loop:
             raise reply.failure
         if len(reply.calls) > _MAX_CALLS_PER_STEP:
             raise ModelError(
-                f"it asked for more than {_MAX_CALLS_PER_STEP} calls at once", is_own=True
+                Phrase("it asked for more than {most} calls at once", most=_MAX_CALLS_PER_STEP),
+                is_own=True,
             )
         return reply
 

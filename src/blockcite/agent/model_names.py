@@ -10,6 +10,7 @@ from blockcite.agent.conversation import Model
 from blockcite.agent.providers.chat_completions import ChatModel
 from blockcite.agent.providers.http import ModelServer
 from blockcite.agent.providers.table import PROVIDERS, Api, Provider
+from blockcite.language import Phrase, joined
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.urls import is_http_url
 
@@ -17,10 +18,12 @@ from blockcite.runtime.urls import is_http_url
 def open_model(spec: str, base_url: str | None, tool_mode: str, extra: Mapping[str, Any]) -> Model:
     prefix, _, name = spec.partition(":")
     if prefix not in PROVIDERS or not name:
-        raise UsageError(
-            f"the model must be openai:NAME, anthropic:NAME or gemini:NAME, not {spec}. For "
-            "Ollama, llama.cpp, vLLM, DeepSeek or Qwen, use openai:NAME with --base-url"
+        message = Phrase(
+            "the model must be openai:NAME, anthropic:NAME or gemini:NAME, not {spec}. "
+            "For Ollama, llama.cpp, vLLM, DeepSeek or Qwen, use openai:NAME with --base-url",
+            spec=spec,
         )
+        raise UsageError(message)
     api, is_constrained = PROVIDERS[prefix].api, tool_mode == "constrained"
     server = _server(PROVIDERS[prefix], name, base_url, extra)
     if prefix == "openai" and (is_constrained or not _is_openais_own(server.base_url)):
@@ -42,9 +45,15 @@ def _server(
     variable = next((each for each in keys if keys[each]), provider.key_variables[0])
     key = keys[variable]
     if not base_url and not key:
-        raise UsageError(f"set {' or '.join(keys)}, or give --base-url for a server of your own")
+        message = Phrase(
+            "set {variables}, or give --base-url for a server of your own",
+            variables=joined(" or ", keys),
+        )
+        raise UsageError(message)
     if not (key.isascii() and key.isprintable()):
-        raise UsageError(f"{variable} holds a character that no key has; set it again")
+        raise UsageError(
+            Phrase("{variable} holds a character that no key has; set it again", variable=variable)
+        )
     base_url = base_url or provider.hosted_url
     if not is_http_url(base_url):
         raise UsageError("the model's base URL must look like http://HOST:PORT/v1")

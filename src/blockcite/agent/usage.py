@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from blockcite.language import Phrase
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -35,6 +37,15 @@ class Usage:
         )
 
     def __str__(self) -> str:
-        total = f"about {self.total:,}" if self.is_estimate else f"{self.total:,}"
-        parts = f"{self.input:,} input, of which {self.cached:,} cached; {self.output:,} output"
-        return f"{total} ({parts})" if self.input or self.output else total
+        total = f"{self.total:,}"
+        if self.is_estimate:
+            total = Phrase("about {total}", total=total)
+        if not (self.input or self.output):
+            return total
+        return Phrase(
+            "{total} ({input:,} input, of which {cached:,} cached; {output:,} output)",
+            total=total,
+            input=self.input,
+            cached=self.cached,
+            output=self.output,
+        )

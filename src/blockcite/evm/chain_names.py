@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from blockcite.evm.chains import Chain, known_chains
+from blockcite.language import Phrase
 
 _NUMBER = re.compile(r"(?:eip155[:_-])?(?:([0-9]{1,18})(?:\.0+)?|(0x[0-9a-f]{1,15}))")
 _FILLER = re.compile(r"(?:mainnet|main|network|chain|one)*(?:\(.*)?$")
@@ -70,10 +71,20 @@ def other_chain(name: str, chain: Chain) -> str | None:
         return None
     names = (_tables().names.get(id_of(each) or 0) for each in _each_of(name))
     if (other := next(filter(None, names), None)) is None:
-        return f"names chain {name[:40]}, which is not known, and this is {chain.name}"
+        return Phrase(
+            "names chain {name}, which is not known, and this is {chain}",
+            name=name[:40],
+            chain=chain.name,
+        )
     is_built_in = any(known.name == other for known in known_chains())
-    advice = f"give --chain {other}" if is_built_in else f"add [chains.{other}] to the settings"
-    return f"is on {other}, not on {chain.name}; {advice}"
+    advice = (
+        Phrase("give --chain {chain}", chain=other)
+        if is_built_in
+        else Phrase("add [chains.{chain}] to the settings", chain=other)
+    )
+    return Phrase(
+        "is on {other}, not on {chain}; {advice}", other=other, chain=chain.name, advice=advice
+    )
 
 
 def named_by_link(link: str, chain: Chain) -> list[str]:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 
 _MAX_LENGTH = 80
@@ -70,7 +71,9 @@ def parse_zone(text: str) -> tzinfo:
             return _offset({key: part for key, part in found.groupdict().items() if part})
     if known := {each.lower(): each for each in available_timezones()}.get(name.replace(" ", "_")):
         return ZoneInfo(known)
-    raise UsageError(f"no time zone is called {text[:_MAX_LENGTH]}; write Asia/Tokyo or +09:00")
+    raise UsageError(
+        Phrase("no time zone is called {name}; write Asia/Tokyo or +09:00", name=text[:_MAX_LENGTH])
+    )
 
 
 def _offset(parts: dict[str, str]) -> timezone:
@@ -92,7 +95,7 @@ def parse_when(text: str, zone: tzinfo = UTC) -> datetime | Ago:
     for date in _DATES:
         if found := re.fullmatch(date + _TIME, text):
             return _moment({name: part for name, part in found.groupdict().items() if part}, zone)
-    raise ValueError(f"{_FORMS}; write a time zone as an offset")
+    raise ValueError(Phrase("{forms}; write a time zone as an offset", forms=_FORMS))
 
 
 def resolve(when: datetime | Ago, pinned: int) -> datetime:
@@ -111,10 +114,14 @@ def _moment(parts: dict[str, str], zone: tzinfo) -> datetime:
     if "either" in parts:
         month, day = sorted((day, int(parts["either"])))
         if 0 < month < day <= 12:
-            raise ValueError(
-                "is ambiguous, as the day or the month may come first; "
-                f"write {year}-{month:02}-{day:02} or {year}-{day:02}-{month:02}"
+            message = Phrase(
+                "is ambiguous, as the day or the month may come first; write "
+                "{year}-{month:02}-{day:02} or {year}-{day:02}-{month:02}",
+                year=year,
+                month=month,
+                day=day,
             )
+            raise ValueError(message)
     else:
         month = int(parts["m"]) if parts["m"].isdigit() else _MONTH_NUMBERS.get(parts["m"], 0)
     if "half" in parts:

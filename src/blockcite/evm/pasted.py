@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from blockcite.evm.chain_names import is_known, named_by_link, other_chain
 from blockcite.evm.chains import Chain
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.runtime.untrusted import strip_hidden
 
 MAX_LENGTH = 500
@@ -71,7 +72,10 @@ def parse_pasted(pasted: str, chain: Chain) -> Target:
         found = set(re.findall(_HEX, text))
         found = {each for each in found if len(each) > 18} or found  # a chain's id may be in hex
         if len(found) != 1:
-            raise ValueError(f"is a link with {len(found)} addresses in it; paste just the one")
+            message = Phrase(
+                "is a link with {count} addresses in it; paste just the one", count=len(found)
+            )
+            raise ValueError(message)
         text = found.pop()
     _check_chain(named, chain)
     return _bare(_SUFFIXED.sub("", _PREFIXED.sub("", text)))
@@ -88,7 +92,7 @@ def _bare(text: str) -> Target:
     if len(digits) == 64:
         return Target("transaction", f"0x{digits.lower()}")
     if len(digits) != 40:
-        raise ValueError(f"has {len(digits)} hex digits, and an address has 40")
+        raise ValueError(Phrase("has {count} hex digits, and an address has 40", count=len(digits)))
     return Target("address", Address.parse(f"0x{digits}"))
 
 

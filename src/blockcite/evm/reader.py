@@ -17,6 +17,7 @@ from blockcite.evm.trail import Trail, trail_on
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.trials import MAX_REPLY, Trial
 from blockcite.evm.values import Address, Block, Chunk, Coverage, Log, LogFilter, Reverted
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.errors import ToolDefect
 
@@ -47,7 +48,12 @@ class Pin:
 
     def check_reaches(self, number: int, parameter: str = "block") -> None:
         if number > (pinned := self.block.number):
-            message = f"{parameter}: {number} is after this task's pinned block, {pinned}"
+            message = Phrase(
+                "{parameter}: {number} is after this task's pinned block, {pinned}",
+                parameter=parameter,
+                number=number,
+                pinned=pinned,
+            )
             raise ToolError(Status.DENIED, ChainCode.BLOCK_AFTER_PIN, message, 'Pass "latest".')
 
 
@@ -124,17 +130,25 @@ class Reader:
         typed = (Address.parse(each) if isinstance(each, str) else each for each in args)
         reply = await self.call(to := Address.parse(to), _canonical(signature), *typed)
         if (number := abi.uint(reply)) is None:
-            raise await self.not_a(f"one that has {signature}", to, reply)
+            raise await self.not_a(
+                Phrase("one that has {signature}", signature=signature), to, reply
+            )
         return number
 
     async def not_a(self, what: str, address: Address, reply: abi.Reply) -> ToolError:
         """The error for an address that does not answer as the contract it was taken for."""
         if not await self.code(address):
-            message = f"there is no contract at {address} in block {self.block.number}"
+            message = Phrase(
+                "there is no contract at {address} in block {block}",
+                address=address,
+                block=self.block.number,
+            )
             advice = "Check the address and chain."
             return ToolError(Status.NOT_FOUND, ChainCode.NO_CONTRACT, message, advice)
         message, why = (
-            f"the contract at {address} does not answer as {what}",
+            Phrase(
+                "the contract at {address} does not answer as {what}", address=address, what=what
+            ),
             abi.revert_reason(reply),
         )
         return ToolError(
@@ -168,8 +182,15 @@ class Reader:
             raise ToolError(
                 Status.DENIED,
                 ChainCode.BLOCK_AFTER_PIN,
-                f"it is in block {tx.block}, after this task's pinned block, {pinned.number}",
-                f"Start again, which pins a new block; with --block, give {tx.block} or later.",
+                Phrase(
+                    "it is in block {block}, after this task's pinned block, {pinned}",
+                    block=tx.block,
+                    pinned=pinned.number,
+                ),
+                Phrase(
+                    "Start again, which pins a new block; with --block, give {block} or later.",
+                    block=tx.block,
+                ),
             )
         return tx
 
@@ -181,7 +202,10 @@ class Reader:
         )
         if header.hash != tx.block_hash:
             self.pin.reads.pop(("receipt", tx_hash), None)
-            message = f"its receipt is from a block {tx.block} that is not on the pinned chain"
+            message = Phrase(
+                "its receipt is from a block {block} that is not on the pinned chain",
+                block=tx.block,
+            )
             raise ReadError("orphaned_receipt", message, "Retry, or use another endpoint.")
         return tx
 
@@ -217,14 +241,16 @@ class Reader:
     async def logs(self, contract: Address, event: str, first: int = 0) -> list[Log]:
         """Every log of one event, from this block down to `first`. It gives all, or fails."""
         if not 0 <= first <= self.block.number:
-            message = f"block {first} is not between 0 and {self.block.number}"
+            message = Phrase(
+                "block {first} is not between 0 and {last}", first=first, last=self.block.number
+            )
             raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Start earlier.")
         wanted = LogFilter((Address.parse(contract),), ((abi.topic(_canonical(event)),),))
         found: list[Log] = []
         async for chunk in self.scan([wanted], first):
             found += chunk.logs
             if len(found) > MAX_LOGS_LISTED:
-                message = f"there are more than {MAX_LOGS_LISTED} such logs"
+                message = Phrase("there are more than {most} such logs", most=MAX_LOGS_LISTED)
                 raise ReadError("too_many_logs", message, "Ask for fewer blocks.")
         return found
 

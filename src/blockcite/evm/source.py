@@ -14,6 +14,7 @@ from blockcite.evm.inside import Frame, Halt, Inside, Message
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.trials import Trial
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError, Untrusted
 
 T = TypeVar("T")
@@ -185,7 +186,9 @@ class Source(ABC):
 
 
 def reorg_error(block: Block) -> ReadError:
-    message = f"block {block.number} was replaced by a reorg after it was pinned"
+    message = Phrase(
+        "block {block} was replaced by a reorg after it was pinned", block=block.number
+    )
     return ReadError(ChainCode.REORG, message, "Start again, which pins a new block.")
 
 

@@ -19,6 +19,7 @@ from blockcite.evm.source import Source
 from blockcite.evm.trail import Trail
 from blockcite.evm.values import Address, Coverage
 from blockcite.evm.waiting import time_limit
+from blockcite.language import Phrase, joined
 from blockcite.runtime import Fact, Output, Status, Task, ToolError
 from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis
@@ -81,7 +82,7 @@ class ChainTask(Task):
         return replace(
             self,
             pins={chain_id: pin.bare() for chain_id, pin in self.pins.items()},
-            on_progress=lambda message: self.on_progress(f"{standing}; {message}"),
+            on_progress=lambda message: self.on_progress(joined("; ", [standing, message])),
         )
 
     async def pin(self, chain_id: int) -> Pin:
@@ -113,8 +114,11 @@ class ChainTask(Task):
             raise ToolError(
                 Status.DENIED,
                 "chain_not_allowed",
-                f"chain {chain_id} is not on the allow-list",
-                f"Use one of: {choices}. Only the operator can add a chain, with --chain.",
+                Phrase("chain {chain_id} is not on the allow-list", chain_id=chain_id),
+                Phrase(
+                    "Use one of: {choices}. Only the operator can add a chain, with --chain.",
+                    choices=choices,
+                ),
             )
         return self.chains[chain_id]
 
@@ -122,7 +126,11 @@ class ChainTask(Task):
         """The pin's rule: no later block, and an earlier one only if someone has named it."""
         pin.check_reaches(number, parameter)
         if number < pin.block.number and not self._was_named(pin.chain.id, number):
-            message = f"{parameter}: neither the person nor a tool result named block {number}"
+            message = Phrase(
+                "{parameter}: neither the person nor a tool result named block {number}",
+                parameter=parameter,
+                number=number,
+            )
             raise ToolError(Status.DENIED, "block_not_named", message, 'Pass "latest".')
 
     def _was_named(self, chain_id: int, number: int) -> bool:
@@ -136,9 +144,16 @@ class ChainTask(Task):
     def check_address(self, address: Address, parameter: str) -> None:
         if self.named is None or self.named.has(address, self.results):
             return
-        message = f"{parameter}: neither the person nor a tool result named that address"
+        message = Phrase(
+            "{parameter}: neither the person nor a tool result named that address",
+            parameter=parameter,
+        )
         meant = self.named.nearest(address)
-        advice = f"Did you mean {meant}? Copy it exactly." if meant else "Use one that was named."
+        advice = (
+            Phrase("Did you mean {meant}? Copy it exactly.", meant=meant)
+            if meant
+            else "Use one that was named."
+        )
         raise ToolError(Status.DENIED, ADDRESS_NOT_NAMED, message, advice)
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import check_json_size
@@ -59,7 +60,10 @@ def search(path: Path, chain_id: int, query: str) -> list[Listing]:
             try:
                 address = Address.parse(token.address.strip())
             except ValueError as error:
-                raise _unusable(path, f"is faulty: tokens.{index}.address {error}") from None
+                message = Phrase(
+                    "is faulty: tokens.{index}.address {error}", index=index, error=str(error)
+                )
+                raise _unusable(path, message) from None
             found.append(
                 Listing(close, address, path.name, token.symbol, token.name, token.decimals)
             )
@@ -71,21 +75,22 @@ def _load(path: Path) -> _TokenList:
         if not path.is_file():
             raise _unusable(path, "is missing, or is not a file")
         if path.stat().st_size > MAX_BYTES:
-            raise _unusable(path, f"is larger than {MAX_BYTES // 10**6} MB")
+            raise _unusable(path, Phrase("is larger than {most} MB", most=MAX_BYTES // 10**6))
         check_json_size(content := path.read_bytes(), path, MAX_VALUES)
         return _TokenList.model_validate_json(content.decode("utf-8-sig"))
     except UsageError:
-        raise _unusable(path, f"holds more than {MAX_VALUES:,} values") from None
+        raise _unusable(path, Phrase("holds more than {most:,} values", most=MAX_VALUES)) from None
     except OSError as error:
-        raise _unusable(path, f"cannot be read: {error.strerror}") from None
+        raise _unusable(path, Phrase("cannot be read: {cause}", cause=error.strerror)) from None
     except UnicodeError:
         raise _unusable(path, "is not UTF-8 text; save it as UTF-8") from None
     except ValidationError as error:
-        why = f"is not in the Token Lists format: {describe_errors(error)}"
+        why = Phrase("is not in the Token Lists format: {faults}", faults=describe_errors(error))
         raise _unusable(path, why) from None
 
 
 def _unusable(path: Path, why: str) -> ToolError:
     """Only the file's name is given, because errors are repeated in reports."""
     advice = "Do not retry. The operator must fix the file, or token_lists in blockcite.toml."
-    return ToolError(Status.UNAVAILABLE, "token_list", f"token list {path.name} {why}", advice)
+    message = Phrase("token list {name} {why}", name=path.name, why=why)
+    return ToolError(Status.UNAVAILABLE, "token_list", message, advice)

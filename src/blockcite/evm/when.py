@@ -7,6 +7,7 @@ from blockcite.evm.clock import block_at
 from blockcite.evm.dates import parse_when, resolve
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 
 
@@ -18,10 +19,13 @@ async def pin_period(
     first = since if isinstance(since, int) else await block_since(reader, since, zone)
     last = reader.block.number if until is None else await block_until(reader, until, zone)
     if first > last:
-        raise UsageError(
-            f"the period has no block: it would start at {first}, and end at {last}. "
-            "End it later, or start it earlier"
+        message = Phrase(
+            "the period has no block: it would start at {first}, and end at {last}. End "
+            "it later, or start it earlier",
+            first=first,
+            last=last,
         )
+        raise UsageError(message)
     if last < reader.block.number:
         task.pins[chain_id] = Pin(reader.chain, reader.pin.source, await reader.ancestor(last))
     return first
@@ -42,11 +46,16 @@ async def block_until(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
         return reader.block.number
     if (number := _block(when)) is not None:
         if number > reader.block.number:
-            raise UsageError(f"--until {number} is after the pinned block, {reader.block.number}")
+            message = Phrase(
+                "--until {number} is after the pinned block, {block}",
+                number=number,
+                block=reader.block.number,
+            )
+            raise UsageError(message)
         return number
     _, end = _seconds(reader, "--until", when, zone)
     if (last := await block_at(reader, end)) is None:
-        raise UsageError(f"--until {when} is before the chain's first block")
+        raise UsageError(Phrase("--until {when} is before the chain's first block", when=when))
     return last.number
 
 
@@ -60,7 +69,10 @@ def _seconds(reader: Reader, flag: str, when: str, zone: tzinfo) -> tuple[int, i
     try:
         parsed = parse_when(when, zone)
     except ValueError as error:
-        raise UsageError(f"{flag} is no block number, and as a time it {error}") from None
+        message = Phrase(
+            "{flag} is no block number, and as a time it {error}", flag=flag, error=str(error)
+        )
+        raise UsageError(message) from None
     start = int(resolve(parsed, reader.block.timestamp).timestamp())
     if not isinstance(parsed, datetime) or re.search("[:：]", when) or parsed.year == MAXYEAR:
         return start, start

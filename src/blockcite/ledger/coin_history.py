@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from blockcite.evm.contents import Lead
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
+from blockcite.language import Phrase
 from blockcite.ledger.coin_search import CoinSearch
 from blockcite.ledger.leads import listed_leads, logged_leads
 from blockcite.ledger.means import Means, Progress
@@ -150,10 +151,14 @@ class _Run:
                 done = (search.last + 1 - search.searched_from) / (
                     search.last + 1 - search.first or 1
                 )
-                self._progress(
-                    f"following the coin of {self._holder}: {len(search.blocks)} blocks read, "
-                    f"{done:.0%} of the period adds up"
+                message = Phrase(
+                    "following the coin of {holder}: {count} blocks read, {done:.0%} of the "
+                    "period adds up",
+                    holder=self._holder,
+                    count=len(search.blocks),
+                    done=done,
                 )
+                self._progress(message)
             if self._home and time.monotonic() - self._saved_at >= _SAVE_SECONDS:
                 await self._save(await search.settled_from())
 
@@ -174,5 +179,8 @@ class _Run:
                 if means.keeps_all:
                     raise
                 self._home = None
-                self._progress(f"what was found cannot be stored for next time: {error}")
+                message = Phrase(
+                    "what was found cannot be stored for next time: {error}", error=str(error)
+                )
+                self._progress(message)
         self._saved_at = time.monotonic()

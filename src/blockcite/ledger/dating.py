@@ -9,6 +9,7 @@ from blockcite.evm.chains import NATIVE
 from blockcite.evm.protocols.chainlink import NoPrice, read_price
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.ledger.ledger import Ledger, Price
 from blockcite.ledger.means import Progress
 
@@ -29,7 +30,7 @@ async def dated_and_priced(
     times, prices = dict(ledger.times), list[Price]()
     for start in range(0, len(numbers), _BLOCKS_AT_ONCE):
         if start:
-            progress(f"dating and pricing movements: {start / len(numbers):.0%}")
+            progress(Phrase("dating and pricing movements: {done:.0%}", done=start / len(numbers)))
         part = pin.bare()  # so that what was read for one part is dropped with it
         head = Reader(part, part.block)
         headers = await asyncio.gather(*map(head.header, numbers[start : start + _BLOCKS_AT_ONCE]))

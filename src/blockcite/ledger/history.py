@@ -18,6 +18,7 @@ from blockcite.evm.protocols import permit2
 from blockcite.evm.reader import Key, Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage, Log, LogFilter
+from blockcite.language import Phrase
 from blockcite.ledger.movement import Movement
 from blockcite.ledger.spans import Span, gaps, merged
 from blockcite.ledger.token_events import ITEM_TOPICS, items_in
@@ -182,7 +183,13 @@ async def read_history(
                 history.scanned = [wanted.over(chunk.first, last)]
                 done = 100 * (last - chunk.first + 1) // (last - floor + 1)
                 if chunk.first > floor and done != shown:
-                    progress(f"scanning logs of {address}: at block {chunk.first}, {done}%")
+                    message = Phrase(
+                        "scanning logs of {address}: at block {block}, {done}%",
+                        address=address,
+                        block=chunk.first,
+                        done=done,
+                    )
+                    progress(message)
                 shown = done
         except ReadError as error:
             if not history.scanned or error.code == ChainCode.REORG:

@@ -8,6 +8,7 @@ from blockcite.evm.contents import Lead
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import LogFilter
+from blockcite.language import Phrase
 from blockcite.ledger.means import Means, Progress
 from blockcite.ledger.of_block import logs_the_coin
 from blockcite.ledger.spans import Span
@@ -21,7 +22,7 @@ async def indexed_leads(
         where = span.address, span.from_block, span.to_block
         return await means.hints.leads(pin.chain, *where, of_tokens=of_tokens)
     except ReadError as error:
-        progress(f"{error.message}, so the search goes on without it")
+        progress(Phrase("{why}, so the search goes on without it", why=error.message))
         return []
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from blockcite.evm.contents import Lead
 from blockcite.evm.hints import Hints
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError
 
 MAX_MOVEMENTS = 10_000
@@ -40,5 +41,7 @@ class Means:
 
 class TooBusy(ToolError):
     def __init__(self, address: Address, most: int) -> None:
-        message = f"{address} has more than {most:,} movements in these blocks"
+        message = Phrase(
+            "{address} has more than {most:,} movements in these blocks", address=address, most=most
+        )
         super().__init__(Status.UNAVAILABLE, "too_busy", message, "Ask for a shorter period.")

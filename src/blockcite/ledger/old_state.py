@@ -5,6 +5,7 @@ import asyncio
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 
 STATE_GONE = (ChainCode.PRUNED, ChainCode.BLOCK_UNKNOWN, ChainCode.REFUSED)
 _PARTS = 16
@@ -34,8 +35,5 @@ async def oldest_state(pin: Pin, holder: Address, gone: int) -> int:
 
 
 def state_is_gone(oldest: int) -> ReadError:
-    return ReadError(
-        ChainCode.PRUNED,
-        f"the endpoint keeps no balances from before block {oldest}",
-        "Use an archive endpoint, which has them all.",
-    )
+    message = Phrase("the endpoint keeps no balances from before block {oldest}", oldest=oldest)
+    return ReadError(ChainCode.PRUNED, message, "Use an archive endpoint, which has them all.")

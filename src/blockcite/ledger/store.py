@@ -18,6 +18,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.spans import Span, Stored
 from blockcite.runtime import Status, ToolError
@@ -78,9 +79,12 @@ class Store:
         except FileNotFoundError:
             return []
         except ValidationError:
-            what = "transfers" if self.book == Book.TRANSFERS else "movements"
-            message = f"the stored {what} are damaged, or from a newer blockcite"
-            advice = f"Upgrade, or remove `{self.book}` from the state folder and sync again."
+            message = "the stored movements are damaged, or from a newer blockcite"
+            if self.book == Book.TRANSFERS:
+                message = "the stored transfers are damaged, or from a newer blockcite"
+            advice = Phrase(
+                "Upgrade, or remove `{book}` from the state folder and sync again.", book=self.book
+            )
             raise ToolError(Status.UNAVAILABLE, "database", message, advice) from None
 
     def rows_of(self, segments: Iterable[Segment]) -> str:
@@ -106,7 +110,8 @@ class Store:
                 rows = db.execute(f"{self.rows_of(filled)} WHERE {' OR '.join(blocks)}").fetchall()
             return [_movement(row) for row in rows], {row[0]: row[1] for row in rows}
         except (duckdb.Error, ValueError, TypeError) as error:
-            raise OSError(f"the stored movements could not be read: {error}") from None
+            message = Phrase("the stored movements could not be read: {error}", error=str(error))
+            raise OSError(message) from None
 
     @asynccontextmanager
     async def writing(self, progress: Callable[[str], None]) -> AsyncIterator[None]:
@@ -151,7 +156,8 @@ class Store:
             _flush(path)
         except (duckdb.Error, OSError) as error:
             path.unlink(missing_ok=True)
-            raise OSError(f"the transfers could not be stored: {error}") from None
+            message = Phrase("the transfers could not be stored: {error}", error=str(error))
+            raise OSError(message) from None
         return path.name
 
     def commit(self, segments: list[Segment]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode
+from blockcite.language import Phrase
 from blockcite.ledger.movement import Movement
 from blockcite.ledger.spans import Span, gaps, merged, within, wraps_of
 from blockcite.ledger.store import Book, Segment, Store
@@ -81,7 +82,8 @@ async def keep_coin(home: Path, pin: Pin, held: Held) -> None:
     except (ToolError, sqlite3.Error) as error:
         if isinstance(error, ToolError) and error.code == ChainCode.REORG:
             raise
-        raise OSError(f"the coin's movements could not be stored: {error}") from None
+        message = Phrase("the coin's movements could not be stored: {error}", error=str(error))
+        raise OSError(message) from None
 
 
 async def _keep(store: Store, pin: Pin, spans: list[Span], held: Held) -> None:

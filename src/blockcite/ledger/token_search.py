@@ -12,6 +12,7 @@ from itertools import compress
 from blockcite.evm.abi.events import APPROVAL, TRANSFER
 from blockcite.evm.reader import Pin
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.ledger.gauge import ROUND, Drift, Gauge, cuts
 from blockcite.ledger.means import Progress
 from blockcite.ledger.movement import Movement
@@ -143,5 +144,5 @@ async def search_tokens(
         await asyncio.gather(*(search.gauge.sample(blocks) for search, blocks in round_.items()))
         await asyncio.gather(*(search.examine() for search in round_))
         if (spent + ROUND - room) // 1000 > spent // 1000:
-            progress(f"looking for where {len(round_)} tokens do not add up")
+            progress(Phrase("looking for where {count} tokens do not add up", count=len(round_)))
         spent += ROUND - room

@@ -18,6 +18,7 @@ from blockcite.evm.rpc import wire
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
+from blockcite.language import Phrase
 from blockcite.local.state import StateSource
 from blockcite.local.tracing import frames_of
 from blockcite.runtime import Status, ToolError
@@ -155,11 +156,12 @@ class LocalChain(StateSource):
         if number is None:
             return head
         if not 0 <= number <= head.block_number:
-            raise ReadError(
-                ChainCode.BLOCK_UNKNOWN,
-                f"there is no block {number}; this chain ends at block {head.block_number}",
-                "Ask for a block that the chain has.",
+            message = Phrase(
+                "there is no block {number}; this chain ends at block {last}",
+                number=number,
+                last=head.block_number,
             )
+            raise ReadError(ChainCode.BLOCK_UNKNOWN, message, "Ask for a block that the chain has.")
         return self._chain.get_canonical_block_header_by_number(BlockNumber(number))
 
     def _logs(self, header: BlockHeaderAPI) -> list[Log]:

@@ -19,6 +19,7 @@ from blockcite.evm.transactions import (
     minted_by,
 )
 from blockcite.evm.values import Address, Block, Log, keccak
+from blockcite.language import Phrase
 
 Nodes = MutableMapping[bytes, bytes]
 
@@ -30,9 +31,12 @@ def add_body(nodes: Nodes, at: Block, sent: Sequence[bytes], receipts: Sequence[
             for index, item in enumerate(items):
                 batch[rlp.encode(index)] = item
         if "0x" + trie.root_hash.hex() != at.header.get(root):
-            raise Unprovable(
-                f"what the endpoint gave of block {at.number} does not make its {root}"
+            message = Phrase(
+                "what the endpoint gave of block {block} does not make its {root}",
+                block=at.number,
+                root=root,
             )
+            raise Unprovable(message)
 
 
 def add_withdrawals(nodes: Nodes, withdrawals: Sequence[bytes]) -> None:
@@ -48,7 +52,8 @@ def withdrawals_in(nodes: Nodes, at: Block) -> list[tuple[Address, int]]:
         items = takewhile(bool, (_item(nodes, at, "withdrawalsRoot", n) for n in count()))
         return [(Address.of(w[2]), int.from_bytes(w[3]) * GWEI) for w in map(rlp.decode, items)]
     except Exception:  # a stranger chose these bytes
-        raise Unprovable(f"there is no valid proof of block {at.number}'s withdrawals") from None
+        message = Phrase("there is no valid proof of block {block}'s withdrawals", block=at.number)
+        raise Unprovable(message) from None
 
 
 def places_in(nodes: Nodes, at: Block) -> dict[str, tuple[int, int]]:
@@ -74,7 +79,8 @@ def included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction
     try:
         return _included(nodes, at, index, first_log)
     except Exception:  # a stranger chose these bytes, and three libraries parse them
-        raise Unprovable(f"there is no valid proof that it is in block {at.number}") from None
+        message = Phrase("there is no valid proof that it is in block {block}", block=at.number)
+        raise Unprovable(message) from None
 
 
 def _included(nodes: Nodes, at: Block, index: int, first_log: int) -> Transaction:

@@ -16,6 +16,7 @@ from blockcite.evm.source import ReadError, Unprovable
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.trials import Trial
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
+from blockcite.language import Phrase
 from blockcite.local.state import ReadingState, StateSource
 from blockcite.local.strict_evm import ArbitrumState, StrictState
 
@@ -41,7 +42,7 @@ class Preimages(dict[bytes, bytes]):
     def check_time(self) -> None:
         """Before each read and each trie node. Between those, a call's gas is the bound."""
         if self._deadline is not None and time.monotonic() > self._deadline:
-            raise Unprovable(f"the replay's limit of {MAX_SECONDS} s is spent")
+            raise Unprovable(Phrase("the replay's limit of {most} s is spent", most=MAX_SECONDS))
 
     def add(self, items: Iterable[bytes]) -> None:
         self.update((keccak(item), item) for item in items)
@@ -89,15 +90,22 @@ class Replay(StateSource):
     def header(self, number: int | None) -> Block:
         self.preimages.check_time()
         if number is None or number not in self.headers:
-            raise Unprovable(f"there is no header of block {number} that hashes in a known layout")
+            message = Phrase(
+                "there is no header of block {number} that hashes in a known layout",
+                number=number,
+            )
+            raise Unprovable(message)
         self.preimages.used.add(bytes.fromhex(self.headers[number].hash[2:]))
         return self.headers[number]
 
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
         if self.chain.evm == "other":
-            raise Unprovable(f"the EVM of {self.chain.name} differs from this one")
+            message = Phrase("the EVM of {chain} differs from this one", chain=self.chain.name)
+            raise Unprovable(message)
         if self.diverging and call_id(to, data) in self.diverging:
-            raise Unprovable(f"a call to {to} ended otherwise on the endpoint than on this EVM")
+            raise Unprovable(
+                Phrase("a call to {to} ended otherwise on the endpoint than on this EVM", to=to)
+            )
         return await super().call(to, data, at)
 
     async def hint(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:

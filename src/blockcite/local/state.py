@@ -20,6 +20,7 @@ from blockcite.evm import abi
 from blockcite.evm.source import CALL_GAS, ReadError, Source
 from blockcite.evm.trials import TRIAL_GAS, Trial, probe_code
 from blockcite.evm.values import Address, Block, Reverted
+from blockcite.language import Phrase
 
 _GAS_PER_NONZERO_BYTE = 16  # EIP-2028
 
@@ -84,11 +85,11 @@ class StateSource(Source):
     def ancestor_hashes(self, at: Block) -> Iterator[Hash32]:
         """For `BLOCKHASH`, from the parent backwards. If it just ended, py-evm would read zero."""
         yield Hash32(_bytes(at.header["parentHash"]))
-        raise ReadError(
-            "ancestor_missing",
-            f"the call reads the hash of a block before {at.number}, which this source lacks",
-            "Read it from a node.",
+        message = Phrase(
+            "the call reads the hash of a block before {block}, which this source lacks",
+            block=at.number,
         )
+        raise ReadError("ancestor_missing", message, "Read it from a node.")
 
     @contextmanager
     def _state(self, at: Block) -> Iterator[ReadingState]:
@@ -99,7 +100,7 @@ class StateSource(Source):
         except EVMMissingData as missing:
             raise ReadError(
                 "state_missing",
-                f"this source lacks part of the state of block {at.number}",
+                Phrase("this source lacks part of the state of block {block}", block=at.number),
                 "Read it from a node that has that block's state.",
             ) from missing
 

@@ -16,6 +16,7 @@ from eth_typing import Address as RawAddress
 
 from blockcite.evm.source import ReadError, Unprovable
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.local.state import ReadingState
 
 _INVALID = 0xFE
@@ -32,8 +33,13 @@ class Missing(ReadError):
     """The proofs do not reach some state. It says which, so that a collector can fetch it."""
 
     def __init__(self, address: Address, slot: int | None) -> None:
-        what = address if slot is None else f"slot {slot:#x} of {address}"
-        super().__init__("state_missing", f"there is no valid proof of {what}", "Verify it online.")
+        what = (
+            address
+            if slot is None
+            else Phrase("slot {slot:#x} of {address}", slot=slot, address=address)
+        )
+        message = Phrase("there is no valid proof of {what}", what=what)
+        super().__init__("state_missing", message, "Verify it online.")
         self.address, self.slot = address, slot
 
 
@@ -62,7 +68,7 @@ class _Accounts(AccountDB):
 def _opcodes(differing: set[int]) -> dict[int, Any]:
     def refuse(code: int, why: str) -> Callable[..., None]:
         def run(computation: ComputationAPI) -> None:
-            raise Unprovable(f"it runs opcode {code:#04x}, {why}")
+            raise Unprovable(Phrase("it runs opcode {code:#04x}, {why}", code=code, why=why))
 
         return run
 
@@ -84,7 +90,11 @@ class _Computation(PragueComputation):
         parent_computation: ComputationAPI | None = None,
     ) -> ComputationAPI:
         if (target := int.from_bytes(message.code_address)) in _REFUSED_PRECOMPILES:
-            raise Unprovable(f"it calls precompile {target:#x}, which this EVM does not replay")
+            raise Unprovable(
+                Phrase(
+                    "it calls precompile {target:#x}, which this EVM does not replay", target=target
+                )
+            )
         return super().apply_message(state, message, transaction_context, parent_computation)
 
 

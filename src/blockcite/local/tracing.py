@@ -20,6 +20,7 @@ from blockcite.evm.inside import MAX_REVERT_DATA, Frame, FrameKind, Halt
 from blockcite.evm.source import ReadError
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 
 _CREATIONS = (op.CREATE, op.CREATE2)
 _CALLS = (op.CALL, op.CALLCODE, op.DELEGATECALL, op.STATICCALL)
@@ -32,7 +33,7 @@ def frames_of(chain: ChainDB, chain_id: int, tx: Transaction) -> list[Frame]:
         run, is_faithful = _run_again(chain, chain_id, header, tx.hash)
         if is_faithful:
             return _frames(run, tx.sender, tx.to, tx.value)
-    message = f"block {tx.block} does not run here as it was mined"
+    message = Phrase("block {block} does not run here as it was mined", block=tx.block)
     raise ReadError("method_unsupported", message, "Use a node that has traces.")
 
 

@@ -52,6 +52,6 @@ def _failure(task: Task, result: Result, error: ToolError, kind: GapKind) -> Gap
         tool=result.tool,
         about=", ".join(about) or "…",
         status=result.status.value,
-        why=error.message,
+        why=task.quote(error.message) if error.gap is GapKind.FAILED else error.message,
     )
     return Gap(kind, next(iter(about), None), text)

@@ -13,6 +13,7 @@ from typing import Any
 
 import pydantic_core
 
+from blockcite.language import Phrase
 from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.errors import ToolDefect
@@ -127,7 +128,9 @@ class Gate:
         try:
             return await self.actions.perform(call, check, run)
         except sqlite3.Error as cause:  # never the tool's own, which leaves the outcome unknown
-            message = f"the write could not be recorded ({cause}), so it was not made"
+            message = Phrase(
+                "the write could not be recorded ({cause}), so it was not made", cause=str(cause)
+            )
             raise ToolError(
                 Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder."
             ) from None
@@ -135,11 +138,11 @@ class Gate:
     def _check_granted(self, task: Task, name: str) -> Tool:
         if (tool := self.tools.get(name)) and task.role.grants(tool):
             return tool
-        choices = f"Use one of: {', '.join(each.name for each in self.tools_for(task.role))}."
+        names = ", ".join(each.name for each in self.tools_for(task.role))
+        choices = Phrase("Use one of: {choices}.", choices=names)
         if tool:
-            raise ToolError(
-                Status.DENIED, Code.ROLE, f"role {task.role.name} lacks that tool", choices
-            )
+            message = Phrase("role {role} lacks that tool", role=task.role.name)
+            raise ToolError(Status.DENIED, Code.ROLE, message, choices)
         raise ToolError(Status.DENIED, Code.UNKNOWN_TOOL, "no tool has that name", choices)
 
     async def _check_bounds(self, call: Call, charge: bool = True) -> None:
@@ -155,10 +158,12 @@ class Gate:
         if tool.free:
             task.free_calls += 1
         elif task.calls_left <= 0:
-            message = f"this task has spent its budget of {task.budget} calls"
+            message = Phrase("this task has spent its budget of {budget} calls", budget=task.budget)
             advice = "Answer with what you have, and say what you could not read."
             if free := [each.name for each in self.tools_for(task.role) if each.free]:
-                advice += f" You can still call {', '.join(free)}."
+                advice = Phrase(
+                    "{advice} You can still call {tools}.", advice=advice, tools=", ".join(free)
+                )
             raise ToolError(Status.DENIED, Code.BUDGET, message, advice)
         task.calls_spent += 1
 
@@ -171,11 +176,14 @@ class Gate:
     async def _spend(self, task: Task, bucket: str, rate: Rate, tool: Tool) -> None:
         if task.over_rate == "allow":
             return
-        limit = f"{tool.name} allows {rate.calls} calls in {rate.seconds:g} s"
         if task.over_rate == "wait" and rate.seconds / rate.calls <= LONGEST_WAIT:
-            tell = partial(task.on_progress, f"waiting, as {limit}")
+
+            def tell() -> None:
+                task.on_progress(Phrase("waiting, as {limit}", limit=_limit(tool, rate)))
+
             await self._rates.wait_to_spend(bucket, rate, tell)
         elif wait := self._rates.spend(bucket, rate):
+            limit = _limit(tool, rate)
             raise ToolError(Status.DENIED, "rate", limit, "Wait, then retry.", retry_after=wait)
 
     async def _record(self, task: Task, result: Result) -> Result:
@@ -187,7 +195,10 @@ class Gate:
             tool = self.tools.get(result.tool)
             if tool and tool.effect != "read":  # what a write came to must reach the caller
                 return result
-            message = f"the audit log could not be written ({cause}), so the result is withheld"
+            message = Phrase(
+                "the audit log could not be written ({cause}), so the result is withheld",
+                cause=str(cause),
+            )
             error = ToolError(Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder.")
             return Result(result.tool, result.arguments, error.status, error=error)
         return result
@@ -206,9 +217,22 @@ class UnrecordedGate(Gate):
         return None
 
 
+def _limit(tool: Tool, rate: Rate) -> str:
+    return Phrase(
+        "{tool} allows {calls} calls in {seconds:g} s",
+        tool=tool.name,
+        calls=rate.calls,
+        seconds=rate.seconds,
+    )
+
+
 def _check_task(task: Task, tool: Tool) -> None:
     if not isinstance(task, tool.task_type):
-        message = f"{tool.name} needs a {tool.task_type.__name__}, which this task is not"
+        message = Phrase(
+            "{tool} needs a {kind}, which this task is not",
+            tool=tool.name,
+            kind=tool.task_type.__name__,
+        )
         advice = "Call a chain's tools through blockcite.connect(), or give them to an Agent."
         raise ToolError(Status.DENIED, "wrong_task", message, advice)
 
@@ -244,7 +268,7 @@ async def _run(call: Call) -> Result:
 
     text = pydantic_core.to_json(output.data)
     if len(text) + sum(len(f.wording) + len(f.value) for f in facts) > MAX_RESULT_BYTES:
-        message = f"the result is larger than {MAX_RESULT_BYTES} bytes"
+        message = Phrase("the result is larger than {most} bytes", most=MAX_RESULT_BYTES)
         raise ToolError(Status.UNAVAILABLE, Code.RESULT_TOO_LARGE, message, "Ask for less.")
     data = pydantic_core.from_json(text)
     for path in tool.untrusted:
@@ -281,9 +305,9 @@ def _as_tool_error(name: str, cause: BaseException) -> ToolError:
         return ToolError(Status.UNAVAILABLE, "cancelled", "the call was cancelled", "Call again.")
     # An exception's text may hold a secret or a stranger's words: only its type goes on.
     _log.debug("%s crashed", name, exc_info=cause)
-    message = f"the tool crashed with {type(cause).__name__}"
+    message = Phrase("the tool crashed with {kind}", kind=type(cause).__name__)
     if isinstance(cause, ToolDefect):
-        message = f"{name} is written wrongly: {cause}"
+        message = Phrase("{name} is written wrongly: {cause}", name=name, cause=str(cause))
     error = ToolError(Status.UNAVAILABLE, "tool_crashed", message, "Do not retry; report it.")
     error.__cause__ = cause  # for the tool's author, in the same process
     return error

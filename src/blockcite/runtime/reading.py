@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 
 MAX_JSON_VALUES = 2_500_000
@@ -56,17 +57,28 @@ def read_limited(path: Path, most: int, kind: str) -> bytes:
     with path.open("rb") as file:
         content = file.read(most + 1)
     if len(content) > most:
-        raise UsageError(f"{path} is larger than {kind} may be, {most // 10**6} MB")
+        message = Phrase(
+            "{path} is larger than {kind} may be, {most} MB",
+            path=path,
+            kind=kind,
+            most=most // 10**6,
+        )
+        raise UsageError(message)
     return content
 
 
 def check_json_size(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> None:
     """Three bytes can spell a value that takes a hundred once it is parsed."""
     if sum(map(content.count, b"{[,")) > most:
-        raise UsageError(f"{name} holds more than {most:,} values, which is too many")
+        message = Phrase(
+            "{name} holds more than {most:,} values, which is too many", name=name, most=most
+        )
+        raise UsageError(message)
     containers = sum(map(content.count, b"{[")) - content.count(b"{f")  # that is a placeholder
     if containers > _FREE_CONTAINERS + len(content) // _BYTES_FOR_A_CONTAINER:
-        raise UsageError(f"{name} is nested too deeply, or has too many objects for its size")
+        raise UsageError(
+            Phrase("{name} is nested too deeply, or has too many objects for its size", name=name)
+        )
 
 
 def parse_json(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> Any:
@@ -74,18 +86,20 @@ def parse_json(content: bytes, name: object, most: int = MAX_JSON_VALUES) -> Any
     try:
         return json.loads(content)
     except RecursionError:
-        raise UsageError(f"{name} is nested too deeply") from None
+        raise UsageError(Phrase("{name} is nested too deeply", name=name)) from None
     except (json.JSONDecodeError, UnicodeError) as error:
-        raise UsageError(f"{name} is not JSON: {error}") from None
+        message = Phrase("{name} is not JSON: {error}", name=name, error=str(error))
+        raise UsageError(message) from None
     except ValueError:
-        raise UsageError(f"{name} is not JSON that can be read: a number is too long") from None
+        message = Phrase("{name} is not JSON that can be read: a number is too long", name=name)
+        raise UsageError(message) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         text = read_limited(path, MAX_TOML_BYTES, "a TOML file").decode("utf-8-sig")
     except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise UsageError(Phrase("{path} is not UTF-8 text; save it as UTF-8", path=path)) from None
     _check_toml_size(text, path)
     try:
         return tomllib.loads(text)

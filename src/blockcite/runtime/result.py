@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from blockcite.language import Phrase
 from blockcite.runtime.excerpts import excerpt, most_that_fit, turns
 from blockcite.runtime.facts import Fact
 from blockcite.runtime.gaps import Gap, GapKind
@@ -66,6 +67,10 @@ class ToolError(Exception):
         """What it leaves in a report. An absent thing or a malformed call hides nothing."""
         is_answer = self.status in (Status.NOT_FOUND, Status.INVALID_ARGUMENT)
         return GapKind.NOTE if is_answer else GapKind.FAILED
+
+    def explained(self) -> str:
+        """What happened, and then what to do."""
+        return Phrase("{message}. {next}", message=self.message, next=self.next)
 
     def to_json(self) -> dict[str, Any]:
         error: dict[str, Any] = {"code": self.code, "message": self.message, "next": self.next}

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.reading import FailsFast
@@ -132,8 +133,8 @@ class Role(FailsFast, BaseModel):
             if allowed is None:
                 continue
             if (canonical.spell(value) if canonical else value) not in allowed:
-                choices = f"Use one of: {', '.join(map(str, allowed))}."
-                raise self._refusal(f"does not allow that {name}", choices)
+                choices = Phrase("Use one of: {choices}.", choices=", ".join(map(str, allowed)))
+                raise self._refusal(Phrase("does not allow that {name}", name=name), choices)
         for name in tool.paths:
             arguments[name] = self._inside(arguments[name], name)
         if self.deny:
@@ -155,7 +156,8 @@ class Role(FailsFast, BaseModel):
         except (OSError, RuntimeError, ValueError):  # a loop of links, or a NUL
             real = None
         if real is None or not _within(real, self.folders):
-            raise self._refusal(f"does not reach that {name}", "Stay inside the role's folders.")
+            message = Phrase("does not reach that {name}", name=name)
+            raise self._refusal(message, "Stay inside the role's folders.")
         return real
 
     def trusts(self, files: Iterable[Path]) -> bool:
@@ -166,7 +168,8 @@ class Role(FailsFast, BaseModel):
         return self._refusal("denies one of these arguments", "Do not retry.")
 
     def _refusal(self, what: str, advice: str) -> ToolError:
-        return ToolError(Status.DENIED, Code.ROLE, f"role {self.name} {what}", advice)
+        message = Phrase("role {role} {what}", role=self.name, what=what)
+        return ToolError(Status.DENIED, Code.ROLE, message, advice)
 
 
 def keys_for(tool: Grantable, parameter: str) -> tuple[str, ...]:

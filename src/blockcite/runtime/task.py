@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from blockcite.language import Language, Say, say
+from blockcite.language import Language, Say, for_page, say
 from blockcite.runtime.approvals import Approver
 from blockcite.runtime.fact_book import FactBook
 from blockcite.runtime.result import Earlier, Output, Result
@@ -63,6 +63,13 @@ class Task:
         if self.speaker:
             return self.speaker(template, **values)
         return say(self.language, template, **values)
+
+    def quote(self, message: str) -> str:
+        """An error's message in the task's language, for a gap that makes a report incomplete.
+
+        `verify` compares the text of other gaps, which saved reports hold with English messages.
+        """
+        return message if self.language == "en" else for_page(self.language, message)
 
     def fork(self, **changes: Any) -> Self:
         """A task with the same facts, and a budget and results of its own."""

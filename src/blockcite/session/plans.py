@@ -6,6 +6,7 @@ from typing import Any
 from blockcite.agent.playbooks.plan import Plan, run_plan
 from blockcite.evm.chains import Chain
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.report.schema import Report
 from blockcite.runtime.errors import UsageError
 from blockcite.session.jobs import target_of
@@ -15,9 +16,19 @@ from blockcite.session.session import Session
 def address_or_name(pasted: str, chain: Chain, wanted: str = "an address") -> str:
     kind, value = target_of(pasted, chain)
     if kind == "transaction":
-        raise UsageError(f"{value} is a transaction; give {wanted} or ENS name")
+        message = Phrase(
+            "{tx_hash} is a transaction; give {wanted} or ENS name",
+            tx_hash=value,
+            wanted=wanted,
+        )
+        raise UsageError(message)
     if kind == "name" and not chain.ens_resolver:
-        raise UsageError(f"{value} is an ENS name, and {chain.name} has no ENS; give the address")
+        message = Phrase(
+            "{name} is an ENS name, and {chain} has no ENS; give the address",
+            name=value,
+            chain=chain.name,
+        )
+        raise UsageError(message)
     return value
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from blockcite.agent.loop import Run
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate
 from blockcite.session.hints import for_proofs
@@ -42,7 +43,10 @@ async def proven_profile(
         task.on_progress(_COLLECTING)
     old = task.pins[chain_id]
     if may_repin and isinstance(old.source, RpcSource) and collectors.of(old).is_too_late:
-        task.on_progress(f"Block {old.block.number} can no longer be proven; trying a newer one")
+        message = Phrase(
+            "Block {block} can no longer be proven; trying a newer one", block=old.block.number
+        )
+        task.on_progress(message)
         if pin := await newer_pin(old, collectors):
             assert report.recipe
             task.pins[chain_id] = pin

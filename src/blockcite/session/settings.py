@@ -21,6 +21,7 @@ from pydantic import (
 
 from blockcite.evm.chains import Chain, Urls, known_chains
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.rates import Rate
 from blockcite.runtime.reading import FailsFast, read_toml
@@ -185,8 +186,10 @@ class Settings(_Table):
     def origin(self, key: str) -> str:
         """Where a key was set, for a person."""
         if not self.is_in_file(key):
-            return self._variables.get(key, f"your --{key}")
-        return f"the {'working' if self.is_from_working_folder else 'state'} folder's {FILE_NAME}"
+            return self._variables.get(key, Phrase("your --{key}", key=key))
+        if self.is_from_working_folder:
+            return Phrase("the working folder's {file}", file=FILE_NAME)
+        return Phrase("the state folder's {file}", file=FILE_NAME)
 
     @property
     def lock_file(self) -> Path:
@@ -274,6 +277,9 @@ def _check_url(url: str) -> None:
         valid = False
     if not valid:  # the URL is not repeated: it may hold a key
         raise UsageError(
-            "an endpoint must be a URL that starts with http:// or https://; "
-            f"check --rpc, BLOCKCITE_RPC, ETH_RPC_URL and {FILE_NAME}"
+            Phrase(
+                "an endpoint must be a URL that starts with http:// or https://; check "
+                "--rpc, BLOCKCITE_RPC, ETH_RPC_URL and {file}",
+                file=FILE_NAME,
+            )
         )

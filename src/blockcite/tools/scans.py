@@ -3,6 +3,7 @@
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Coverage
+from blockcite.language import Phrase
 from blockcite.ledger.history import History, read_history
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.gaps import Gap, GapKind
@@ -30,7 +31,11 @@ async def scan(
 def first_block(reader: Reader, from_block: str) -> int:
     first = reader.pin.block.number if from_block == "latest" else int(from_block)
     if first > reader.block.number:
-        message = f"from_block: {first} is after the last block asked for, {reader.block.number}"
+        message = Phrase(
+            "from_block: {first} is after the last block asked for, {block}",
+            first=first,
+            block=reader.block.number,
+        )
         raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Lower from_block.")
     return first
 
@@ -59,7 +64,7 @@ def not_scanned(
         last=covered.from_block - 1,
         address=address,
     )
-    why = f" ({stopped_by.message})" if stopped_by else ""
+    why = f" ({task.quote(stopped_by.message)})" if stopped_by else ""
     return [Gap(GapKind.NOT_SCANNED, address, text + why)]
 
 

@@ -34,14 +34,14 @@ def surveyed(
     failed = next((gap.text for gap in gaps if gap.kind is GapKind.FAILED), None)
     if covered.from_block > covered.to_block:
         failed = failed or "no logs could be scanned"
-    unread = failed or obstacle
+    unread = (failed and failed.rstrip(".")) or obstacle
     extent: dict[str, JsonValue] = {"settings": _digest(reader.chain), "whole": unread is None}
     before = earlier.provenance.extent if earlier else None
     if isinstance(before, dict) and before.get("settings") != extent["settings"]:
         unread = "it was made with other tokens, feeds or protocols than these settings have"
     elif isinstance(before, dict) and before.get("whole") is False:
         unread = unread or "some reads failed when it was made"
-    return reader.provenance(covered=covered, extent=extent, unread=unread and unread.rstrip("."))
+    return reader.provenance(covered=covered, extent=extent, unread=unread)
 
 
 def _digest(chain: Chain) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.report.parts import InParts, has_parts, question_for
 from blockcite.report.schema import EDITION, Report
 from blockcite.report.schema.verdict import Finding, Outcome, Verdict
@@ -20,11 +21,12 @@ async def verify_parts(report: InParts, task: ChainTask, check: Check) -> Verdic
     verdicts: list[Verdict] = []
     unknown: dict[str, None] = {}
     for part in report.parts():
-        task.on_progress(standing := f"checking part {len(verdicts) + 1} of {len(head.parts)}")
+        place = {"number": len(verdicts) + 1, "count": len(head.parts)}
+        task.on_progress(standing := Phrase("checking part {number} of {count}", **place))
         verdicts.append(await check(task.afresh(standing), part))
         unknown |= dict.fromkeys(part.unknown)
         if any(found.id == "pin" and found.exit_code for found in verdicts[-1].findings):
-            note = f"Not checked: all after part {len(verdicts)} of {len(head.parts)}, for its pin."
+            note = Phrase("Not checked: all after part {number} of {count}, for its pin.", **place)
             return _together(head, verdicts, (), [note])
     claim = "it is the sum of its parts"
     faults = [fault.finding("conclusion", claim) for fault in _faults(head, list(unknown))]

@@ -3,8 +3,8 @@
 import re
 
 from blockcite.agent.conversation import ModelError
+from blockcite.language import Phrase
 
-_EXTRA_BODY = "extra_body in blockcite.toml"
 _NO_CREDIT = (
     r"insufficient.(quota|balance|credit)|credit balance|credits are depleted|PerDay|limit: 0\b"
     r"|billing_(error|hard_limit|not_active)|reached your specified .{0,20}usage limits"
@@ -39,8 +39,8 @@ _BY_WORDS = {
         "Start vLLM with --enable-auto-tool-choice and --tool-call-parser."
     ),
     r"does not support tools": "Use a model that calls tools, or give --tool-mode constrained.",
-    r"enable_thinking": f"Set enable_thinking = false under {_EXTRA_BODY}.",
-    r"max_tokens: \d+ >": f"Set a lower max_tokens under {_EXTRA_BODY}.",
+    r"enable_thinking": "Set enable_thinking = false under extra_body in blockcite.toml.",
+    r"max_tokens: \d+ >": "Set a lower max_tokens under extra_body in blockcite.toml.",
     r"bound to a different conversation": (
         "A gateway to this model must pass a conversation on unchanged. Use anthropic:NAME."
     ),
@@ -58,7 +58,7 @@ _BY_STATUS = {
     413: _TOO_LONG,
     429: _SLOW_DOWN,
 }
-_OTHERWISE = f"Check --model, --base-url and {_EXTRA_BODY}."
+_OTHERWISE = "Check --model, --base-url and extra_body in blockcite.toml."
 
 _CUT_OFF = r"(model_)?length|max_(output_)?tokens"
 _REFUSED = r"refusal|content_filter.*|sensitive|safety|recitation|blocklist|prohibited_content|spii"
@@ -94,9 +94,10 @@ def unfinished(reason: str, limit: str, words: str | None = None) -> ModelError:
     """Why a reply is not used. `limit` is the request's field that bounds a reply's length."""
     if re.fullmatch(_CUT_OFF, reason, re.I):
         message = "its reply was cut off at the limit on a reply's tokens"
-        advice = (
-            f"Ask a narrower question, or raise {limit} under {_EXTRA_BODY}. "
-            "A server of your own may also need a larger context."
+        advice: str = Phrase(
+            "Ask a narrower question, or raise {limit} under extra_body in blockcite.toml. "
+            "A server of your own may also need a larger context.",
+            limit=limit,
         )
     elif reason == _OUT_OF_CONTEXT:
         message, advice = "its reply was cut off at the end of its context window", _TOO_LONG

@@ -18,6 +18,7 @@ from blockcite.agent.providers.table import Provider
 from blockcite.agent.usage import Usage
 from blockcite.evm.rpc.faults import parse_retry_after
 from blockcite.evm.rpc.transport import secrets_in
+from blockcite.language import Phrase
 
 _ATTEMPTS = 3
 _LONGEST_WAIT = 30
@@ -66,9 +67,11 @@ class ModelServer:
             await asyncio.sleep(0.5 * attempt if wait is None else wait)
         advice = self._advice(status, words)
         if wait and may_pass(status, words):
-            advice += f" It asks for a wait of {wait:.0f} s."
-        message, detail = f"its server answered HTTP {status}", self._reason_in(words)
-        raise ModelError(message, status=status, detail=detail, advice=advice)
+            advice = Phrase(
+                "{advice} It asks for a wait of {wait:.0f} s.", advice=advice, wait=wait
+            )
+        message = Phrase("its server answered HTTP {status}", status=status)
+        raise ModelError(message, status=status, detail=self._reason_in(words), advice=advice)
 
     def unknown_shape(self, content: bytes) -> ModelError:
         """Gateways also send their errors this way, with HTTP 200."""
@@ -98,7 +101,7 @@ class ModelServer:
         )
 
     def _advice(self, status: int, words: str) -> str:
-        return advice_for(status, words).format(key=self.key_variable, model=self.model)
+        return Phrase(advice_for(status, words), key=self.key_variable, model=self.model)
 
     def _reason_in(self, words: str) -> str:
         """The message of an error in JSON, or else all of it."""
@@ -134,7 +137,7 @@ class ModelServer:
                         raise ModelError(message, advice="Check --base-url.", is_own=True)
         # The last three come of a proxy or a certificate file that the environment names.
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
-            message = f"its server cannot be reached ({type(error).__name__})"
+            message = Phrase("its server cannot be reached ({kind})", kind=type(error).__name__)
             detail = self.without_secrets(str(error))
             raise ModelError(message, detail=detail, advice=_UNREACHABLE) from None
         wait = parse_retry_after(reply.headers.get("retry-after", ""))

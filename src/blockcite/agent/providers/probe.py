@@ -4,6 +4,7 @@ import asyncio
 
 from blockcite.agent.conversation import Conversation, Model, ModelError
 from blockcite.agent.loop import MORE_TIME
+from blockcite.language import Phrase
 from blockcite.runtime import Task, tool
 from blockcite.runtime.toolset import CORE
 
@@ -22,7 +23,8 @@ async def calls_tools(model: Model, seconds: float) -> bool:
         async with asyncio.timeout(seconds):
             reply = await model.reply(conversation, [report_ready])
     except TimeoutError:
-        raise ModelError(f"it did not answer within {seconds:g} s", advice=MORE_TIME) from None
+        message = Phrase("it did not answer within {seconds:g} s", seconds=seconds)
+        raise ModelError(message, advice=MORE_TIME) from None
     if reply.failure:
         raise reply.failure
     return any(call.name == report_ready.name for call in reply.calls)

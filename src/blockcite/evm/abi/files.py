@@ -8,6 +8,7 @@ from pathlib import Path
 
 from blockcite.evm.abi.json_abi import entries_in, signatures_in
 from blockcite.evm.abi.signatures import Signature
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import parse_json, read_limited
@@ -38,10 +39,11 @@ def read_abis(paths: Iterable[Path]) -> list[Signature]:
             for signatures in _of_folder(path) if path.is_dir() else [_of_named_file(path)]:
                 found |= dict.fromkeys(signatures)
                 if len(found) > MAX_SIGNATURES:
-                    raise _unusable(path.name, f"brings the signatures to over {MAX_SIGNATURES:,}")
+                    message = Phrase("brings the signatures to over {most:,}", most=MAX_SIGNATURES)
+                    raise _unusable(path.name, message)
         except OSError as error:
             name = Path(error.filename or path).name
-            raise _unusable(name, f"cannot be read: {error.strerror}") from None
+            raise _unusable(name, Phrase("cannot be read: {cause}", cause=error.strerror)) from None
     return list(found)
 
 
@@ -59,7 +61,8 @@ def _of_folder(folder: Path) -> Iterator[list[Signature]]:
     # A link that leads out is not followed: trust was given for the folder.
     files = [path for path in _files_in(root) if real_path(path).is_relative_to(root)]
     if sum(path.stat().st_size for path in files) > MAX_FOLDER_BYTES:
-        raise _unusable(root.name, f"holds more than {MAX_FOLDER_BYTES // 10**6} MB of JSON")
+        message = Phrase("holds more than {most} MB of JSON", most=MAX_FOLDER_BYTES // 10**6)
+        raise _unusable(root.name, message)
     has_abi = False
     for path in files:
         if (found := _of_file(path, path.relative_to(root.parent).as_posix())) is not None:
@@ -76,9 +79,11 @@ def _files_in(root: Path) -> Iterator[Path]:
     seen = 0
     for parent, folders, names in os.walk(root, onerror=fail):
         if (seen := seen + len(folders) + len(names)) > MAX_FOLDER_ENTRIES:
-            raise _unusable(root.name, f"holds more than {MAX_FOLDER_ENTRIES:,} files and folders")
+            message = Phrase("holds more than {most:,} files and folders", most=MAX_FOLDER_ENTRIES)
+            raise _unusable(root.name, message)
         if len(Path(parent).relative_to(root).parts) > MAX_FOLDER_DEPTH:
-            raise _unusable(root.name, f"has folders nested over {MAX_FOLDER_DEPTH} deep")
+            message = Phrase("has folders nested over {most} deep", most=MAX_FOLDER_DEPTH)
+            raise _unusable(root.name, message)
         folders[:] = sorted(name for name in folders if not _PASSED_OVER.fullmatch(name))
         paths = (Path(parent, name) for name in sorted(names) if not _PASSED_OVER.fullmatch(name))
         yield from (path for path in paths if path.suffix.lower() in _SUFFIXES and path.is_file())
@@ -89,7 +94,8 @@ def _of_file(path: Path, name: str) -> list[Signature] | None:
     try:
         content = read_limited(path, MAX_FILE_BYTES, "an ABI file")
     except UsageError:
-        raise _unusable(name, f"is larger than {MAX_FILE_BYTES // 10**6} MB") from None
+        message = Phrase("is larger than {most} MB", most=MAX_FILE_BYTES // 10**6)
+        raise _unusable(name, message) from None
     try:
         text = content.decode(json.detect_encoding(content))
         if not text.strip():
@@ -104,10 +110,11 @@ def _of_file(path: Path, name: str) -> list[Signature] | None:
     except UnicodeError:
         raise _unusable(name, "is not UTF-8 text; save it as UTF-8") from None
     except (UsageError, ValueError) as error:
-        raise _unusable(name, f"is faulty: {error}") from None
+        raise _unusable(name, Phrase("is faulty: {error}", error=str(error))) from None
 
 
 def _unusable(name: str, why: str) -> ToolError:
     """No whole path is given, because errors are repeated in reports."""
     advice = "Do not retry. The operator must fix it, or abis in blockcite.toml."
-    return ToolError(Status.UNAVAILABLE, "abi_file", f"abis: {escape(name)} {why}", advice)
+    message = Phrase("abis: {name} {why}", name=escape(name), why=why)
+    return ToolError(Status.UNAVAILABLE, "abi_file", message, advice)

@@ -10,6 +10,7 @@ from blockcite.evm.positions.base import Listing, PositionKind, Protocol, Quote,
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import BALANCE_OF, ReadError, or_error
 from blockcite.evm.values import ZERO_ADDRESS, Address
+from blockcite.language import Phrase
 
 _RESERVES, _RESERVE = "getReservesList()", "getReserveData(address)"
 _ID = 7
@@ -95,7 +96,8 @@ async def _stake(reader: Reader, receipt: _Receipt, holder: Address) -> Stake:
         reader.call(receipt.token, BALANCE_OF, holder), read_quote(reader, receipt.asset)
     )
     if (amount := abi.uint(reply)) is None:
-        raise ReadError("no_balance", f"{receipt.token} gives no balance", "Retry.")
+        message = Phrase("{token} gives no balance", token=receipt.token)
+        raise ReadError("no_balance", message, "Retry.")
     is_debt = receipt.kind is PositionKind.DEBT
     return Stake(receipt.kind, quote, -amount if is_debt else amount, receipt.token)
 

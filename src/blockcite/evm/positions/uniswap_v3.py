@@ -10,6 +10,7 @@ from blockcite.evm.protocols.uniswap_v3 import GET_POOL
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import BALANCE_OF, ReadError
 from blockcite.evm.values import Address, keccak
+from blockcite.language import Phrase
 
 MAX_POSITIONS = 200
 _POOL_CODE_HASH = bytes.fromhex("e34f199b19b2b4f47f68442619d555527d244f78a3297ea89325f843f87b8b54")
@@ -121,5 +122,5 @@ async def _read_pool(reader: Reader, pool: Address, bounds: tuple[int, int]) -> 
 
 
 def _unfit(contract: Address) -> ReadError:
-    message = f"{contract} does not answer as a part of Uniswap V3"
+    message = Phrase("{contract} does not answer as a part of Uniswap V3", contract=contract)
     return ReadError("unfit_protocol", message, "Check uniswap_v3_positions in the settings.")

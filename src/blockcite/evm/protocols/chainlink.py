@@ -8,6 +8,7 @@ from blockcite.evm.chains import Feed
 from blockcite.evm.protocols.erc20 import MAX_DECIMALS
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.gaps import GapKind
 
@@ -29,7 +30,10 @@ class NoPrice(ToolError):
 
 
 def no_price(code: str, why: str, next: str = "Say that there is no price.") -> ToolError:
-    return NoPrice(Status.NOT_FOUND, code, f"no price: {why}", f"{next} Do not estimate one.")
+    message = Phrase("no price: {why}", why=why)
+    return NoPrice(
+        Status.NOT_FOUND, code, message, Phrase("{next} Do not estimate one.", next=next)
+    )
 
 
 async def read_price(reader: Reader, feed: Feed) -> tuple[Round, int]:
@@ -45,26 +49,40 @@ async def read_price(reader: Reader, feed: Feed) -> tuple[Round, int]:
         _check_sequencer(sequencer, round_of(uptime[0]), now)
     latest, decimals = round_of(reply), abi.uint(scale)
     if latest is None or decimals is None or decimals > MAX_DECIMALS:
-        why = f"{feed.address} does not answer as a feed in block {reader.block.number}"
+        why = Phrase(
+            "{feed} does not answer as a feed in block {block}",
+            feed=feed.address,
+            block=reader.block.number,
+        )
         raise no_price("bad_feed", why)
     if latest.answer <= 0:
-        raise no_price("bad_feed", f"the answer of feed {feed.address} is not positive")
+        message = Phrase("the answer of feed {feed} is not positive", feed=feed.address)
+        raise no_price("bad_feed", message)
     if not 0 < latest.updated_at <= now:
-        raise no_price("bad_feed", f"feed {feed.address} gives no valid time for its answer")
+        message = Phrase("feed {feed} gives no valid time for its answer", feed=feed.address)
+        raise no_price("bad_feed", message)
     # An update is sent when the heartbeat runs out, so even a healthy one lands a little late.
     if (age := now - latest.updated_at) > feed.heartbeat + feed.heartbeat // 10:
-        why = f"feed {feed.address} is {age} s old, and its heartbeat is {feed.heartbeat} s"
+        why = Phrase(
+            "feed {feed} is {age} s old, and its heartbeat is {heartbeat} s",
+            feed=feed.address,
+            age=age,
+            heartbeat=feed.heartbeat,
+        )
         raise no_price("stale_feed", why)
     return latest, decimals
 
 
 def _check_sequencer(feed: Address, status: Round | None, now: int) -> None:
     if status is None or not status.started_at:
-        raise no_price("sequencer_unknown", f"the sequencer feed {feed} gives no status")
+        message = Phrase("the sequencer feed {feed} gives no status", feed=feed)
+        raise no_price("sequencer_unknown", message)
     if status.answer:
         raise no_price("sequencer_down", "the chain's sequencer is down")
     if now - status.started_at <= GRACE_SECONDS:
-        why = f"the chain's sequencer came back within the last {GRACE_SECONDS} s"
+        why = Phrase(
+            "the chain's sequencer came back within the last {seconds} s", seconds=GRACE_SECONDS
+        )
         raise no_price("sequencer_grace", why)
 
 

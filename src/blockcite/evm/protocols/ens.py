@@ -4,6 +4,7 @@ from blockcite.evm import abi
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ReadError
 from blockcite.evm.values import ZERO_ADDRESS, Address, Reverted, keccak
+from blockcite.language import Phrase
 from blockcite.runtime import Status, ToolError
 
 MAX_NAME_BYTES = 255
@@ -17,7 +18,7 @@ _NO_RECORD = {
 
 def normalise(name: str) -> str:
     """The ENSIP-15 form of a name, or a `ValueError` that does not repeat it."""
-    too_long = ValueError(f"is longer than {MAX_NAME_BYTES} bytes")
+    too_long = ValueError(Phrase("is longer than {most} bytes", most=MAX_NAME_BYTES))
     if len(name) > MAX_NAME_BYTES:
         raise too_long
     # Its tables take half a second to load.
@@ -26,7 +27,8 @@ def normalise(name: str) -> str:
     try:
         normal: str = ens_normalize(name)
     except DisallowedSequence as error:
-        raise ValueError(f"is not a valid ENS name (ENSIP-15 rule {error.code})") from None
+        message = Phrase("is not a valid ENS name (ENSIP-15 rule {rule})", rule=error.code)
+        raise ValueError(message) from None
     if len(normal.encode()) > MAX_NAME_BYTES:
         raise too_long
     if "." not in normal:
@@ -74,7 +76,7 @@ async def _record(reader: Reader, name: str, getter: str) -> bytes:
     """What the name's resolver replies to `getter`. Empty where it has no such record."""
     resolver = reader.chain.ens_resolver
     if resolver is None:
-        message = f"no ENS resolver is known on {reader.chain.name}"
+        message: str = Phrase("no ENS resolver is known on {chain}", chain=reader.chain.name)
         fix = "Ask on ethereum or sepolia. The operator can set ens_resolver for a chain."
         raise ToolError(Status.NOT_FOUND, "no_ens", message, fix)
     reply = await reader.call_raw(resolver, _query(name, getter))
@@ -87,7 +89,11 @@ async def _record(reader: Reader, name: str, getter: str) -> bytes:
         message = "the record is kept off the chain, so it cannot be pinned to a block"
         raise ReadError("offchain_name", message, "Do not retry. Ask the person for the address.")
     if not await reader.code(resolver):
-        message = f"ENS's resolver {resolver} does not exist in block {reader.block.number}"
+        message = Phrase(
+            "ENS's resolver {resolver} does not exist in block {block}",
+            resolver=resolver,
+            block=reader.block.number,
+        )
         raise ReadError("no_ens", message, "Ask at a later block.")
     raise _failed()
 

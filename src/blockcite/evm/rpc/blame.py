@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from blockcite.evm.source import ChainCode, ReadError
+from blockcite.language import joined
 
 
 def most_telling(errors: list[ReadError]) -> ReadError:
@@ -22,7 +23,7 @@ def what_stopped_the_scan(errors: Mapping[str, ReadError], covered: Mapping[str,
         return main
     if covered:
         main = errors[max(covered, key=covered.__getitem__)]
-    message = "; ".join(dict.fromkeys(error.message for error in (main, *errors.values())))
+    message = joined("; ", dict.fromkeys(error.message for error in (main, *errors.values())))
     return ReadError(
         main.code, message, main.next, retry_after=main.retry_after, detail=main.detail
     )

@@ -8,6 +8,7 @@ from blockcite.evm.rpc import wire
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.faults import Fault, Kind
 from blockcite.evm.rpc.receipts import receipts_at_once
+from blockcite.language import Phrase
 
 _FEW = 10
 """More receipts than this are asked for as a whole block's."""
@@ -47,7 +48,7 @@ async def _receipts(endpoint: Endpoint, number: int, hashes: list[str]) -> list[
     if not all(map(found.get, hashes)):
         found |= await _of_block(endpoint, number)
     if not all(map(found.get, hashes)):
-        raise Fault(Kind.PRUNED, what=f"lacks receipts of block {number}")
+        raise Fault(Kind.PRUNED, what=Phrase("lacks receipts of block {number}", number=number))
     return [found[each] for each in hashes]
 
 

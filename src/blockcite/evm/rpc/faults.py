@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from blockcite.evm.source import ReadError
+from blockcite.language import Phrase
 from blockcite.runtime import Untrusted
 
 
@@ -143,7 +144,7 @@ class Fault(Exception):
         may_pass = self.kind in PASSING or self.kind is Kind.HUNG
         return ReadError(
             self.kind.value,
-            f"endpoint {endpoint_id} {self.what or what}",
+            Phrase("endpoint {endpoint} {what}", endpoint=endpoint_id, what=self.what or what),
             self.advice or advice,
             retry_after=(self.retry_after or 5) if may_pass else None,
             detail=Untrusted.of(words) if words else None,

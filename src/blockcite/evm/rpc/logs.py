@@ -14,6 +14,7 @@ from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.receipts import logs_of_block
 from blockcite.evm.source import reorg_error
 from blockcite.evm.values import Block, Chunk, Log, LogFilter
+from blockcite.language import Phrase
 
 _SMALLEST_CAP = 10
 _CLOSER_LOOK = 48
@@ -166,7 +167,11 @@ class LogReader:
                 except Fault as fault:
                     if fault.kind in _NO_VERDICT:
                         raise
-        what = f"may have cut block {number} short at {count} logs, and gives no receipts to check"
+        what = Phrase(
+            "may have cut block {number} short at {count} logs, and gives no receipts to check",
+            number=number,
+            count=count,
+        )
         raise Fault(Kind.TOO_BIG, what=what, advice="Use another endpoint.")
 
     async def _fetch(

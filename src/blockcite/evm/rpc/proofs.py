@@ -13,6 +13,7 @@ from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.source import RpcSource, call_object
 from blockcite.evm.source import Unprovable
 from blockcite.evm.values import ZERO_ADDRESS, Address, Block, Reverted, keccak
+from blockcite.language import Phrase
 
 _MOST_KEYS = 1024  # geth's limit
 _WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
@@ -88,4 +89,6 @@ async def body(source: RpcSource, number: int) -> tuple[list[bytes], list[bytes]
         if [*map(keccak, sent)] == [bytes.fromhex(tx["hash"][2:]) for tx in block["transactions"]]:
             paid = [*map(encode_withdrawal, block.get("withdrawals") or ())]
             return sent, [*map(encode_receipt, receipts)], paid
-    raise Unprovable(f"block {number} holds a transaction or receipt of an unknown layout")
+    raise Unprovable(
+        Phrase("block {number} holds a transaction or receipt of an unknown layout", number=number)
+    )

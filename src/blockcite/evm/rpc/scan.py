@@ -11,6 +11,7 @@ from blockcite.evm.rpc.faults import Fault, Kind, stated_limit, suggested_span
 from blockcite.evm.rpc.logs import LogReader
 from blockcite.evm.values import Chunk
 from blockcite.evm.waiting import time_limit
+from blockcite.language import Phrase
 
 Clock = Callable[[], float]
 
@@ -93,16 +94,22 @@ class Budget:
             return fault  # it was only looking for where the history ends
         if fault and not self.has_covered and fault.kind not in (Kind.RANGE, Kind.TOO_BIG):
             return fault  # narrowing cured nothing
-        budget = f"{self._limits.scan_seconds:g} s" if of_time else f"{self._requests} requests"
+        budget = (
+            Phrase("{seconds:g} s", seconds=self._limits.scan_seconds)
+            if of_time
+            else Phrase("{count} requests", count=self._requests)
+        )
         if of_time and endpoint.traits.rates and self._waited() > 0:
             why = "is limiting the request rate"
         elif fault and fault.kind in (Kind.BUSY, Kind.HUNG):
-            why = f"fails or is too slow over more than {self._pace.span:,} blocks"
+            why = Phrase(
+                "fails or is too slow over more than {span:,} blocks", span=self._pace.span
+            )
         elif fault or endpoint.traits.log_span:
-            why = f"serves {self._pace.span:,} blocks a request"
+            why = Phrase("serves {span:,} blocks a request", span=self._pace.span)
         else:
             why = "answers slowly" if of_time else "was asked for many logs"
-        what = f"{why}, so the scan's budget of {budget} is spent"
+        what = Phrase("{why}, so the scan's budget of {budget} is spent", why=why, budget=budget)
         return Fault(
             Kind.BUDGET, what=what, advice="Ask for fewer blocks, or use another endpoint."
         )

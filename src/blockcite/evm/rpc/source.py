@@ -26,6 +26,7 @@ from blockcite.evm.transactions import Transaction
 from blockcite.evm.trials import Trial
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted
 from blockcite.evm.waiting import Waiter
+from blockcite.language import Phrase
 
 T = TypeVar("T")
 
@@ -247,8 +248,11 @@ class RpcSource(Source):
             await node.greet()
         self.chain_id = self.chain_id or node.chain_id
         if node.chain_id != self.chain_id:
-            message = (
-                f"endpoint {node.endpoint.id} serves chain {node.chain_id}, not {self.chain_id}"
+            message = Phrase(
+                "endpoint {endpoint} serves chain {served}, not {wanted}",
+                endpoint=node.endpoint.id,
+                served=node.chain_id,
+                wanted=self.chain_id,
             )
             raise ReadError("wrong_chain", message, "Check --chain and --rpc against each other.")
 
@@ -275,14 +279,19 @@ async def _transaction(endpoint: Endpoint, tx_hash: str) -> Transaction:
     )
     if sent is None and receipt is None:
         # Nodes index only recent transactions, so this is no proof that there is none.
-        message = f"endpoint {endpoint.id} does not know it, which does not prove it never existed"
+        message = Phrase(
+            "endpoint {endpoint} does not know it, which does not prove it never existed",
+            endpoint=endpoint.id,
+        )
         advice = "Check the hash and the chain. An old transaction needs an archive endpoint."
         raise ReadError("transaction_unknown", message, advice)
     if isinstance(sent, dict) and receipt is None:
         if sent.get("blockNumber") is None:
             advice = "Once it is mined, start again, which pins a new block."
             raise ReadError("transaction_pending", "it is pending, in no block yet", advice)
-        message = f"endpoint {endpoint.id} has the transaction but not its receipt"
+        message = Phrase(
+            "endpoint {endpoint} has the transaction but not its receipt", endpoint=endpoint.id
+        )
         raise ReadError("receipt_missing", message, "Retry, or use an archive endpoint.")
     tx = wire.transaction(sent, receipt)
     if tx.hash != tx_hash:

@@ -15,6 +15,7 @@ from blockcite.evm.rpc.request import Ask, Request
 from blockcite.evm.rpc.traits import ALL_METHODS, Traits
 from blockcite.evm.rpc.transport import Limits
 from blockcite.evm.waiting import Waiter
+from blockcite.language import Phrase
 
 # Each of these is in shortest windows, which are seconds.
 _BEFORE_MOVING_ON = 2
@@ -161,7 +162,7 @@ class Throttle:
         fault = NotSent(Kind.RATE, pause.fault.words if pause else "")
         fault.retry_after = (pause and pause.fault.retry_after) or math.ceil(wait)
         if is_hopeless and not allowance.served and lane.method != ALL_METHODS:
-            fault.what = f"refuses every {lane.method} as over its rate limit"
+            fault.what = Phrase("refuses every {method} as over its rate limit", method=lane.method)
             fault.advice = "Use another endpoint."
         for request in lane.queue:
             if is_hopeless or (is_slow and request.ask.waiter.has_choice):
@@ -188,12 +189,23 @@ class Throttle:
         self._told_at, rate = now, lane.allowance.rate
         limit = "is limiting the request rate"
         if rate:
-            of = "" if lane.method == ALL_METHODS else f" of {lane.method}"
-            limit = f"takes about {rate.calls:,} calls{of} in {rate.seconds:.3g} s"
+            of = "" if lane.method == ALL_METHODS else Phrase(" of {method}", method=lane.method)
+            limit = Phrase(
+                "takes about {calls:,} calls{of} in {seconds:.3g} s",
+                calls=rate.calls,
+                of=of,
+                seconds=rate.seconds,
+            )
         seconds = max(round(lane.allowance.wait_for(now, len(lane.queue))), 1)
         for tell in {request.ask.waiter.tell for request in lane.queue}:
             if tell:
-                tell(f"waiting {seconds:,} s, as endpoint {self._outlet.id} {limit}")
+                message = Phrase(
+                    "waiting {seconds:,} s, as endpoint {endpoint} {limit}",
+                    seconds=seconds,
+                    endpoint=self._outlet.id,
+                    limit=limit,
+                )
+                tell(message)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.add(task := asyncio.create_task(work))

@@ -9,6 +9,7 @@ from blockcite.evm.rpc.faults import Fault, Kind, classify
 from blockcite.evm.rpc.transport import HttpReply, Limits, secrets_in
 from blockcite.evm.services.http import JsonServer
 from blockcite.evm.source import ReadError
+from blockcite.language import Phrase
 from blockcite.runtime import Untrusted
 
 MAX_BYTES = 10_000_000
@@ -40,7 +41,10 @@ class Indexer:
         """One page of a list, which may be cut. It is empty only if the indexer found none."""
         variable, key = self._settings.key_env, self._settings.key
         if variable and not key:
-            raise ReadError("indexer", f"the indexer's key is missing: {variable} is not set", _FIX)
+            message = Phrase(
+                "the indexer's key is missing: {variable} is not set", variable=variable
+            )
+            raise ReadError("indexer", message, _FIX)
         fields = {"chainid": self._chain_id, "module": module, "action": action, **query}
         fields |= {"apikey": key} if key else {}
         try:
@@ -81,7 +85,7 @@ def indexer_error(fault: Fault) -> ReadError:
     what, advice = _ADVICE.get(fault.kind, ("refused the request", _FIX))
     return ReadError(
         "indexer",
-        f"the indexer {fault.what or what}",
+        Phrase("the indexer {what}", what=fault.what or what),
         advice,
         retry_after=(fault.retry_after or 5) if advice == _RETRY else None,
         detail=Untrusted.of(fault.words) if fault.words else None,

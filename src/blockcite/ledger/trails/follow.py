@@ -12,6 +12,7 @@ from itertools import compress
 
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import ZERO_ADDRESS, Address
+from blockcite.language import Phrase
 from blockcite.ledger.means import Means, Progress
 from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.trails.holders import Holder, read_holder, visit
@@ -107,7 +108,9 @@ class Follower:
             got, self._next = list(self._next), {}
             going_on = [address for address in got if not self._stops_unread(address, hop)]
             if going_on:
-                self._progress(f"hop {hop + 1}: reading {len(going_on)} addresses")
+                self._progress(
+                    Phrase("hop {hop}: reading {count} addresses", hop=hop + 1, count=len(going_on))
+                )
             await asyncio.gather(*(self._visit(address, hop) for address in going_on))
             for address in going_on:
                 await self._walk(address, hop)

@@ -12,6 +12,7 @@ from blockcite.evm.protocols.pools import identify_pool
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.ledger.ledger import Search, read_ledger
 from blockcite.ledger.means import Means, Progress, TooBusy
 from blockcite.ledger.movement import Movement
@@ -77,7 +78,9 @@ async def visit(
     except ReadError as error:
         if error.code == ChainCode.REORG:
             raise
-        progress(f"{address} could not be followed: {error.message}")
+        progress(
+            Phrase("{address} could not be followed: {why}", address=address, why=error.message)
+        )
         return Stop.UNREAD
     return replace(holder, is_shared=is_shared)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
-from blockcite.language import Say
+from blockcite.language import Phrase, Say
 from blockcite.report.schema import MAX_TIMES, PartSize, Report
 from blockcite.report.schema.limits import MAX_ENTRIES, check_size
 from blockcite.report.schema.proofs import Proofs
@@ -127,12 +127,14 @@ def split(head: Report, lists: Mapping[str, Iterable[Any]]) -> Iterator[Report]:
             for key, rest in left.items()
         }
         part = _part(head, index, taken)
-        check_size(
-            dict(part) | taken | {"template": part.template}, f"part {index + 1} of the report"
-        )
+        message = Phrase("part {number} of the report", number=index + 1)
+        check_size(dict(part) | taken | {"template": part.template}, message)
         for line in part.evidence:
             if int(line.id[1:]) <= last_id or not line.measure:
-                raise UsageError(f"the report is damaged: {line.id} is out of order, or not whole")
+                message = Phrase(
+                    "the report is damaged: {line} is out of order, or not whole", line=line.id
+                )
+                raise UsageError(message)
             last_id = int(line.id[1:])
         yield part
 

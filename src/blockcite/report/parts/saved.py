@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
+from blockcite.language import Phrase
 from blockcite.report.parts import LISTS, InParts, has_parts, split
 from blockcite.report.schema import (
     CallMade,
@@ -37,7 +38,12 @@ def open_report(path: Path | str) -> InParts:
     if size <= MAX_BYTES:
         return InParts.of(load_report(path))
     if size > MAX_BYTES_IN_PARTS:
-        raise UsageError(f"{path} is larger than a report may be, {MAX_BYTES_IN_PARTS // 10**9} GB")
+        message = Phrase(
+            "{path} is larger than a report may be, {most} GB",
+            path=path,
+            most=MAX_BYTES_IN_PARTS // 10**9,
+        )
+        raise UsageError(message)
     head = _head(path)
     return InParts(head, lambda: split(head, {key: _entries(path, key) for key in LISTS}))
 
@@ -52,7 +58,8 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         try:
             yield file
         except (ijson.JSONError, UnicodeError):
-            raise UsageError(f"{path} is not JSON in UTF-8, or was cut short") from None
+            message = Phrase("{path} is not JSON in UTF-8, or was cut short", path=path)
+            raise UsageError(message) from None
 
 
 def _head(path: Path) -> Report:
@@ -74,12 +81,15 @@ def _head(path: Path) -> Report:
             depth += event in ("start_map", "start_array")
             is_too_much = in_head > _MAX_TOKENS_IN_HEAD or in_entry > _MAX_TOKENS_IN_ENTRY
             if is_too_much or depth > _MAX_DEPTH:
-                raise UsageError(f"{path} holds more than any report does")
+                raise UsageError(Phrase("{path} holds more than any report does", path=path))
     fields = builder.value
     has_index = isinstance(fields, dict) and fields.get("parts")
     if has_index and has_parts(head := validated_report(fields, path)):
         return head
-    raise UsageError(f"{path} is larger than a report may be, {MAX_BYTES // 10**6} MB")
+    message = Phrase(
+        "{path} is larger than a report may be, {most} MB", path=path, most=MAX_BYTES // 10**6
+    )
+    raise UsageError(message)
 
 
 def _entries(path: Path, key: str) -> Iterator[Part]:
@@ -91,4 +101,5 @@ def _entries(path: Path, key: str) -> Iterator[Part]:
                 yield _ENTRIES[key].model_validate(entry)
             except ValidationError as error:
                 where = f"{key}.{index}.{describe_errors(error)}"
-                raise UsageError(f"{path} is damaged: {where}") from None
+                message = Phrase("{path} is damaged: {faults}", path=path, faults=where)
+                raise UsageError(message) from None

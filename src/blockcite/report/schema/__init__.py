@@ -14,7 +14,7 @@ from pydantic import (
 from blockcite import measures  # noqa: F401  (it makes the shared measures loadable)
 from blockcite.evm.provenance import on_chain
 from blockcite.evm.values import Address, Coverage
-from blockcite.language import Language, Say, format1_speaker, speaker
+from blockcite.language import Language, Phrase, Say, format1_speaker, speaker
 from blockcite.report.schema.limits import MAX_BYTES, MAX_ENTRIES, MAX_PARTS, check_size
 from blockcite.report.schema.proofs import BlockNumber, Hash, Part, Proofs
 from blockcite.runtime import Fact, Result, Status
@@ -291,10 +291,16 @@ def load_report(path: Path | str) -> Report:
 def validated_report(fields: Any, path: Path | str) -> Report:
     version = fields.get("format") if isinstance(fields, dict) else None
     if type(version) is not int:
-        raise UsageError(f"{path} is not a blockcite report: it states no format")
+        raise UsageError(Phrase("{path} is not a blockcite report: it states no format", path=path))
     if version > FORMAT:
-        raise UsageError(f"{path} has format {version}, which needs a newer blockcite")
+        message = Phrase(
+            "{path} has format {version}, which needs a newer blockcite",
+            path=path,
+            version=version,
+        )
+        raise UsageError(message)
     try:
         return Report.model_validate(fields)
     except ValidationError as error:
-        raise UsageError(f"{path} is damaged: {describe_errors(error)}") from None
+        message = Phrase("{path} is damaged: {faults}", path=path, faults=describe_errors(error))
+        raise UsageError(message) from None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 
 MAX_BYTES = 50_000_000
@@ -22,11 +23,23 @@ def check_size(fields: Mapping[str, Any], name: object) -> None:
     counts = {key: _length(fields.get(key), list) for key in _LISTS}
     for key, count in counts.items():
         if count > MAX_ENTRIES:
-            raise UsageError(f"{name} has more than {MAX_ENTRIES:,} entries in `{key}`")
+            message = Phrase(
+                "{name} has more than {most:,} entries in `{key}`",
+                name=name,
+                most=MAX_ENTRIES,
+                key=key,
+            )
+            raise UsageError(message)
     room = MAX_TEXT + _TEXT_FOR_EACH * (counts["evidence"] + counts["calls"])
     for key in ("question", "template"):
         if _length(fields.get(key), str) > room:
-            raise UsageError(f"{name} has a {key} that is too long: over {room:,} characters")
+            message = Phrase(
+                "{name} has a {key} that is too long: over {room:,} characters",
+                name=name,
+                key=key,
+                room=room,
+            )
+            raise UsageError(message)
 
 
 def _length(value: Any, kind: type[list[Any] | str]) -> int:

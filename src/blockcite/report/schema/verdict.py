@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from blockcite.language import Phrase
+
 
 class Outcome(StrEnum):
     HOLDS = "holds"
@@ -53,8 +55,15 @@ class Used:
     """Where the list of trusted tokens is from."""
 
     def __str__(self) -> str:
-        endpoint = f"the endpoint from {self.endpoint}" if self.endpoint else "no endpoint"
-        return f"For {self.chain} it used {endpoint}, and the token list from {self.tokens}."
+        endpoint = "no endpoint"
+        if self.endpoint:
+            endpoint = Phrase("the endpoint from {origin}", origin=self.endpoint)
+        return Phrase(
+            "For {chain} it used {endpoint}, and the token list from {tokens}.",
+            chain=self.chain,
+            endpoint=endpoint,
+            tokens=self.tokens,
+        )
 
 
 @dataclass(frozen=True)

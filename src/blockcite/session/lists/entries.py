@@ -6,6 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from blockcite.language import Phrase, joined
+
 
 class Entry(NamedTuple):
     line: int
@@ -23,10 +25,20 @@ class AddressList:
     """By the reason, the lines with something on them that was not read."""
 
     def notes(self) -> list[str]:
-        return [f"{self.place(lines)}: {why}." for why, lines in self.skipped.items()]
+        return [
+            Phrase("{place}: {why}.", place=self.place(lines), why=why)
+            for why, lines in self.skipped.items()
+        ]
 
     def place(self, lines: list[int]) -> str:
         numbered = enumerate(sorted(set(lines)))
         runs = [[n for _, n in run] for _, run in groupby(numbered, lambda at: at[1] - at[0])]
-        spans = [f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs]
-        return f"{self.path}, {'lines' if len(set(lines)) > 1 else 'line'} {', '.join(spans)}"
+        if len(set(lines)) == 1:
+            return Phrase("{path}, line {number}", path=self.path, number=lines[0])
+        return Phrase("{path}, lines {spans}", path=self.path, spans=joined(", ", map(_span, runs)))
+
+
+def _span(run: list[int]) -> str:
+    if run[2:]:
+        return Phrase("{first} to {last}", first=run[0], last=run[-1])
+    return joined(", ", map(str, run))

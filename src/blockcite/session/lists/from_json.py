@@ -9,6 +9,7 @@ from typing import Any
 
 from blockcite.evm.chain_names import id_of
 from blockcite.evm.pasted import is_name
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists import cells as kinds
 from blockcite.session.lists.cells import entries_in
@@ -24,7 +25,7 @@ Found = tuple[str, str | None, str | None]
 
 def read_json(value: Any, text: str, into: AddressList) -> None:
     if _is_too_deep(value):
-        raise UsageError(f"{into.path} is nested too deeply")
+        raise UsageError(Phrase("{path} is nested too deeply", path=into.path))
     lines = _lines_of_strings(text)
     for string, label, chain in _walk(value, None, None):
         line = lines[string].popleft() if lines[string] else 1

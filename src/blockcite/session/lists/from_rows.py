@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from blockcite.evm.chain_names import is_known
+from blockcite.language import Phrase, joined
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists import cells as kinds
 from blockcite.session.lists import chains
@@ -91,7 +92,7 @@ def _tables(rows: list[Row], into: AddressList) -> list[_Table]:
 
 def _unclear_chain(into: AddressList, line: int) -> UsageError:
     why = "it is not clear which addresses this chain is for; give each row its chain"
-    return UsageError(f"{into.place([line])}: {why}")
+    return UsageError(joined(": ", [into.place([line]), why]))
 
 
 def _is_a_heading(texts: list[str], tables: list[_Table]) -> bool:
@@ -114,10 +115,10 @@ def _read(table: _Table, into: AddressList) -> None:
         into.entries += [Entry(line.number, text, label, chain) for text in taken]
         left = {x for found in line.found for x in found if kinds.WHOLE.search(x) or not is_hex(x)}
         if left.difference(taken) or not taken:
-            read = f'only "{table.heading[column]}" is read' if column is not None else ""
-            into.skipped[read or "a name beside an address is taken for its label"].append(
-                line.number
-            )
+            why = "a name beside an address is taken for its label"
+            if column is not None:
+                why = Phrase('only "{heading}" is read', heading=table.heading[column])
+            into.skipped[why].append(line.number)
 
 
 def _entry_column(table: _Table, into: AddressList) -> int | None:
@@ -134,9 +135,11 @@ def _entry_column(table: _Table, into: AddressList) -> int | None:
 
 def _check_one_column(line: _Line, into: AddressList) -> None:
     if len(columns := line.hex_columns()) > 1:
-        numbers = " and ".join(str(column + 1) for column in columns[:5])
-        why = f'addresses are in columns {numbers}; head the right one "address"'
-        raise UsageError(f"{into.place([line.number])}: {why}")
+        numbers = joined(" and ", (str(column + 1) for column in columns[:5]))
+        why = Phrase(
+            'addresses are in columns {numbers}; head the right one "address"', numbers=numbers
+        )
+        raise UsageError(joined(": ", [into.place([line.number]), why]))
 
 
 def _of(column: int, table: _Table, line: _Line) -> list[str]:

@@ -5,6 +5,7 @@ import io
 import re
 from pathlib import Path
 
+from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.reading import read_limited
 from blockcite.session.lists.cells import ADDRESS_HEADING, CHAIN_HEADING, MEANT
@@ -22,7 +23,10 @@ def read_text(path: Path) -> str:
     text = content.decode("utf-8-sig", errors="replace")  # an address is ASCII in any encoding
     text = io.StringIO(text, newline=None).read()
     if text.count("\n") + max(map(text.count, _SEPARATORS + " ")) > MAX_CELLS:
-        raise UsageError(f"{path} has more than {MAX_CELLS:,} cells or words; split it")
+        message = Phrase(
+            "{path} has more than {most:,} cells or words; split it", path=path, most=MAX_CELLS
+        )
+        raise UsageError(message)
     return text
 
 
@@ -35,11 +39,15 @@ def rows_of(text: str, path: Path) -> list[Row]:
             rows.append((start, [cell.strip() for cell in cells]))
             start = reader.line_num + 1
     except csv.Error as error:
-        raise UsageError(f"{path}, line {reader.line_num}: {error}") from None
+        raise at_line(path, reader.line_num, str(error)) from None
     for line, cells in rows:
         if any("\n" in cell and MEANT.search(cell.partition("\n")[2]) for cell in cells):
-            raise UsageError(f"{path}, line {line}: a quotation mark is not closed")
+            raise at_line(path, line, "a quotation mark is not closed")
     return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def at_line(path: Path, line: int, why: str) -> UsageError:
+    return UsageError(Phrase("{path}, line {line}: {why}", path=path, line=line, why=why))
 
 
 def is_comment(cells: list[str]) -> bool:

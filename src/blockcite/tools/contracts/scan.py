@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Coverage, Log, LogFilter
+from blockcite.language import Phrase
 
 MAX_KEPT = 10_000
 
@@ -39,7 +40,12 @@ async def scan_event(
                 found.newest += chunk.logs[: MAX_KEPT - len(found.newest)]
                 found.covered = Coverage(chunk.first, last)
                 if chunk.first > floor:
-                    progress(f"scanning logs of {contract}: at block {chunk.first}")
+                    message = Phrase(
+                        "scanning logs of {address}: at block {block}",
+                        address=contract,
+                        block=chunk.first,
+                    )
+                    progress(message)
         except ReadError as error:
             if found.covered.from_block > last or error.code == ChainCode.REORG:
                 raise

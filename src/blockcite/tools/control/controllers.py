@@ -10,7 +10,6 @@ from blockcite.evm.control.powers import Holder, Power, read_powers
 from blockcite.evm.identity import Identity
 from blockcite.evm.reader import Reader
 from blockcite.evm.values import BURN_ADDRESSES, Address
-from blockcite.language import Say
 from blockcite.measures.control import (
     Officer,
     PowerHolder,
@@ -21,7 +20,7 @@ from blockcite.measures.control import (
     deed,
 )
 from blockcite.measures.identity import SafeOwnerCount, SafeThreshold
-from blockcite.runtime import Fact
+from blockcite.runtime import Fact, Task
 from blockcite.runtime.gaps import Gap, GapKind, note
 from blockcite.runtime.provenance import Basis
 
@@ -158,15 +157,15 @@ class Control:
                 officer = Officer(address, post, account, self.actors[account].kind)
                 yield Fact.of(officer, account, Basis.STATE)
 
-    def gaps(self, say: Say) -> Iterator[Gap]:
-        token = self.token
+    def gaps(self, task: Task) -> Iterator[Gap]:
+        say, token = task.say, self.token
         text = say(
             "A token's powers are recognised by the names of its functions and roles. It may have "
             "others, such as to change a tax, and holders that nothing names."
         )
         yield note(token, text)
         for name in self.powers:
-            yield from self._gaps_of(say, name)
+            yield from self._gaps_of(task, name)
         is_open = {Standing.UNKNOWN, Standing.RENOUNCED}.intersection(
             map(self.standing, self.powers)
         )
@@ -185,11 +184,11 @@ class Control:
             elif actor.kind in (ActorKind.CONTRACT, ActorKind.TIMELOCK) and not actor.links:
                 yield note(address, say("Who controls {address} was not found.", address=address))
 
-    def _gaps_of(self, say: Say, name: str) -> Iterator[Gap]:
-        token, power = self.token, self.powers[name]
+    def _gaps_of(self, task: Task, name: str) -> Iterator[Gap]:
+        say, token, power = task.say, self.token, self.powers[name]
         names = {"token": token, "deed": deed(say, name)}
         if power.untried:
-            why = power.untried.message
+            why = task.quote(power.untried.message)
             text = say("Of {token}, who can {deed} could not be tried: {why}.", why=why, **names)
             yield Gap(GapKind.FAILED, token, text)
         elif self.standing(name) is Standing.UNKNOWN:

@@ -16,6 +16,7 @@ from blockcite.evm.reader import Reader
 from blockcite.evm.source import BALANCE_OF, ChainCode, ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import BURN_ADDRESSES, Address, Coverage, Log, LogFilter
+from blockcite.language import Phrase
 from blockcite.measures.markets import Mark
 from blockcite.runtime.gaps import Gap, GapKind
 from blockcite.tools.scans import not_scanned
@@ -98,7 +99,12 @@ async def _scan(task: ChainTask, reader: Reader, token: Address, first: int) -> 
                 tally.add(chunk.logs, reader.chain)
                 tally.covered = Coverage(chunk.first, last)
                 if chunk.first > floor:
-                    task.on_progress(f"scanning logs of {token}: at block {chunk.first}")
+                    message = Phrase(
+                        "scanning logs of {address}: at block {block}",
+                        address=token,
+                        block=chunk.first,
+                    )
+                    task.on_progress(message)
         except ReadError as error:
             if error.code == ChainCode.REORG:
                 raise

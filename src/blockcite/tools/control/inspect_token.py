@@ -65,13 +65,13 @@ async def _inspected(
     control, holders, market = await search.run()
 
     facts = [*control.facts()] if control else []
-    gaps = [*search.failures, *(control.gaps(task.say) if control else ())]
+    gaps = [*search.failures, *(control.gaps(task) if control else ())]
     if identity.hides_target:
         gaps.append(hidden_code(task, token))
     if market:
         facts += trading.sell_test_facts(token, market)
         facts += [fact for pool in market.pools for fact in trading.pool_facts(pool, asset)]
-        gaps += trading.market_gaps(task.say, reader.chain, token, market)
+        gaps += trading.market_gaps(task, reader.chain, token, market)
     if holders:
         facts += trading.holder_facts(token, asset, holders, supply)
         gaps += holders.gaps

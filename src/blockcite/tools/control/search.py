@@ -103,6 +103,7 @@ class Search:
     async def _part(self, what: str, read: Awaitable[T]) -> T | None:
         if not isinstance(found := await or_error(read), ReadError):
             return found
-        text = self._task.say("{what} was not all read: {why}.", what=what, why=found.message)
+        why = self._task.quote(found.message)
+        text = self._task.say("{what} was not all read: {why}.", what=what, why=why)
         self.failures.append(Gap(GapKind.FAILED, self._token, text))
         return None

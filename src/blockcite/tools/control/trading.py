@@ -9,10 +9,9 @@ from blockcite.evm.assets import Asset
 from blockcite.evm.chains import Chain
 from blockcite.evm.round_trip import End, Trip
 from blockcite.evm.values import Address, Amount, shift_point
-from blockcite.language import Say
 from blockcite.measures import markets
 from blockcite.measures.base import percent
-from blockcite.runtime import Fact, Untrusted
+from blockcite.runtime import Fact, Task, Untrusted
 from blockcite.runtime.gaps import Gap, GapKind, note
 from blockcite.runtime.provenance import Basis
 from blockcite.tools.control.holders import Holders
@@ -143,7 +142,8 @@ def sell_test_facts(token: Address, market: Market) -> Iterator[Fact]:
         yield Fact.of(markets.SellRefusal(token), trip.reason, Basis.SIMULATED)
 
 
-def market_gaps(say: Say, chain: Chain, token: Address, market: Market) -> Iterator[Gap]:
+def market_gaps(task: Task, chain: Chain, token: Address, market: Market) -> Iterator[Gap]:
+    say = task.say
     text = say(
         "Pools were sought only at Uniswap's V2 and V3 factories, with the chain's main tokens and "
         "among the largest holders."
@@ -156,10 +156,12 @@ def market_gaps(say: Say, chain: Chain, token: Address, market: Market) -> Itera
         scans = pool.share_holders.gaps if pool.share_holders else ()
         yield from (Gap(GapKind.FAILED, gap.about, gap.text) for gap in scans)
         if (error := pool.quote.error) and error.gap is GapKind.FAILED:
-            text = say("{asset} is in no total: {why}.", asset=pool.other, why=error.message)
+            why = task.quote(error.message)
+            text = say("{asset} is in no total: {why}.", asset=pool.other, why=why)
             yield Gap(GapKind.FAILED, pool.other, text)
     if not isinstance(market.trip, Trip) or market.trip.end is End.UNFINISHED:
-        why = say("it did not finish") if isinstance(market.trip, Trip) else market.trip.message
+        trip = market.trip
+        why = say("it did not finish") if isinstance(trip, Trip) else task.quote(trip.message)
         text = say("The sell test of {token} gave no answer: {why}.", token=token, why=why)
         yield Gap(GapKind.FAILED, token, text)
     elif market.trip.end.outcome != "unknown":

@@ -6,6 +6,7 @@ from blockcite.evm.dates import parse_when, resolve
 from blockcite.evm.source import ChainCode
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Block, iso_time
+from blockcite.language import Phrase
 from blockcite.measures.blocks import BlockAtTime, BlockTime
 from blockcite.runtime import Fact, Output, Status, ToolError
 from blockcite.runtime.provenance import Basis, Included
@@ -59,7 +60,11 @@ async def find_block(task: ChainTask, chain_id: ChainId, when: When) -> Output[F
         raise ToolError(
             Status.DENIED,
             ChainCode.BLOCK_AFTER_PIN,
-            f"{time} is after this task's pinned block, made at {iso_time(pinned.timestamp)}",
+            Phrase(
+                "{time} is after this task's pinned block, made at {pinned}",
+                time=time,
+                pinned=iso_time(pinned.timestamp),
+            ),
             'Give an earlier time, or use "latest" as the block.',
         )
     found = await block_at(reader, timestamp)

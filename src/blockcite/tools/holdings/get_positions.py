@@ -220,7 +220,8 @@ def _on_prices(task: ChainTask, chain: Chain, holder: Address, found: Portfolio)
     for quote in (entry.stake.quote for entry in found.entries):
         if error := quote.error:
             asset = quote.asset.token or chain.coin
-            text = task.say("{asset} is in no total: {why}.", asset=asset, why=error.message)
+            why = task.quote(error.message) if error.gap is GapKind.FAILED else error.message
+            text = task.say("{asset} is in no total: {why}.", asset=asset, why=why)
             yield Gap(error.gap, quote.asset.token or holder, text)
     if found.total is None:
         text = task.say(

@@ -71,7 +71,8 @@ async def sweep_known(task: ChainTask, reader: Reader, holder: Address) -> Known
     except ReadError as error:
         if error.code == ChainCode.REORG:
             raise
-        text = task.say("Well-known tokens could not be checked: {why}.", why=error.message)
+        why = task.quote(error.message)
+        text = task.say("Well-known tokens could not be checked: {why}.", why=why)
         return Known(list(chain.symbols), gaps=[Gap(GapKind.FAILED, holder, text)])
     ruled_out = set(listed).difference(found, chain.main_tokens.values())
     others = [token for token in found if token not in chain.symbols]

@@ -133,13 +133,15 @@ class PortfolioReading:
             self._gaps.append(Gap(GapKind.CUT_SHORT, holder, text))
 
     def _note_failure(self, protocol: Protocol, error: ToolError) -> None:
-        say, names = self.task.say, {"title": protocol.title, "why": error.message}
+        say, title = self.task.say, protocol.title
         if error.code == ChainCode.REORG:
             raise error
         if error.code == ChainCode.NO_CONTRACT:  # as before it was deployed
-            self._gaps.append(note(self.holder, say("{title} was not asked: {why}.", **names)))
+            text = say("{title} was not asked: {why}.", title=title, why=error.message)
+            self._gaps.append(note(self.holder, text))
             return
-        text = say("Positions in {title} were not read: {why}.", **names)
+        why = self.task.quote(error.message)
+        text = say("Positions in {title} were not read: {why}.", title=title, why=why)
         self._gaps.append(Gap(GapKind.FAILED, self.holder, text))
         self._has_all_debts &= not protocol.lends
 
@@ -152,7 +154,8 @@ class PortfolioReading:
     async def _behind(self, protocol: Protocol, token: Address) -> None:
         stakes = await or_error(protocol.behind(self.reader, token, self.holder))
         if isinstance(stakes, ReadError):
-            text = self.task.say("{token} was not read: {why}.", token=token, why=stakes.message)
+            why = self.task.quote(stakes.message)
+            text = self.task.say("{token} was not read: {why}.", token=token, why=why)
             self._gaps.append(Gap(GapKind.FAILED, token, text))
         elif stakes:
             self._found.setdefault((token, PROTOCOLS.index(protocol)), stakes)
@@ -191,7 +194,7 @@ class PortfolioReading:
                     **names,
                 )
             )
-            why = f" ({stake.untried.message})" if stake.untried else ""
+            why = f" ({self.task.quote(stake.untried.message)})" if stake.untried else ""
             gaps.append(Gap(GapKind.FAILED if why else GapKind.UNPRICED, stake.via, text + why))
         for stake in (entry.stake for entry in claimed if entry.stake.is_confirmed):
             if stake.untried:

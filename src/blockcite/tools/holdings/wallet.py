@@ -117,7 +117,7 @@ class WalletReading:
         gaps = scan_gaps(task, history) + known.gaps + _limits(task, history, known)
         for key, found in outcomes.items():
             if found is None or isinstance(found, ReadError):
-                why = found.message if found else task.say("it gave no answer")
+                why = task.quote(found.message) if found else task.say("it gave no answer")
                 text = task.say("{token} was not read: {why}.", token=key[1], why=why)
                 gaps.append(Gap(GapKind.FAILED if found else GapKind.NOTE, key[1], text))
             elif data.add(found) and key in self._logs:

@@ -130,7 +130,7 @@ def _shortfalls(task: ChainTask, statement: Statement) -> Iterator[Gap]:
             last=ledger.first - 1,
             address=holder,
         )
-        yield Gap(GapKind.NOT_SCANNED, holder, text + _why(search.coin_stopped_by))
+        yield Gap(GapKind.NOT_SCANNED, holder, text + _why(task, search.coin_stopped_by))
     if scanned.from_block > max(asked, 1):
         text = task.say(
             "Token logs of blocks {first} to {last} were not scanned for {address}, so unlisted "
@@ -139,7 +139,7 @@ def _shortfalls(task: ChainTask, statement: Statement) -> Iterator[Gap]:
             last=scanned.from_block - 1,
             address=holder,
         )
-        yield Gap(GapKind.NOT_SCANNED, holder, text + _why(search.scan_stopped_by))
+        yield Gap(GapKind.NOT_SCANNED, holder, text + _why(task, search.scan_stopped_by))
     if scanned.only_tokens:
         text = task.say("The endpoint scans named tokens only, so only trusted ones were scanned.")
         yield Gap(GapKind.NOT_SCANNED, holder, text)
@@ -153,5 +153,5 @@ def _shortfalls(task: ChainTask, statement: Statement) -> Iterator[Gap]:
         yield Gap(GapKind.CUT_SHORT, holder, text)
 
 
-def _why(error: ToolError | None) -> str:
-    return f" ({error.message}. {error.next})" if error else ""
+def _why(task: ChainTask, error: ToolError | None) -> str:
+    return f" ({task.quote(error.explained())})" if error else ""

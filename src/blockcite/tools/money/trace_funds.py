@@ -11,6 +11,7 @@ from blockcite.evm.provenance import Searched
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Amount, iso_time
+from blockcite.language import Phrase
 from blockcite.ledger.movement import Seen
 from blockcite.ledger.trails.follow import Follower
 from blockcite.ledger.trails.passage import parties
@@ -174,7 +175,9 @@ async def _follow(
     elif first <= (block := (await reader.unconfirmed(start)).block) <= reader.block.number:
         trails = await follower.from_transaction(start)
     else:
-        message = f"that transaction is in block {block}, which is outside the period"
+        message = Phrase(
+            "that transaction is in block {block}, which is outside the period", block=block
+        )
         raise ToolError(Status.INVALID_ARGUMENT, "reversed_range", message, "Widen the range.")
     now = Used(
         traces=follower.had_traces,

@@ -5,6 +5,7 @@ from blockcite.evm.protocols import ens
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.measures.names import NamedAddress, PrimaryName
 from blockcite.runtime import Fact, Output, Status, ToolError, Untrusted
 from blockcite.runtime.gaps import note
@@ -52,7 +53,9 @@ async def resolve_name(
         return await _reverse(task, reader, name)
     address = await ens.address_of(reader, name)
     if address is None:
-        message = f"{name} has no address in block {reader.block.number}"
+        message = Phrase(
+            "{name} has no address in block {block}", name=name, block=reader.block.number
+        )
         raise ToolError(Status.NOT_FOUND, Code.NOT_FOUND, message, "Check the spelling and chain.")
     fact = Fact.of(NamedAddress(name), address, Basis.STATE, subject=address)
     return Output(Resolution(Untrusted.of(name), address), [fact])

@@ -14,6 +14,7 @@ from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import ZERO_ADDRESS, Address, Amount, shift_point
+from blockcite.language import Phrase
 from blockcite.measures import pools
 from blockcite.measures.prices import price_fact, rounded
 from blockcite.runtime import Fact, Output, Status, ToolError
@@ -118,14 +119,19 @@ async def _price_of_pair(
 async def _by_id(task: ChainTask, reader: Reader, pool: str) -> Output[PoolReserves]:
     manager, pool_id = reader.chain.uniswap_v4_manager, bytes.fromhex(pool[2:])
     if manager is None:
-        message = f"no Uniswap V4 PoolManager is known on {reader.chain.name}"
+        message = Phrase("no Uniswap V4 PoolManager is known on {chain}", chain=reader.chain.name)
         fix = "Check the chain. The operator can set uniswap_v4_manager for it."
         raise ToolError(Status.NOT_FOUND, "no_manager", message, fix)
     state = await uniswap_v4.read_state(reader, manager, pool_id)
     if state is None:
         raise await reader.not_a("a Uniswap V4 PoolManager", manager, b"")
     if not state.sqrt_price_x96:
-        message = f"PoolManager {manager} has no pool {pool} in block {reader.block.number}"
+        message = Phrase(
+            "PoolManager {manager} has no pool {pool} in block {block}",
+            manager=manager,
+            pool=pool,
+            block=reader.block.number,
+        )
         raise ToolError(Status.NOT_FOUND, Code.NOT_FOUND, message, "Check the id and chain.")
     reading = _Reading(task, reader, pool, "uniswap_v4", PoolReserves("uniswap_v4", genuine=True))
     reading.add_state(state)
@@ -142,8 +148,8 @@ async def _by_id(task: ChainTask, reader: Reader, pool: str) -> Output[PoolReser
         if error.code == ChainCode.REORG:
             raise
         text = task.say("The tokens, price and hooks of pool {pool} were not learned.", pool=pool)
-        reading.gaps.append(Gap(GapKind.FAILED, pool, f"{text} ({error.message})"))
-        reading.unread = f"the pool's Initialize log was not found: {error.message}"
+        reading.gaps.append(Gap(GapKind.FAILED, pool, f"{text} ({task.quote(error.message)})"))
+        reading.unread = Phrase("the pool's Initialize log was not found: {why}", why=error.message)
     else:
         await reading.add_pair((key.currency0, key.currency1), state.raw_price)
         reading.add_hooks(key)
@@ -239,7 +245,7 @@ class _Reading:
         task, pool = self.task, self.pool
         self.data.genuine = found.genuine
         if found.factory is None or found.genuine is None:
-            self.unread = f"no {found.kind} factory is known on this chain"
+            self.unread = Phrase("no {kind} factory is known on this chain", kind=found.kind)
             self.note(
                 task.say("No factory is known here, so {pool} may be an imitation.", pool=pool)
             )

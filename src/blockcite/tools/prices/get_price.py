@@ -7,6 +7,7 @@ from blockcite.evm.chains import NATIVE, parse_asset
 from blockcite.evm.protocols.chainlink import no_price, read_price
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, iso_time, shift_point
+from blockcite.language import Phrase
 from blockcite.measures.prices import FeedAddress, FeedAge, FeedPrice, price_fact, rounded
 from blockcite.runtime import Fact, Output
 from blockcite.runtime.provenance import Basis
@@ -45,7 +46,9 @@ async def get_price(
     chain = task.allowed(chain_id)
     named = chain.coin if token == NATIVE else token
     if (feed := chain.feeds.get(token)) is None:
-        why = f"no Chainlink feed is listed for {named} on {chain.name}"
+        why = Phrase(
+            "no Chainlink feed is listed for {asset} on {chain}", asset=named, chain=chain.name
+        )
         raise no_price("no_feed", why, "Only the operator can list one, under feeds.")
     reader = await task.reader(chain_id, block)
     latest, decimals = await read_price(reader, feed)

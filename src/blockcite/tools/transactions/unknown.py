@@ -54,7 +54,7 @@ def _not_given(task: ChainTask, found: Findings) -> Iterator[str]:
         yield task.say(
             "{contract} could not be read, so its amounts are left out: {why}.",
             contract=contract,
-            why=why,
+            why=task.quote(why),
         )
 
 

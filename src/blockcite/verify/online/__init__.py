@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Finding, Outcome, Verdict
 from blockcite.report.shown import as_shown
@@ -151,18 +152,21 @@ class _Rereading:
         line = lines[0]
         for source in line.inputs:
             if source not in self._found or int(source[1:]) >= int(line.id[1:]):
-                why = f"it rests on {source}, which is no earlier line of the report"
+                why = Phrase(
+                    "it rests on {source}, which is no earlier line of the report", source=source
+                )
                 return Fault(Outcome.DIFFERS, why)
             if (outcome := self._found[source].outcome) is not Outcome.HOLDS:
-                return Fault(outcome, f"it rests on {source}")
+                return Fault(outcome, Phrase("it rests on {source}", source=source))
         if tool is None or tool.effect != "read" or tool.third_party:  # a file must start no action
-            why = f"this blockcite has no read-only tool of its own called {line.tool[:64]}"
+            why = Phrase(
+                "this blockcite has no read-only tool of its own called {tool}", tool=line.tool[:64]
+            )
             return Fault(Outcome.UNCHECKED, why)
         self._programs += tool.open_ended
         if tool.open_ended and self._programs > _MAX_PROGRAMS:
-            return Fault(
-                Outcome.UNCHECKED, f"only a report's first {_MAX_PROGRAMS} programs are run"
-            )
+            why = Phrase("only a report's first {most} programs are run", most=_MAX_PROGRAMS)
+            return Fault(Outcome.UNCHECKED, why)
         if line.chain_id is None and "chain_id" not in line.arguments:
             return None
         pin = self._pins.get(line.chain_id or 0)
@@ -223,8 +227,9 @@ class _Rereading:
             for line in self._report.evidence
             if line.claim != self._shown[line.id].claim and not self._found[line.id].exit_code
         ]
-        note = (
-            f"The file words {', '.join(reworded)} differently. Only the figures in its words were "
-            "checked; this verdict and `blockcite report` word each line from its data."
+        note = Phrase(
+            "The file words {lines} differently. Only the figures in its words were "
+            "checked; this verdict and `blockcite report` word each line from its data.",
+            lines=", ".join(reworded),
         )
         return [note] if reworded else []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from blockcite.evm.provenance import on_chain
+from blockcite.language import Phrase
 from blockcite.measures.tokens import Label
 from blockcite.measures.transfers import Transfer
 from blockcite.report.schema import CallMade, Report
@@ -55,7 +56,8 @@ class Omissions:
         for each in due:
             result, call = each.result, self._recorded.record_of(each.result)
             if call and not result.error and call.status not in _SUCCESSES:
-                yield _differs(f"a call to {call.tool} ends otherwise", call.status, result.status)
+                why: str = Phrase("a call to {tool} ends otherwise", tool=call.tool)
+                yield _differs(why, call.status, result.status)
             elif result.tool in _BY_THE_SETTINGS:
                 continue
             elif call:
@@ -83,7 +85,8 @@ class Omissions:
         if not call.complete or fell_short(due.result, call):
             return
         if read.covered != call.covered:
-            yield _differs(f"{call.tool} scans other blocks", call.covered, read.covered)
+            why = Phrase("{tool} scans other blocks", tool=call.tool)
+            yield _differs(why, call.covered, read.covered)
         for gap in due.gaps:
             if not self._has(gap, is_exact=read.has_every_log or not read.covered):
                 fault = _differs("its Unknown leaves out a line", found=gap.text)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from blockcite.evm.chains import Chain, known_chains
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import iso_time
+from blockcite.language import Phrase
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.report.schema import PinnedBlock, Report
 from blockcite.report.schema.verdict import Finding, Outcome
@@ -48,11 +49,16 @@ def _without_new_factories(chain: Chain, report: Report) -> Chain:
 
 
 async def check_pin(task: ChainTask, pinned: PinnedBlock) -> Finding:
-    claim = f"block {pinned.block} of {pinned.chain} is {pinned.block_hash}"
+    claim = Phrase(
+        "block {block} of {chain} is {hash}",
+        block=pinned.block,
+        chain=pinned.chain,
+        hash=pinned.block_hash,
+    )
     try:
         pin = await task.pin(pinned.chain_id)
     except ToolError as error:
-        return Finding("pin", Outcome.UNCHECKED, claim, f"{error.message}. {error.next}")
+        return Finding("pin", Outcome.UNCHECKED, claim, error.explained())
     if pin.block.hash != pinned.block_hash:
         why = "that hash is not canonical: a reorg, or another chain with the same id"
         return Finding("pin", Outcome.REORG, claim, why, pinned.block_hash, pin.block.hash)
@@ -75,7 +81,12 @@ def _passes_for_another(name: str, ours: Chain) -> bool:
 
 def other_names(task: ChainTask, pins: Iterable[PinnedBlock]) -> list[str]:
     return [
-        f"Not checked: the name {pin.chain}. These settings call chain {chain.id} {chain.name}."
+        Phrase(
+            "Not checked: the name {name}. These settings call chain {id} {chain}.",
+            name=pin.chain,
+            id=chain.id,
+            chain=chain.name,
+        )
         for pin in pins
         if (chain := task.chains.get(pin.chain_id)) and not chain.is_called(pin.chain)
     ]
@@ -84,7 +95,10 @@ def other_names(task: ChainTask, pins: Iterable[PinnedBlock]) -> list[str]:
 def shorter_lists(chains: Mapping[int, Chain], pins: Iterable[PinnedBlock]) -> list[str]:
     """A token can be flagged as an imitation only of one that the report's author trusted."""
     return [
-        f"Not checked: imitations of {_some(lacking)}, which its trusted list lacks."
+        Phrase(
+            "Not checked: imitations of {symbols}, which its trusted list lacks.",
+            symbols=_some(lacking),
+        )
         for pin in pins
         if (chain := chains.get(pin.chain_id))
         if (
@@ -94,8 +108,8 @@ def shorter_lists(chains: Mapping[int, Chain], pins: Iterable[PinnedBlock]) -> l
 
 
 def _some(symbols: list[str]) -> str:
-    rest = len(symbols) - _MOST_SYMBOLS
-    return ", ".join(symbols[:_MOST_SYMBOLS]) + (f" and {rest} more" if rest > 0 else "")
+    first, rest = ", ".join(symbols[:_MOST_SYMBOLS]), len(symbols) - _MOST_SYMBOLS
+    return Phrase("{first} and {rest} more", first=first, rest=rest) if rest > 0 else first
 
 
 async def check_times(
@@ -115,6 +129,7 @@ async def check_times(
         if true is None:
             unread.append(str(block))
         elif true != time:
-            claim = f"block {block} was made at {time}"
+            claim = Phrase("block {block} was made at {time}", block=block, time=time)
             wrong.append(Finding("block", Outcome.DIFFERS, claim, "its time differs", time, true))
-    return wrong, [f"Not checked: the dates of blocks {', '.join(unread)}."] if unread else []
+    note = Phrase("Not checked: the dates of blocks {blocks}.", blocks=", ".join(unread))
+    return wrong, [note] if unread else []

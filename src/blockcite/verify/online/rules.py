@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from blockcite.evm.provenance import ChainProvenance, on_chain
 from blockcite.evm.source import ChainCode
+from blockcite.language import Phrase
 from blockcite.measures.base import Surveyed
 from blockcite.measures.ledgers import Found
 from blockcite.measures.transfers import ScanTotal
@@ -111,7 +112,7 @@ def _block_differs(case: Case) -> Fault | None:
     if (line.chain_id, line.block) != (found.get("chain_id"), number):
         return Fault(Outcome.DIFFERS, "its block differs", str(line.block), str(number))
     if line.block_hash != block_hash:
-        why = f"block {line.block} has another hash"
+        why = Phrase("block {block} has another hash", block=line.block)
         return Fault(case.mismatch, why, str(line.block_hash), str(block_hash))
     return None
 
@@ -121,7 +122,8 @@ def _scan_fell_short(case: Case) -> Fault | None:
     if not (then and now and any(fact.partial for fact in case.result.facts)):
         return None
     if now.from_block > then.from_block:
-        return Fault(Outcome.UNCHECKED, f"the scan reached only block {now.from_block}")
+        why = Phrase("the scan reached only block {block}", block=now.from_block)
+        return Fault(Outcome.UNCHECKED, why)
     if now.only_tokens and not then.only_tokens:
         return Fault(Outcome.UNCHECKED, "the endpoint scans named tokens only")
     return None
@@ -144,7 +146,9 @@ def _unit_is_from_a_longer_list(case: Case, fact: Fact) -> Fault | None:
     if case.line.unit == fact.unit:
         return None
     for token in (token for token in case.unlisted_here if token.lower() in fact.mentions):
-        why = f"its unit comes from listing {token} as trusted, and these settings do not"
+        why = Phrase(
+            "its unit comes from listing {token} as trusted, and these settings do not", token=token
+        )
         return Fault(Outcome.UNCHECKED, why, str(case.line.unit), str(fact.unit))
     return None
 
@@ -192,7 +196,8 @@ def _order(items: list[str], among: list[str]) -> list[str]:
 def _differs(line: Evidence, fresh: Evidence, *fields: str) -> Fault | None:
     for field in fields:
         if (reported := getattr(line, field)) != (found := getattr(fresh, field)):
-            return Fault(Outcome.DIFFERS, f"its {field} differs", str(reported), str(found))
+            why = Phrase("its {field} differs", field=field)
+            return Fault(Outcome.DIFFERS, why, str(reported), str(found))
     return None
 
 

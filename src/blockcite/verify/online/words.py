@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.provenance import on_chain
+from blockcite.language import Phrase
 from blockcite.report.build import NO_ANSWER
 from blockcite.report.check.context import BUILT_IN
 from blockcite.report.cited import CITE
@@ -81,7 +82,8 @@ class _Check:
             yield from conclusion.wording_faults(report, self.rebuilt)
         yield from conclusion.template_faults(report)
         for misstatement in self._misstatements() if self.is_exact else ():
-            yield Fault(Outcome.DIFFERS, f"it fails the answer check: {misstatement}")
+            why = Phrase("it fails the answer check: {problem}", problem=misstatement)
+            yield Fault(Outcome.DIFFERS, why)
         if self.results or report.edition is None:
             yield from conclusion.findings_faults(report, self.is_exact)
 
@@ -128,14 +130,19 @@ class _Check:
         if not self.is_exact:
             yield "Not checked: its conclusion's words and its Unknown, from another release."
             for misstatement in self._misstatements()[:1]:
-                yield f"Today's answer check would refuse its conclusion: {misstatement}."
+                yield Phrase(
+                    "Today's answer check would refuse its conclusion: {problem}.",
+                    problem=misstatement,
+                )
             return
         if not self.rebuilt or self.report.recipe == NO_ANSWER:
             yield "Not checked: the question, and the conclusion's words and reasoning."
         for gap in self._other_unknowns[:MOST_FAULTS]:
-            yield f"Not checked, in Unknown: {gap.text}"
+            yield Phrase("Not checked, in Unknown: {text}", text=gap.text)
         if tools := dict.fromkeys(result.tool for result in self._unread):
-            yield f"Not checked: that it leaves out nothing of {', '.join(tools)}."
+            yield Phrase(
+                "Not checked: that it leaves out nothing of {tools}.", tools=", ".join(tools)
+            )
 
 
 def _is_said_to_be_absent(call: CallMade | None) -> bool:

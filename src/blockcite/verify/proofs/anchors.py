@@ -7,6 +7,7 @@ from typing import Self
 
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Block, keccak
+from blockcite.language import Phrase
 from blockcite.report.schema import Report
 from blockcite.report.schema.proofs import from_hex, to_hex
 from blockcite.report.schema.verdict import Finding, Outcome
@@ -52,7 +53,15 @@ async def check_anchors(
         roots = _roots(witness.headers, numbers & witness.headers.keys())
         if not anchors:
             name = witness.chain.name
-            checked.notes += [f"It rests on block {b.number} of {name}, {b.hash}" for b in roots]
+            checked.notes += [
+                Phrase(
+                    "It rests on block {block} of {chain}, {hash}",
+                    block=b.number,
+                    chain=name,
+                    hash=b.hash,
+                )
+                for b in roots
+            ]
             continue
         top = max(numbers)
         checks = (_check(witness, b, b.number == top, has_stray, task, anchors) for b in roots)
@@ -86,7 +95,12 @@ async def _check(
     witness: Witness, block: Block, is_pin: bool, has_stray: bool, task: ChainTask, anchors: Anchors
 ) -> Finding:
     """`has_stray`: a trusted hash is of no block in the report, so it may be this one's."""
-    claim = f"block {block.number} of {witness.chain.name} is {block.hash}"
+    claim = Phrase(
+        "block {block} of {chain} is {hash}",
+        block=block.number,
+        chain=witness.chain.name,
+        hash=block.hash,
+    )
     is_trusted = block.hash in anchors.hashes
     if is_pin and has_stray and not is_trusted:
         return Finding("block", Outcome.DIFFERS, claim, "it is none of the hashes that you trust")
@@ -101,7 +115,7 @@ async def _check(
     try:
         canonical = await task.connect(task.allowed(witness.chain.id)).block(block.number)
     except ToolError as error:
-        return Finding("block", Outcome.UNCHECKED, claim, f"{error.message}. {error.next}")
+        return Finding("block", Outcome.UNCHECKED, claim, error.explained())
     if canonical.hash != block.hash:
         why = "that hash is not canonical: a forgery, or a reorg"
         return Finding("block", Outcome.DIFFERS, claim, why, block.hash, canonical.hash)

@@ -15,6 +15,7 @@ from blockcite.evm.rpc import proofs
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Address, Block, Reverted, keccak
+from blockcite.language import Phrase
 from blockcite.local.chain import LocalChain
 from blockcite.local.inclusion import (
     add_body,
@@ -131,7 +132,9 @@ class Collector:
         events = set(wanted.values())
         blocks = sorted(events, reverse=True)[:MAX_BLOCKS]
         if len(events) > MAX_BLOCKS:
-            self.obstacles["history"] = f"only the newest {MAX_BLOCKS} blocks are proven"
+            self.obstacles["history"] = Phrase(
+                "only the newest {most} blocks are proven", most=MAX_BLOCKS
+            )
         wanted, blocks = wanted | needs.transactions, list(dict.fromkeys(blocks + needs.blocks))
         earlier = {key[1].number for key in reads if key[0] in _STATE_READS}.union(blocks)
         near = min((n for n in earlier if pin.block.number - n <= MAX_LINK), default=None)
@@ -161,7 +164,9 @@ class Collector:
         """It reads the balances around the blocks that need them, to be proven like any others."""
         needs = ledgers.Needs.of(searches, self._pin.chain)
         if needs.blocks[ledgers.MAX_BLOCKS :]:
-            self.obstacles["history"] = f"only {ledgers.MAX_BLOCKS} blocks are proven"
+            self.obstacles["history"] = Phrase(
+                "only {most} blocks are proven", most=ledgers.MAX_BLOCKS
+            )
         needs.blocks = needs.blocks[: ledgers.MAX_BLOCKS]
         kept = set(needs.blocks)
 
@@ -186,10 +191,13 @@ class Collector:
         for tx_hash, number in wanted.items():
             place = self._places.get(tx_hash)
             if number in self._bodies and not (place and place.block == number):
-                raise Contradiction(
-                    f"the endpoint put transaction {tx_hash} in block {number}, "
-                    "but its own proofs show that it is not there"
+                message = Phrase(
+                    "the endpoint put transaction {tx_hash} in block {number}, but its own "
+                    "proofs show that it is not there",
+                    tx_hash=tx_hash,
+                    number=number,
                 )
+                raise Contradiction(message)
 
     async def _trying(self, part: str, fetch: Awaitable[T]) -> T | None:
         try:
@@ -284,7 +292,7 @@ class Collector:
                 raise
             if error.code == ChainCode.PRUNED:
                 self._gone.add(at)
-                self.obstacles["state"] = _TOO_LATE.format(number=at.number)
+                self.obstacles["state"] = Phrase(_TOO_LATE, number=at.number)
             self.obstacles.setdefault("state", error.message)
             return None
         return at, address
@@ -304,11 +312,19 @@ class Collector:
         if kind == "call" and await self._is_excused(source, key, proven):
             self._diverging.add(call_id(*arguments))
             return None
-        read = f"{kind}({', '.join(map(_spelled, arguments))}) at block {at.number}"
-        raise Contradiction(
-            f"the endpoint answered {read} with {_spelled(told)}, "
-            f"but its own proofs give {_spelled(proven)}"
+        read = Phrase(
+            "{kind}({arguments}) at block {block}",
+            kind=kind,
+            arguments=", ".join(map(_spelled, arguments)),
+            block=at.number,
         )
+        message = Phrase(
+            "the endpoint answered {read} with {told}, but its own proofs give {proven}",
+            read=read,
+            told=_spelled(told),
+            proven=_spelled(proven),
+        )
+        raise Contradiction(message)
 
     async def _is_excused(self, source: RpcSource, key: tuple[Any, ...], proven: object) -> bool:
         """Whether an honest node could have given the answer that the proofs do not."""

@@ -14,6 +14,7 @@ from blockcite.evm.provenance import Searched
 from blockcite.evm.source import Unprovable
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block
+from blockcite.language import Phrase
 from blockcite.ledger.accounts import Grade, counted
 from blockcite.ledger.ledger import Ledger
 from blockcite.ledger.movement import Kind, Movement, Seen
@@ -105,7 +106,7 @@ class Judge:
         if len(alike) != 1:
             raise Contradiction("two of the movements that it claims share a place")
         if self._proven.header(flow.block).timestamp != self._found.times.get(flow.block):
-            raise Contradiction(f"block {flow.block} was made at another time")
+            raise Contradiction(Phrase("block {block} was made at another time", block=flow.block))
         return self._each_of(alike)
 
     def _each_of(self, movements: Iterable[Movement]) -> set[int]:
@@ -127,12 +128,26 @@ class Judge:
         for tx_hash, number in ledger.sent.items():
             tx = self._proven.in_its_block(tx_hash)
             if (tx.sender, tx.block) != (holder, number):
-                raise Contradiction(f"{holder} did not send {tx_hash} in block {number}")
+                message = Phrase(
+                    "{holder} did not send {tx_hash} in block {number}",
+                    holder=holder,
+                    tx_hash=tx_hash,
+                    number=number,
+                )
+                raise Contradiction(message)
             if tx.succeeded is None or not self._proven.commits_to_fee(tx):
-                raise Unprovable(f"its receipt does not commit to all that {tx_hash} cost")
+                message = Phrase(
+                    "its receipt does not commit to all that {tx_hash} cost", tx_hash=tx_hash
+                )
+                raise Unprovable(message)
             paid = (m for m in self._in(number, tx_hash) if m.sender == holder and not m.token)
             if any(each not in listed for each in paid):
-                raise Contradiction(f"it leaves out what {holder} paid in {tx_hash}")
+                message = Phrase(
+                    "it leaves out what {holder} paid in {tx_hash}",
+                    holder=holder,
+                    tx_hash=tx_hash,
+                )
+                raise Contradiction(message)
         return {*ledger.sent.values()} | self._adds_up(None)
 
     def _adds_up(self, token: Address | None) -> set[int]:
@@ -158,7 +173,8 @@ class Judge:
             if not self._can_be_shown(each):
                 raise Unprovable(_why_not(each))
             if self._in(each.block, each.tx_hash)[each] < count:
-                raise Contradiction(f"block {each.block} holds no such movement")
+                message = Phrase("block {block} holds no such movement", block=each.block)
+                raise Contradiction(message)
         return {each.block for each in movements}
 
     def _in(self, number: int, tx_hash: str | None) -> Counter[Movement]:
@@ -181,7 +197,12 @@ class Judge:
             raise Unprovable(_NO_WHOLE_HISTORY)
         before, after = (self._proven.balance_at(holder, number - back) for back in (1, 0))
         if after - before != sum(each.change_for(holder) for each in movements):
-            raise Contradiction(f"the balance of {holder} changed otherwise in block {number}")
+            message = Phrase(
+                "the balance of {holder} changed otherwise in block {number}",
+                holder=holder,
+                number=number,
+            )
+            raise Contradiction(message)
         return {number - 1, number}
 
 

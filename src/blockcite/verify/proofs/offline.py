@@ -11,6 +11,7 @@ from blockcite.evm.flags import Flag
 from blockcite.evm.source import Unprovable
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import keccak
+from blockcite.language import Phrase
 from blockcite.ledger.accounts import Grade
 from blockcite.local.replay import Preimages
 from blockcite.measures.ledgers import Found, StatementGrade
@@ -48,23 +49,28 @@ async def verify_offline(
     verdict, rests_on = await replay_report(report, gate, task, witnesses, playbook)
     findings = verdict.findings
     if damaged:
-        claim, why = "each proof matches its hash", f"{damaged} do not, and were not used"
-        findings.append(Finding("proofs", Outcome.UNPROVEN, claim, why))
+        why = Phrase("{damaged} do not, and were not used", damaged=damaged)
+        findings.append(Finding("proofs", Outcome.UNPROVEN, "each proof matches its hash", why))
 
     needed = {(pin.chain_id, pin.block) for pin in report.pins}.union(*rests_on.values())
     blocks = await check_anchors(witnesses, needed, task, anchors)
     marked = {line.id for line in report.evidence if line.proof == "proven"}
     for index, found in enumerate(findings):
         if found.outcome is Outcome.PROVEN and (open_ := rests_on[found.id] & blocks.unvouched):
-            why = f"it rests on block {min(open_)[1]}, whose hash was not confirmed"
+            why = Phrase(
+                "it rests on block {block}, whose hash was not confirmed", block=min(open_)[1]
+            )
             fact = task.facts[found.id]
             past = fact.basis not in (Basis.STATE, Basis.DERIVED) and _may_go_unproven(fact)
             found = replace(found, outcome=Outcome.UNPROVEN, why=why, tolerated=past)
         elif found.tolerated and found.id in marked:  # a mark can only count against a file
-            found = replace(found, why=f"{found.why}, though it is marked proven", tolerated=False)
+            why = Phrase("{why}, though it is marked proven", why=found.why)
+            found = replace(found, why=why, tolerated=False)
         findings[index] = replace(found, tolerated=False) if strict else found
     history = [found.id for found in findings if found.tolerated]
-    notes = [f"Unproven history: {', '.join(history)}."] if history else []
+    notes: list[str] = []
+    if history:
+        notes.append(Phrase("Unproven history: {lines}.", lines=", ".join(history)))
     if report.proofs is None:
         notes.append("This report holds no proofs. Make one that does with --prove.")
     notes += [*verdict.notes, *blocks.notes]
@@ -152,7 +158,7 @@ def _is_constant(fact: Fact) -> bool:
 
 def _through(source: Finding, derived: Finding) -> Finding:
     """What one input's standing means for a fact that was worked out from it."""
-    why = f"it rests on {source.id}" if source.why else ""
+    why = Phrase("it rests on {source}", source=source.id) if source.why else ""
     return replace(source, id=derived.id, claim=derived.claim, why=why)
 
 

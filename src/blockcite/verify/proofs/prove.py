@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from blockcite.evm.task import ChainTask
+from blockcite.language import Phrase
 from blockcite.measures.ledgers import Found
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.proofs import ChainProofs, Proofs, from_hex, to_hex
@@ -40,7 +41,10 @@ async def prove(
     findings = [finding for finding in verdict.findings if finding.id != "conclusion"]
     for finding in findings:
         if finding.outcome is Outcome.DIFFERS:
-            raise Contradiction(f'the proofs contradict "{finding.claim}": {finding.why}')
+            message = Phrase(
+                'the proofs contradict "{claim}": {why}', claim=finding.claim, why=finding.why
+            )
+            raise Contradiction(message)
 
     needed = {(pin.chain_id, pin.block) for pin in report.pins}.union(*rests_on.values())
     chains = [_trimmed(part, witnesses[part.chain_id], needed) for part in chains]
@@ -89,5 +93,5 @@ def _marked(line: Evidence, finding: Finding, fact: Fact, collector: Collector |
         obstacle = collector.obstacles.get("history" if finding.tolerated else "state")
         if isinstance(fact.measure, Found):  # it may need both
             obstacle = next(iter(collector.obstacles.values()), None)
-        why = f"{why} ({obstacle})" if obstacle else why
+        why = Phrase("{why} ({cause})", why=why, cause=obstacle) if obstacle else why
     return line.model_copy(update={"proof": "unproven", "unproven_because": why})

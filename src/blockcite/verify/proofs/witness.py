@@ -7,6 +7,7 @@ from blockcite.evm.provenance import on_chain
 from blockcite.evm.source import Unprovable
 from blockcite.evm.transactions import BLOB, Transaction
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.ledger.fees import fee_of
 from blockcite.local.inclusion import included, withdrawals_in
 from blockcite.local.replay import Preimages, Replay
@@ -66,7 +67,8 @@ class Witness(Replay):
         if (log := self.logs.get(place)) is None:
             raise Unprovable("the report does not hold its log")
         if log not in self.in_its_block(log.tx_hash).logs:
-            raise Contradiction(f"the receipt of {log.tx_hash} holds no such log")
+            message = Phrase("the receipt of {tx_hash} holds no such log", tx_hash=log.tx_hash)
+            raise Contradiction(message)
         return log.block
 
     def _transaction(self, tx_hash: str, with_fee: bool) -> int:
@@ -81,7 +83,12 @@ class Witness(Replay):
         skipped |= {name for name in _MAY_BE_UNKNOWN if getattr(claimed, name) is None}
         for name in (field.name for field in fields(real) if field.name not in skipped):
             if getattr(claimed, name) != getattr(real, name):
-                raise Contradiction(f"the proof of {claimed.hash} gives another {name}")
+                message = Phrase(
+                    "the proof of {tx_hash} gives another {field}",
+                    tx_hash=claimed.hash,
+                    field=name,
+                )
+                raise Contradiction(message)
         return real.block
 
     def commits_to_fee(self, tx: Transaction) -> bool:
@@ -103,5 +110,6 @@ class Witness(Replay):
             self._included[tx_hash] = included(self.preimages, header, place.index, place.first_log)
             self.preimages.used.add(bytes.fromhex(header.hash[2:]))
         if self._included[tx_hash].hash != tx_hash:
-            raise Contradiction(f"the proof of {tx_hash} is of another transaction")
+            message = Phrase("the proof of {tx_hash} is of another transaction", tx_hash=tx_hash)
+            raise Contradiction(message)
         return self._included[tx_hash]

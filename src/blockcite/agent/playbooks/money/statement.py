@@ -7,7 +7,7 @@ from typing import Any
 from blockcite.agent.playbooks.plan import CallAll, Found, Plan, Point, first_call
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import Flag
-from blockcite.language import Say
+from blockcite.language import Phrase, Say
 from blockcite.ledger.accounts import Grade
 from blockcite.measures.blocks import BlockTime
 from blockcite.measures.ledgers import (
@@ -38,7 +38,10 @@ async def _follow(call_all: CallAll, say: Say, point: Point, arguments: dict[str
         while cursor := pages[-1].data["next_cursor"]:
             pages.append(await first_call(call_all, page.tool, page.arguments | {"cursor": cursor}))
             if (lines := lines + len(pages[-1].facts)) > MAX_LINES:
-                message = f"the statement has more than {MAX_LINES:,} movements and dollar values"
+                message = Phrase(
+                    "the statement has more than {most:,} movements and dollar values",
+                    most=MAX_LINES,
+                )
                 raise ToolError(
                     Status.UNAVAILABLE, "too_busy", message, "Ask for a shorter period."
                 )

@@ -17,6 +17,7 @@ from blockcite.evm.protocols import ens
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.report.answer import Answer, context_of
 from blockcite.report.build import assemble
 from blockcite.report.parts import question_for
@@ -84,7 +85,12 @@ def checked_targets(chain: Chain, targets: Sequence[Address | Target]) -> list[T
     """Each of them once."""
     wanted = list(dict.fromkeys(map(_as_tools_spell_it, targets)))
     if len(wanted) > MAX_TARGETS:
-        raise UsageError(f"one profile takes {MAX_TARGETS:,} targets; split these {len(wanted):,}")
+        message = Phrase(
+            "one profile takes {most:,} targets; split these {count:,}",
+            most=MAX_TARGETS,
+            count=len(wanted),
+        )
+        raise UsageError(message)
     _check_names(chain, wanted)
     return wanted
 
@@ -95,7 +101,8 @@ def _as_tools_spell_it(target: Address | Target) -> Target:
     try:
         return Target("name", ens.normalise(target.value)) if target.kind == "name" else target
     except ValueError as error:
-        raise UsageError(f"{target.value[:100]} {error}") from None
+        message = Phrase("{text} {fault}", text=target.value[:100], fault=str(error))
+        raise UsageError(message) from None
 
 
 async def _subtract(gate: Gate, task: ChainTask, found: Sequence[Subject]) -> None:
@@ -115,14 +122,21 @@ async def _subtract(gate: Gate, task: ChainTask, found: Sequence[Subject]) -> No
 def _check_names(chain: Chain, targets: Sequence[Target]) -> None:
     for kind, value in targets:
         if kind == "name" and not chain.ens_resolver:
-            raise UsageError(
-                f"{value} is an ENS name, and {chain.name} has no ENS; give the address"
+            message = Phrase(
+                "{name} is an ENS name, and {chain} has no ENS; give the address",
+                name=value,
+                chain=chain.name,
             )
+            raise UsageError(message)
 
 
 def _check_start(reader: Reader, flag: str, number: int | None) -> None:
     if number is not None and number > reader.block.number:
-        raise UsageError(
-            f"{flag} {number} is after the pinned block, {reader.block.number}: "
-            "lower it, or leave it out to scan the last 30 days"
+        message = Phrase(
+            "{flag} {number} is after the pinned block, {block}: lower it, or leave it "
+            "out to scan the last 30 days",
+            flag=flag,
+            number=number,
+            block=reader.block.number,
         )
+        raise UsageError(message)

@@ -6,6 +6,7 @@ from blockcite.agent.playbooks.profile import checked_targets, profile
 from blockcite.evm.pasted import Target
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
+from blockcite.language import Phrase
 from blockcite.report.schema import Report
 from blockcite.runtime import Gate
 
@@ -28,7 +29,7 @@ async def profile_in_parts(
     await task.pin(chain_id)
     done, last_id, start = 0, 0, None
     for batch in await _batches(gate, task, chain_id, wanted):
-        own = task.afresh(f"{done:,} of {len(wanted):,} read")
+        own = task.afresh(Phrase("{done:,} of {count:,} read", done=done, count=len(wanted)))
         own.facts.reserve(f"f{last_id}")
         report = await profile(gate, own, chain_id, batch, from_block, since, month_start=start)
         yield report, own
@@ -36,7 +37,7 @@ async def profile_in_parts(
         done, last_id = done + len(batch), last_id + len(own.facts)
         if any(target.kind != "transaction" for target in batch):
             start = report.recipe.from_block
-        task.on_progress(f"{done:,} of {len(wanted):,} read")
+        task.on_progress(Phrase("{done:,} of {count:,} read", done=done, count=len(wanted)))
 
 
 async def _batches(
@@ -48,7 +49,8 @@ async def _batches(
     for start in range(0, len(names), PART_SIZE):
         some, own = names[start : start + PART_SIZE], task.afresh("resolving names")
         own.max_calls, own.over_rate = len(some), "wait"
-        task.on_progress(f"{start:,} of {len(names):,} names resolved")
+        message = Phrase("{done:,} of {count:,} names resolved", done=start, count=len(names))
+        task.on_progress(message)
         at_pin = {"chain_id": chain_id, "block": "latest"}
         results = await gate.call_all(own, [("resolve_name", at_pin | {"name": n}) for n in some])
         addresses |= {
