@@ -32,7 +32,8 @@ from tests.support.product import within
 
 SOURCE = Path(blockcite.__file__).parent
 IN_SCOPE = """
-    agent evm ledger local report runtime serve/web session verify lab/store.py
+    agent evm ledger local report runtime serve/web session verify
+    lab/store.py lab/page.py lab/tables.py
     tools/balances tools/control tools/history tools/holdings tools/identity tools/money
     tools/names tools/pools tools/prices tools/tokens tools/transactions tools/contracts/scan.py
     tools/rules.py tools/scans.py tools/survey.py
@@ -47,6 +48,8 @@ BEFORE_THE_PAGE = {
     "runtime/reading.py": {"read_toml", "_check_toml_size"},
     "runtime/roles.py": {"check_names"},
     "session/settings.py": {"load_settings", "chain_table"},
+    "session/session.py": {"_named", "role_named", "model"},
+    "serve/web/app.py": {"serve_web"},
     "lab/store.py": {"begin"},
 }
 """Functions that only a command calls."""

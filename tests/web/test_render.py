@@ -218,7 +218,11 @@ def test_so_does_any_mix_of_markup(stays_text, pieces, as_printed):
 
 def test_every_word_of_the_pages_is_translated():
     source = Path(blockcite.__file__).parent
-    files = [p for f in ("report", "serve/web") for p in (source / f).rglob("*.[ph][yt]*")]
+    files = [
+        p
+        for f in ("report", "serve/web", "lab/templates")
+        for p in (source / f).rglob("*.[ph][yt]*")
+    ]
     texts = (path.read_text("utf-8") for path in files if path.suffix in (".py", ".html"))
     used = {m[2] for text in texts for m in re.finditer(r"""\bt\(\s*(["'])(.+?)\1""", text)}
     chinese = page_translations("zh")

@@ -59,7 +59,8 @@ async def run(args: Namespace) -> int:
                 )
                 report = outcome.report
         except StaleReport as stale:
-            tell(f"blockcite: {args.earlier} cannot be continued, as it does not verify:")
+            why = "does not verify" if stale.verdict.exit_code == 1 else "could not be read again"
+            tell(f"blockcite: {args.earlier} cannot be continued, as it {why}:")
             for line in verdict_text(stale.verdict, every_line=False).splitlines():
                 tell(line)
             return stale.verdict.exit_code

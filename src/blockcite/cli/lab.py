@@ -83,13 +83,14 @@ async def _run(args: Namespace) -> int:
     from blockcite.agent.conversation import ModelError
     from blockcite.cli._output import tell, tell_trouble
     from blockcite.lab.score import score
-    from blockcite.lab.store import RunFile
+    from blockcite.lab.store import RunFile, note_run
     from blockcite.local.demo import open_demo_chain
 
     async with open_session_for_tools(args) as session:
         experiment, home = _experiment(session, args), session.home
         plan = experiment.plan()
         file = RunFile.begin(args.out or _file_for(plan, home), plan)
+        note_run(home, file.path)
         tell(f"Writing to {file.path}. If it is interrupted, the same command resumes it.")
 
         def done(trial: "Trial") -> None:

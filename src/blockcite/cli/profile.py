@@ -48,6 +48,7 @@ async def run(args: Namespace) -> int:
     from blockcite.report.parts import join
     from blockcite.report.parts.spool import Spool
     from blockcite.session import jobs, lists
+    from blockcite.session.lists.typed import read_typed
 
     pasted = _pasted(args)
     async with open_session(args) as session:
@@ -58,7 +59,8 @@ async def run(args: Namespace) -> int:
                 hooks = {"on_progress": progress.show} if is_long else progress.hooks
                 task = session.task("profile", args.block, **hooks)
                 chain = await jobs.main_chain(session, task)
-                targets = [jobs.target_of(text, chain) for text in pasted]
+                typed = [read_typed(text, chain) for text in pasted]
+                targets = [target for each in typed for target in each.targets]
                 if listed:
                     chosen = lists.on_chain(listed, chain)
                     targets, session.labels = (
@@ -79,7 +81,8 @@ async def run(args: Namespace) -> int:
             report = join(spool.parts)
             deliver(report, args, session)
     sys.stdout.flush()
-    for note in listed.notes() if listed else ():  # last, where they are seen
+    notes = [note for each in typed for note in each.notes] + (listed.notes() if listed else [])
+    for note in notes:  # last, where they are seen
         tell(note)
     return 0 if report.lines and (report.head.complete or not args.strict) else 3
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -140,3 +141,26 @@ def _take(run: RunFile | None, path: Path, record: Any) -> RunFile:
 def saved_runs(home: Path) -> list[Path]:
     """Newest first."""
     return sorted((home / "lab").glob("*.jsonl"), key=lambda p: p.stat().st_mtime, reverse=True)
+
+
+class _Elsewhere(BaseModel):
+    format: Literal[1] = 1
+    path: str
+
+
+def note_run(home: Path, path: Path) -> None:
+    """So that a run which is kept elsewhere is listed too."""
+    if (path := path.resolve()) not in [each.resolve() for each in saved_runs(home)]:
+        (folder := home / "lab" / "elsewhere").mkdir(parents=True, exist_ok=True)
+        name = hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+        write_whole(folder / f"{name}.json", json.dumps(_Elsewhere(path=str(path)).model_dump()))
+
+
+def listed_runs(home: Path) -> dict[str, Path]:
+    """Those in the state folder and those noted elsewhere, by a key for each, newest first."""
+    runs = {path.stem: path for path in saved_runs(home)}
+    for note in (home / "lab" / "elsewhere").glob("*.json"):
+        with suppress(ValueError):
+            runs[note.stem] = Path(_Elsewhere.model_validate(json.loads(note.read_bytes())).path)
+    there = [(key, path) for key, path in runs.items() if path.is_file()]
+    return dict(sorted(there, key=lambda run: -run[1].stat().st_mtime))

@@ -8,6 +8,7 @@ from blockcite.lab.intervals import ALPHA, Difference, Rate
 from blockcite.lab.misuse import KINDS
 from blockcite.lab.score import Score
 from blockcite.lab.summary import Figures
+from blockcite.language import Phrase
 from blockcite.runtime.untrusted import escape
 
 
@@ -56,7 +57,10 @@ def difference_grid(columns: Mapping[str, Mapping[str, Difference]]) -> Grid:
         [name.replace("_", " "), *(_difference(marks.get(name)) for marks in columns.values())]
         for name in names
     ]
-    return Grid(f"Paired differences in points (*: p < {ALPHA})", [["", *columns], *rows])
+    return Grid(
+        Phrase("Paired differences in points (*: p < {alpha})", alpha=ALPHA),
+        [["", *columns], *rows],
+    )
 
 
 def _ablation_grids(ablations: Sequence[Figures]) -> Iterator[Grid]:

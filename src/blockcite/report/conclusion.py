@@ -12,6 +12,8 @@ from blockcite.report.schema import Evidence, PinnedBlock, Report
 
 Runs = list[tuple[str, Evidence | None]]
 """A sentence in pieces, where a printed value comes with its line of evidence."""
+_LONGEST_CUT = 10_000
+"""Characters by which an edited conclusion may fall short of what its template prints."""
 
 
 def placeholders(
@@ -31,23 +33,31 @@ def placeholders(
 
 
 def conclusion_parts(report: Report) -> list[Runs] | None:
-    """Its sentences, which are split in the template, where no stranger's text can end one.
+    """Its sentences. None if it is not what its template prints, as a saved file's need not be."""
+    sentences = template_parts(report)
+    printed = "".join(map(text_in, sentences or ()))
+    return sentences if printed == report.conclusion else None
 
-    None if the conclusion is not what its template prints, as a saved file's need not be.
-    """
+
+def text_in(runs: Runs) -> str:
+    return "".join(text for text, _ in runs)
+
+
+def template_parts(report: Report) -> list[Runs] | None:
+    """What its template prints. It is split there, where no stranger's text can end a sentence."""
     context = Context.of(report)
     cited, pointed_at = context.cited, PLACEHOLDER.findall(report.template)
     if re.search("[\0\1]", report.template) or not cited.keys() >= set(pointed_at):
         return None
     shown = placeholders(cited, report.pins, report.say)
     # Measured first: a small file can point at one long value a million times.
-    if sum(len(shown[i]) for i in pointed_at) > len(report.conclusion):
+    if sum(len(shown[i]) for i in pointed_at) > len(report.conclusion) + _LONGEST_CUT:
         return None
     # Filled as a whole, since a list's numbers are no values only in their order.
     ends = accumulate(map(len, split_sentences(report.template)))
     marks = {i: f"\0{i}\0" for i in cited}
     marked = fill(report.template, context, marks, report.say, [(at, at, "\1") for at in ends])
-    sentences: list[Runs] = [
+    return [
         [
             (shown[run], cited[run]) if index % 2 else (run, None)
             for index, run in enumerate(sentence.split("\0"))
@@ -55,10 +65,8 @@ def conclusion_parts(report: Report) -> list[Runs] | None:
         for sentence in marked.split("\1")
         if sentence
     ]
-    printed = "".join(text for sentence in sentences for text, _ in sentence)
-    return sentences if printed == report.conclusion else None
 
 
 def conclusion_lines(report: Report) -> list[str]:
     sentences = conclusion_parts(report) or [[(report.conclusion, None)]]
-    return ["".join(text for text, _ in sentence) for sentence in sentences]
+    return list(map(text_in, sentences))

@@ -134,7 +134,9 @@ class Actions:
         await self._audit.append(call.record("pending_human_approval", request=request.id))
         decision = await self._ask(task, request)
         if decision is None:
-            message = f"a person must approve this, and request {request.id} is waiting"
+            message = Phrase(
+                "a person must approve this, and request {id} is waiting", id=request.id
+            )
             advice = (
                 f"Tell the person: `blockcite approvals approve {request.id}`, then call again."
             )

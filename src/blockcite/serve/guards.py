@@ -55,13 +55,13 @@ def check_host(app: ASGIApp, names: Collection[str] = (), any_address: bool = Fa
     return guarded
 
 
-def limit_size(app: ASGIApp, most: int) -> ASGIApp:
+def limit_size(app: ASGIApp, most: int, too_large: ASGIApp | None = None) -> ASGIApp:
     """The app sees a body only once all of it is known to fit."""
-    too_large = refusal(413, f"A request may have at most {most} bytes.")
+    refuse = too_large or refusal(413, f"A request may have at most {most} bytes.")
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if int(Headers(scope=scope).get("content-length", 0)) > most:
-            return await too_large(scope, receive, send)
+            return await refuse(scope, receive, send)
         body, more = bytearray(), True
         while more:
             message = await receive()
@@ -70,7 +70,7 @@ def limit_size(app: ASGIApp, most: int) -> ASGIApp:
             body += message.get("body", b"")
             more = message.get("more_body", False)
             if len(body) > most:
-                return await too_large(scope, receive, send)
+                return await refuse(scope, receive, send)
         waiting: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def replay() -> Message:

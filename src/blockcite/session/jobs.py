@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from blockcite.agent import ask as asking
+from blockcite.agent.conversation import Model
 from blockcite.agent.loop import Run
 from blockcite.agent.playbooks import profile as playbook
 from blockcite.agent.playbooks.again import playbook_again
@@ -101,9 +102,10 @@ async def ask(
     earlier: Report | None = None,
     brief: Brief | None = None,
     with_proofs: bool = False,
+    model: Model | None = None,
 ) -> Run:
     """A follow-up keeps the pins of the `earlier` report. Raises `StaleReport` if that fails."""
-    model, gate = session.model(), session.gate
+    model, gate = model or session.model(), session.gate
     is_on_chain = any("chain_id" in tool.parameters for tool in gate.tools.values())
 
     async def run() -> Run:

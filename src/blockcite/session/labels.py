@@ -18,30 +18,35 @@ _ADDRESS = re.compile(r"(?:[\w:]{1,60}:)?(0x[0-9a-z]{3,}|\b[0-9a-f]{38,})", re.I
 
 
 def read_labels(paths: Iterable[Path], chains: Collection[Chain] = ()) -> dict[Address, str]:
-    """A later file's name for an address wins. Within one file, two names are a mistake.
-
-    With `chains`, a row that names a chain counts only if that is one of them.
-    """
+    """A later file's name for an address wins."""
     labels: dict[Address, str] = {}
     for path in paths:
-        own: dict[tuple[Address, str | None], str] = {}
-        for line, named, address, label in _entries(path):
-            if named and chains and not any(is_meant(named, chain) for chain in chains):
-                continue
-            if own.setdefault((address, named), label) != label:
-                message = Phrase(
-                    "{path}, line {line}: {address} has another label above",
-                    path=path,
-                    line=line,
-                    address=address,
-                )
-                raise UsageError(message)
-        labels |= {address: label for (address, _), label in own.items()}
+        labels |= parse_labels(read_text(path), path, chains)
     return labels
 
 
-def _entries(path: Path) -> list[tuple[int, str | None, Address, str]]:
-    if is_json(text := read_text(path)):
+def parse_labels(text: str, path: Path, chains: Collection[Chain] = ()) -> dict[Address, str]:
+    """Two names for an address are a mistake.
+
+    With `chains`, a row that names a chain counts only if that is one of them.
+    """
+    labels: dict[tuple[Address, str | None], str] = {}
+    for line, named, address, label in _entries(text, path):
+        if named and chains and not any(is_meant(named, chain) for chain in chains):
+            continue
+        if labels.setdefault((address, named), label) != label:
+            message = Phrase(
+                "{path}, line {line}: {address} has another label above",
+                path=path,
+                line=line,
+                address=address,
+            )
+            raise UsageError(message)
+    return {address: label for (address, _), label in labels.items()}
+
+
+def _entries(text: str, path: Path) -> list[tuple[int, str | None, Address, str]]:
+    if is_json(text):
         return [
             (line, named, *_entry([address, label], 1, path, line))
             for line, address, label, named in parse_list(text, path).entries

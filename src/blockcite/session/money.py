@@ -9,6 +9,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.dates import parse_zone
 from blockcite.evm.task import ChainTask
 from blockcite.evm.when import pin_period
+from blockcite.language import Phrase
 from blockcite.report.schema import Report
 from blockcite.runtime.errors import UsageError
 from blockcite.session.jobs import main_chain, target_of
@@ -27,13 +28,14 @@ async def statement(
     until: str | None = None,
     timezone: str | None = None,
     with_proofs: bool = False,
+    chain: Chain | None = None,
 ) -> Report:
     """With `until`, `task` then has the last block of the period pinned."""
     zone = parse_zone(timezone) if timezone else UTC
-    chain = await main_chain(session, task)
+    chain = chain or await main_chain(session, task)
     targets = list(dict.fromkeys(address_or_name(each, chain) for each in addresses))
     if not 0 < len(targets) <= MAX_ADDRESSES:
-        raise UsageError(f"a statement is of 1 to {MAX_ADDRESSES} addresses")
+        raise UsageError(Phrase("a statement is of 1 to {most} addresses", most=MAX_ADDRESSES))
     first = await pin_period(task, chain.id, since, until, zone)
     call = _call(chain, first) | {"address": targets}
     report = await planned_report(session, task, STATEMENT, call, with_proofs)
@@ -51,9 +53,10 @@ async def trace(
     until: str | None = None,
     hops: int = 3,
     with_proofs: bool = False,
+    chain: Chain | None = None,
 ) -> Report:
     """A transaction is followed from its own block, and needs no `since`."""
-    chain = await main_chain(session, task)
+    chain = chain or await main_chain(session, task)
     kind, value = target_of(start, chain)
     if kind == "transaction" and since is None:
         since = str((await (await task.reader(chain.id)).unconfirmed(value)).block - 1)

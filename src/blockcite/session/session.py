@@ -13,7 +13,7 @@ from blockcite.evm.chains import Chain, folded
 from blockcite.evm.reader import Pin
 from blockcite.evm.rpc.endpoint import Endpoint
 from blockcite.evm.rpc.source import RpcSource
-from blockcite.evm.rpc.transport import Limits
+from blockcite.evm.rpc.transport import Limits, secrets_in
 from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import DEMO_CHAIN, FULL, STORY_END
@@ -76,6 +76,9 @@ class Session:
         self._tools = tools
         self.role = role or self.role_named(settings.role)
         self.role.check_names(tools)
+        self.added_rpc: dict[int, str] = {}
+        """By chain, an endpoint that the person added after the start. It replaces any other."""
+        self._named_chains = self.chains
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
 
     @cached_property
@@ -179,8 +182,24 @@ class Session:
     def connect(self, chain: Chain) -> Source:
         if chain.id == DEMO_CHAIN.id:
             return self._demo
-        urls = chain.rpc if self.keeps_own_rpc(chain) else self.settings.rpc
-        return RpcSource(chain.id, self._endpoints_at(urls))
+        return RpcSource(chain.id, self._endpoints_at(self.urls_of(chain)))
+
+    def urls_of(self, chain: Chain) -> Sequence[str]:
+        if chain.id in self.added_rpc:
+            return [self.added_rpc[chain.id]]
+        return chain.rpc if self.keeps_own_rpc(chain) else self.settings.rpc
+
+    async def chain_id_at(self, url: str) -> int:
+        """Raises `ToolError` unless that endpoint gives its newest block."""
+        source = RpcSource(None, self._endpoints_at([url]))
+        await source.block(None)
+        return source.chain_id or 0
+
+    def set_added_rpc(self, urls: Mapping[int, str]) -> None:
+        """To name a chain's endpoint is to allow that chain, as `--chain` does."""
+        self.added_rpc = {id_: url for id_, url in urls.items() if id_ in self.known}
+        self.chains = self._named_chains | {id_: self.known[id_] for id_ in self.added_rpc}
+        self.gate.audit.hide(part for url in urls.values() for part in secrets_in(url))
 
     def keeps_own_rpc(self, chain: Chain) -> bool:
         """Once the operator gives an endpoint, no default one is contacted for any chain."""

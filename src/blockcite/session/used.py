@@ -17,6 +17,8 @@ def used_for(session: Session, chain: Chain, asks_endpoint: bool) -> Used | None
     ours = next((known for known in known_chains() if known.id == chain.id), None)
     if not (asks_endpoint and chain.id in session.chains):
         endpoint = None
+    elif chain.id in session.added_rpc:
+        endpoint = "the page's settings"
     elif not session.keeps_own_rpc(chain):
         endpoint = settings.origin("rpc")
     elif chain.rpc:

@@ -17,6 +17,8 @@ class Line:
     """A list's bullet or number, with its indent."""
     opens: bool = False
     """Whether it begins a new subject or paragraph."""
+    truth: bool | None = None
+    """Set where a conclusion was edited: False for what it says, and True for what it should."""
 
 
 @dataclass
@@ -53,9 +55,9 @@ def plain(text: str) -> Runs:
     return [(text, None)]
 
 
-def one_a_line(sentences: Iterable[Runs]) -> list[Block]:
+def one_a_line(sentences: Iterable[Runs]) -> list[Line]:
     """Code's sentences. It ends each subject with a line break."""
-    lines: list[Block] = []
+    lines: list[Line] = []
     opens = False
     for runs in sentences:
         lines.append(Line(_stripped(runs), opens=opens))

@@ -16,6 +16,8 @@ from blockcite.report.render.blocks import (
     plain,
     without_empty_columns,
 )
+from blockcite.report.render.checks import NO_CHECKS, Checks, Mark
+from blockcite.report.render.corrections import against_its_template, against_the_verdict
 from blockcite.report.render.ledger_tables import ledger_sections
 from blockcite.report.render.prose import Prose
 from blockcite.report.render.words import Words, flag_words, words
@@ -25,24 +27,32 @@ MOST_FINDINGS = 12
 _SPAM_SHOWN = 3
 
 
-def answer_sections(report: Report, prose: Prose) -> Iterator[Section]:
+def answer_sections(
+    report: Report, prose: Prose, t: Words | None = None, checks: Checks = NO_CHECKS
+) -> Iterator[Section]:
     """Code's words lead. `report` is one that `as_shown` gave."""
-    t, sentences = words(report.language), conclusion_parts(report)
-    is_own = is_worded_by_code(report)
+    t = t or words(report.language)
+    sentences, is_own = conclusion_parts(report), is_worded_by_code(report)
     if report.evidence and not (is_own and sentences):
         found, stop = finding_parts(report), plain(FULL_STOP[report.language])
         lines = one_a_line([*runs, *stop] for runs in found[:MOST_FINDINGS])
         if more := len(found[MOST_FINDINGS:]):
             lines.append(Line(plain(t("The evidence has {count} more.", count=more))))
         yield Section("findings", t("Findings"), _read(lines, prose))
-    laid_out = one_a_line if is_own else as_laid_out
-    blocks = laid_out(sentences) if sentences else [Line(plain(report.conclusion))]
+    blocks = _conclusion(report, sentences, checks.marks.get("conclusion"))
     title = t("Conclusion") if is_own or report.recipe else t("Conclusion, in the model's words")
     warning = "" if sentences else t("This conclusion is not what its evidence prints.")
     yield Section("conclusion", title, _read(blocks, prose), warning)
     if report.unsupported:
         said = [Line(plain(line)) for line in report.unsupported.splitlines() if line]
         yield Section("unsupported", t("Unsupported words of the model"), said)
+
+
+def _conclusion(report: Report, sentences: list[Runs] | None, mark: Mark | None) -> Sequence[Block]:
+    if not sentences:
+        return against_its_template(report, mark) or [Line(plain(report.conclusion))]
+    laid_out = one_a_line if is_worded_by_code(report) else as_laid_out
+    return against_the_verdict(report, sentences, mark) or laid_out(sentences)
 
 
 def _read(blocks: Sequence[Block], prose: Prose) -> list[Block]:
@@ -55,9 +65,9 @@ def _read(blocks: Sequence[Block], prose: Prose) -> list[Block]:
     return list(map(read, blocks))
 
 
-def sections(report: Report, prose: Prose) -> Iterator[Section]:
+def sections(report: Report, prose: Prose, checks: Checks = NO_CHECKS) -> Iterator[Section]:
     t = words(report.language)
-    yield from answer_sections(report, prose)
+    yield from answer_sections(report, prose, t, checks)
     yield from ledger_sections(report, prose, t)
     # Findings that are all shown have said what the tables would.
     if is_worded_by_code(report) or len(report.evidence) > MOST_FINDINGS:

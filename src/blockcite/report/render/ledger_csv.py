@@ -12,6 +12,7 @@ from decimal import Decimal
 from blockcite.evm.assets import Asset
 from blockcite.measures.ledgers import StatementRow, TrailEnd
 from blockcite.report.render import ledger
+from blockcite.report.render.checks import NO_CHECKS, Checks
 from blockcite.report.render.names import Labels
 from blockcite.report.render.table import cell_for_spreadsheets
 from blockcite.report.schema import Evidence, Report
@@ -32,11 +33,16 @@ def is_a_ledger(report: Report) -> bool:
     return ledger.is_made_by(report, "statement") or ledger.is_made_by(report, "trace")
 
 
-def ledger_csv(report: Report, labels: Labels) -> str:
-    """What was not read comes last, in rows with no amount."""
+def ledger_csv(report: Report, labels: Labels, checks: Checks = NO_CHECKS) -> str:
+    """What was not read comes last, in rows with no amount, and so does a failed check."""
     is_trace = ledger.is_made_by(report, "trace")
     rows = list((_trace if is_trace else _statement)(report, labels))
     rows += ({"kind": "unknown", "note": g.text} for g in report.gaps if g.kind.is_incomplete)
+    rows += (
+        {"kind": "failed", "id": mark.id, "note": mark.why.get(report.language)}
+        for mark in checks.marks.values()
+        if mark.is_refuted
+    )
     return _as_csv(_TRACE if is_trace else _STATEMENT, rows)
 
 

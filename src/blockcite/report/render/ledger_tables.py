@@ -14,7 +14,7 @@ from blockcite.report.render import ledger
 from blockcite.report.render.amounts import readable
 from blockcite.report.render.blocks import Section, Table, plain, without_empty_columns
 from blockcite.report.render.prose import Prose
-from blockcite.report.render.words import Words, flag_words
+from blockcite.report.render.words import Words, flags_in_words
 from blockcite.report.schema import Evidence, Report
 
 _PARTS = ("opening", "inflow", "outflow", "fees", "unexplained", "closing")
@@ -22,7 +22,7 @@ _PARTS = ("opening", "inflow", "outflow", "fees", "unexplained", "closing")
 
 def ledger_sections(report: Report, prose: Prose, t: Words) -> Iterator[Section]:
     """A model cites only some rows, of which no running balance can be made."""
-    tables = _Tables(report, prose, t)
+    tables = LedgerTables(report, prose, t)
     for book in ledger.books(report) if ledger.is_made_by(report, "statement") else ():
         name = prose.names.brief(book.holder)
         yield Section("statement", f"{t('Statement')}: {name}", [tables.totals(book)])
@@ -33,76 +33,85 @@ def ledger_sections(report: Report, prose: Prose, t: Words) -> Iterator[Section]
 
 
 @dataclass
-class _Tables:
+class LedgerTables:
     report: Report
     prose: Prose
     t: Words
 
     def totals(self, book: ledger.Book) -> Table:
         t = self.t
-        grades = {
-            "complete": t("complete"),
-            "reconciled": t("reconciled"),
-            "unexplained": t("unexplained"),
-        }
         headings = [t("Opening"), t("In"), t("Out"), t("Fees"), t("Unexplained"), t("Closing")]
         table = Table(list(map(plain, [t("Asset"), *headings, t("Grade")])), numbers=range(1, 7))
         for asset, parts in book.parts.items():
-            amounts = [_amount(parts[part]) if part in parts else plain("") for part in _PARTS]
+            amounts = [amount_of(parts[part]) if part in parts else plain("") for part in _PARTS]
             grade = parts.get("grade")
-            graded: Runs = [(grades.get(grade.value, grade.value), grade)] if grade else []
-            table.rows.append([self._asset(asset, next(iter(parts.values()))), *amounts, graded])
+            graded: Runs = [(grade_name(t, grade), grade)] if grade else []
+            table.rows.append([self.asset(asset, next(iter(parts.values()))), *amounts, graded])
         return without_empty_columns(table)
 
     def movements(self, book: ledger.Book) -> Table:
+        headings = list(map(plain, self.movement_headings().values()))
+        rows: list[Sequence[Runs]] = [list(self.movement(x).values()) for x in book.entries]
+        return without_empty_columns(Table(headings, rows, numbers=(2, 4, 5)))
+
+    def movement_headings(self) -> dict[str, str]:
         t = self.t
-        headings = [self._date_heading(), t("Counterparty"), t("Amount"), t("Asset"), t("Balance")]
-        table = Table(list(map(plain, [*headings, t("Dollars"), ""])), numbers=(2, 4, 5))
-        for entry in book.entries:
-            line, row = entry.line, entry.measure
-            if isinstance(row, StatementRow):
-                when, sign = self._when(row), {1: "+", -1: "-"}.get(row.sign, "")
-                party = self._party(row.counterparty, row)
-            else:
-                when = plain(t("blocks {first} to {last}", first=row.from_block, last=row.to_block))
-                party, sign = plain(t("unexplained")), "" if entry.change < 0 else "+"
-            balance = "" if entry.balance is None else readable(ledger.spelled(entry.balance))
-            table.rows.append(
-                [
-                    *(when, party, _amount(line, sign), self._asset(row.asset, line)),
-                    plain(balance),
-                    _amount(entry.usd) if entry.usd else plain(""),
-                    self._notes(entry.flags),
-                ]
-            )
-        return without_empty_columns(table)
+        return {
+            "date": self._date_heading(),
+            "party": t("Counterparty"),
+            "amount": t("Amount"),
+            "asset": t("Asset"),
+            "balance": t("Balance"),
+            "usd": t("Dollars"),
+            "notes": "",
+        }
+
+    def movement(self, entry: ledger.Entry) -> dict[str, Runs]:
+        t, line, row = self.t, entry.line, entry.measure
+        if isinstance(row, StatementRow):
+            when, party = self.when(row), self._party(row.counterparty, row)
+        else:
+            when = plain(t("blocks {first} to {last}", first=row.from_block, last=row.to_block))
+            party = plain(t("unexplained"))
+        sign = {1: "+", -1: "-"}.get(row.sign, "") if isinstance(row, StatementRow) else ""
+        return {
+            "date": when,
+            "party": party,
+            "amount": amount_of(line, sign or "+" * (entry.change > 0)),
+            "asset": self.asset(row.asset, line),
+            "balance": plain(
+                "" if entry.balance is None else readable(ledger.spelled(entry.balance))
+            ),
+            "usd": amount_of(entry.usd) if entry.usd else plain(""),
+            "notes": self._notes(entry.flags),
+        }
 
     def transfers(self) -> Table:
         t = self.t
         headings = [t("Hop"), self._date_heading(), t("From"), t("To"), t("Amount"), t("Asset"), ""]
         rows: list[Sequence[Runs]] = [
             [
-                *(plain(str(edge.hop)), self._when(edge)),
+                *(plain(str(edge.hop)), self.when(edge)),
                 *(self._name(edge.sender), self._name(edge.recipient)),
-                *(_amount(line), self._asset(edge.asset, line), self._notes(edge.flags)),
+                *(amount_of(line), self.asset(edge.asset, line), self._notes(edge.flags)),
             ]
             for line, edge in ledger.edges(self.report)
         ]
         return without_empty_columns(Table(list(map(plain, headings)), rows, numbers=(0, 4)))
 
     @cached_property
-    def _zone(self) -> tzinfo:
+    def zone(self) -> tzinfo:
         """Finding one by its name lists the whole database of zones."""
         return ledger.zone_of(self.report)
 
     def _date_heading(self) -> str:
-        return f"{self.t('Date')} ({self._zone})"
+        return f"{self.t('Date')} ({self.zone})"
 
-    def _when(self, flow: Flow) -> Runs:
-        moment = ledger.local_time(flow.time, self._zone)
+    def when(self, flow: Flow) -> Runs:
+        moment = ledger.local_time(flow.time, self.zone)
         return plain(f"{moment:%Y-%m-%d %H:%M}" if moment else "")
 
-    def _asset(self, asset: Asset, line: Evidence) -> Runs:
+    def asset(self, asset: Asset, line: Evidence) -> Runs:
         if not asset.token or asset.token not in (line.unit or asset.token):
             return plain(line.unit or "")
         name = self.prose.names.brief(asset.token)
@@ -126,17 +135,18 @@ class _Tables:
         return plain(kinds[row.kind]) if row.kind in kinds else self._name(address)
 
     def _notes(self, flags: Iterable[Flag]) -> Runs:
-        t, warnings = self.t, flag_words(self.t)
-        remarks = {
-            Flag.INTERNAL: t("internal"),
-            Flag.SELF_TRANSFER: t("to itself"),
-            Flag.TRACED: t("by a trace"),
-            Flag.FROM_BALANCE: t("by the balance"),
-        }
-        notes = [remarks.get(flag) or f"⚠ {warnings.get(flag, flag)}" for flag in flags]
-        return plain(", ".join(sorted(notes, key=lambda note: note[0] != "⚠")))
+        return plain(flags_in_words(self.t, flags))
 
 
-def _amount(line: Evidence, sign: str = "") -> Runs:
+def grade_name(t: Words, grade: Evidence) -> str:
+    names = {
+        "complete": t("complete"),
+        "reconciled": t("reconciled"),
+        "unexplained": t("unexplained"),
+    }
+    return names.get(grade.value, grade.value)
+
+
+def amount_of(line: Evidence, sign: str = "") -> Runs:
     text = readable(line.value)
     return [(f"≈{sign}{text[1:]}" if text.startswith("≈") else sign + text, line)]

@@ -8,14 +8,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from blockcite.evm.chains import Chain
+from blockcite.language import Language
 from blockcite.report.conclusion import Runs
 from blockcite.report.render import view
 from blockcite.report.render.blocks import Block, Line, Table
 from blockcite.report.render.cast import recheck
+from blockcite.report.render.checks import LONGEST_QUOTE, MOST_FAULTS_SHOWN, NO_CHECKS, Checks, Mark
 from blockcite.report.render.digest import sections
 from blockcite.report.render.names import NO_LABELS, SHORT_HEX, Labels
 from blockcite.report.render.prose import Prose
-from blockcite.report.render.words import Words, flag_words, words
+from blockcite.report.render.words import Words, flag_words, outcome_words, truth_words, words
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.shown import as_shown
 from blockcite.runtime.facts import Kind
@@ -29,17 +31,26 @@ _WORD = re.compile(r"(?:[!-~]|(?<=[0-9a-fA-F])…)+")
 _ADDRESS_IN_WORD = re.compile(rf"(\(?)({SHORT_HEX}|0x[0-9a-fA-F]+)([).,;:?]*)")
 
 
-def report_markdown(report: Report, chains: Mapping[int, Chain], labels: Labels = NO_LABELS) -> str:
+def report_markdown(
+    report: Report,
+    chains: Mapping[int, Chain],
+    labels: Labels = NO_LABELS,
+    checks: Checks = NO_CHECKS,
+) -> str:
     report, t = as_shown(report, chains), words(report.language)
-    prose = Prose(report, chains, labels)
-    lines = [f"## {_text(prose.text(report.question))}"]
-    for section in sections(report, prose):
+    prose, writer = Prose(report, chains, labels), _Writer(report.language, checks)
+    if heading := view.short_heading(report, t):
+        lines = [f"## {_text(heading)}", "", f"- {_unnumbered(_text(report.question))}"]
+    else:
+        lines = [f"## {_text(prose.text(report.question))}"]
+    lines += writer.verdict(report)
+    for section in sections(report, prose, checks):
         lines += ["", f"### {_text(section.title)}", ""]
         lines += [f"**{section.warning}**", ""] if section.warning else []
-        lines += _blocks(t, section.blocks)
+        lines += writer.blocks(section.blocks)
     lines += ["", f"### {t('Evidence')}", ""]
     for line in report.evidence:
-        lines += _evidence(t, line, chains)
+        lines += writer.evidence(line, chains)
     lines += ["", "---", ""]
     for pin in report.pins:
         place = t("{chain} ({chain_id}), block {block}", **dict(pin))
@@ -49,44 +60,67 @@ def report_markdown(report: Report, chains: Mapping[int, Chain], labels: Labels 
     return "\n".join(lines) + "\n"
 
 
-def _blocks(t: Words, blocks: Sequence[Block]) -> Iterator[str]:
-    """Every line is an item of a list, as trackers would run the lines of a paragraph together."""
-    for before, block in zip([None, *blocks], blocks, strict=False):
-        if before and (isinstance(before, Table) or isinstance(block, Table)):
-            yield ""
-        if isinstance(block, Line):
-            mark = re.sub(r"[*+•]", "-", block.mark.replace("、", ". ")) or "- "
-            yield mark + _unnumbered(_runs(t, block.runs))
-        else:
-            yield _row([_runs(t, cell) for cell in block.headings])
+class _Writer:
+    def __init__(self, language: Language, checks: Checks) -> None:
+        self._language, self._t, self._checks = language, words(language), checks
+
+    def verdict(self, report: Report) -> Iterator[str]:
+        t, checks = self._t, self._checks
+        if checks.each:
+            yield from ("", f"### {checks.headline(t, report.complete)[1]}", "")
+        for check in checks.each:
+            yield f"- {check.title(t)}, {_code(check.minute)}: {', '.join(check.tally(t))}"
+            for mark in check.faults()[:MOST_FAULTS_SHOWN]:
+                yield f"  - {_code(mark.id)} {self._finding(mark)}"
+
+    def blocks(self, blocks: Sequence[Block]) -> Iterator[str]:
+        """Every line is an item of a list, as trackers would run a paragraph's lines together."""
+        for before, block in zip([None, *blocks], blocks, strict=False):
+            if before and (isinstance(before, Table) or isinstance(block, Table)):
+                yield ""
+            if isinstance(block, Line):
+                mark = re.sub(r"[*+•]", "-", block.mark.replace("、", ". ")) or "- "
+                if block.truth is not None:
+                    mark += f"**{truth_words(self._t)[block.truth]}** "
+                yield mark + _unnumbered(self._runs(block.runs))
+                continue
+            yield _row(list(map(self._runs, block.headings)))
             yield _row(["--:" if n in block.numbers else "---" for n in range(len(block.headings))])
-            yield from (_row([_runs(t, cell) for cell in row]) for row in block.rows)
+            yield from (_row(list(map(self._runs, row))) for row in block.rows)
 
+    def evidence(self, line: Evidence, chains: Mapping[int, Chain]) -> Iterator[str]:
+        t, mark = self._t, self._checks.marks.get(line.id)
+        before, shown, after = line.claim.partition(line.shown or line.claim or " ")
+        claim = _text(line.claim)
+        if line.kind == Kind.TEXT and shown:
+            claim = _text(before) + _stranger(t, line, shown) + _text(after)
+        source = [_code(line.tool)]
+        if line.block is not None:
+            source.append(t("chain {chain_id}, block {block}", **dict(line)))
+        if mark:
+            source.append(self._finding(mark))
+        elif line.proof:
+            source.append(t("marked proven") if line.proof == "proven" else t("unproven"))
+        source += [f"[{kind}]({url})" for kind, url in view.explorer_links(line, chains).items()]
+        yield f"- **{line.id}** {claim} — {', '.join(source)}"
+        again = recheck(line)
+        yield from (f"  - `{command}`" for command in (again.script if again else ()))
 
-def _runs(t: Words, runs: Runs) -> str:
-    return "".join(_cited(t, line, text) if line else _text(text) for text, line in runs)
+    def _finding(self, mark: Mark) -> str:
+        t, why = self._t, mark.why.get(self._language)
+        found = f" {t('Found:')} {_text(mark.found[:LONGEST_QUOTE])}" if mark.found else ""
+        return outcome_words(t)[mark.outcome] + (f" ({_text(why)})" if why else "") + found
 
+    def _runs(self, runs: Runs) -> str:
+        return "".join(self._cited(line, text) if line else _text(text) for text, line in runs)
 
-def _evidence(t: Words, line: Evidence, chains: Mapping[int, Chain]) -> Iterator[str]:
-    before, shown, after = line.claim.partition(line.shown or line.claim or " ")
-    is_text = line.kind == Kind.TEXT and shown
-    claim = (
-        _text(before) + _stranger(t, line, shown) + _text(after) if is_text else _text(line.claim)
-    )
-    source = [_code(line.tool)]
-    if line.block is not None:
-        source.append(t("chain {chain_id}, block {block}", **dict(line)))
-    if line.proof:
-        source.append(t("marked proven") if line.proof == "proven" else t("unproven"))
-    links = view.explorer_links(line, chains)
-    source += [f"[{kind}]({url})" for kind, url in links.items()]
-    yield f"- **{line.id}** {claim} — {', '.join(source)}"
-    again = recheck(line)
-    yield from (f"  - `{command}`" for command in (again.script if again else ()))
-
-
-def _cited(t: Words, line: Evidence, text: str) -> str:
-    return f"{_stranger(t, line, text) if line.kind == Kind.TEXT else _text(text)} \\[{line.id}\\]"
+    def _cited(self, line: Evidence, text: str) -> str:
+        t, checks = self._t, self._checks
+        shown = _stranger(t, line, text) if line.kind == Kind.TEXT else _text(text)
+        if checks.is_refuted(line):
+            return f"{shown} \\[{line.id}, **{outcome_words(t)[checks.marks[line.id].outcome]}**\\]"
+        doubt = f", {t('unproven')}" if checks.is_unproven(line) else ""
+        return f"{shown} \\[{line.id}{doubt}\\]"
 
 
 def _stranger(t: Words, line: Evidence, printed: str) -> str:

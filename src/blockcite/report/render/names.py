@@ -38,6 +38,8 @@ class Names:
         self._with_look_alikes = _with_look_alikes(report, self._labels)
         self._given: set[str] = set()
         self._owed: dict[str, str] = {}
+        self.meant: dict[str, str] = {}
+        """By each label and short form that has been used, its address."""
 
     def mention(self, address: str) -> str:
         """In a sentence: whole the first time."""
@@ -50,7 +52,7 @@ class Names:
         """Where there is no room for it whole. `legend` makes up for that."""
         key = address.lower()
         label = self._labels.get(key)
-        short = address if key in self._with_look_alikes else _short(address)
+        short = address if key in self._with_look_alikes else self._short(address)
         name = (
             short
             if not label
@@ -61,21 +63,22 @@ class Names:
         if address in name:
             self._given.add(key)
         self._owed.setdefault(key, address)
+        self.meant[name] = address
         return name
 
     def unlabelled(self, address: str) -> str:
         is_whole = address.lower() not in self._given or address.lower() in self._with_look_alikes
         self._given.add(address.lower())
-        return address if is_whole else _short(address)
+        return address if is_whole else self._short(address)
 
     def legend(self) -> list[tuple[str, str]]:
         """Each name that has been used without its address, and that address."""
         owed = [address for key, address in self._owed.items() if key not in self._given]
         return [(self.brief(address), address) for address in owed]
 
-
-def _short(address: str) -> str:
-    return f"{address[:8]}…{address[-4:]}"
+    def _short(self, address: str) -> str:
+        self.meant[short := f"{address[:8]}…{address[-4:]}"] = address
+        return short
 
 
 def _unlisted_tokens(report: Report) -> Iterator[str]:

@@ -12,7 +12,7 @@ from blockcite.measures.transactions import TransactionField
 from blockcite.report.conclusion import Runs
 from blockcite.report.render.amounts import readable
 from blockcite.report.render.names import LONG_HEX, Labels, Names
-from blockcite.report.render.words import flag_words, words
+from blockcite.report.render.words import flag_words, flags_in_words, remark_words, words
 from blockcite.report.schema import Evidence, Report
 from blockcite.runtime.facts import NUMERIC, Kind
 
@@ -68,8 +68,11 @@ class Prose:
                 text = text.replace(raw, t("base units of {token}", token=handle)).replace(
                     whole, handle
                 )
-        text = _FLAGS.sub(self._in_words, _BLOCKS.sub(self._dated, text))
+        text = self.with_flags_in_words(_BLOCKS.sub(self._dated, text))
         return LONG_HEX.sub(lambda found: self.names.mention(found[0]), text)
+
+    def with_flags_in_words(self, text: str) -> str:
+        return _FLAGS.sub(self._in_words, text)
 
     def briefly(self, text: str) -> str:
         """For a table's cell."""
@@ -90,9 +93,9 @@ class Prose:
         return f"{found[0]}, {when}" if is_bracketed else f"{found[0]} ({when})"
 
     def _in_words(self, found: re.Match[str]) -> str:
-        known = flag_words(self._t)
-        flags = [known.get(flag) for flag in found[1].split(", ")]
-        return found[0] if None in flags else f" (⚠ {', '.join(filter(None, flags))})"
+        t, flags = self._t, found[1].split(", ")
+        are_known = {*flag_words(t), *remark_words(t)}.issuperset(flags)
+        return f" ({flags_in_words(t, flags)})" if are_known else found[0]
 
 
 def _shortened(printed: str, value: str) -> str:

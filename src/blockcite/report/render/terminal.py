@@ -16,7 +16,7 @@ from blockcite.report.render.blocks import Block, Line, Section, Table
 from blockcite.report.render.digest import sections
 from blockcite.report.render.names import Labels
 from blockcite.report.render.prose import Prose
-from blockcite.report.render.words import Words, flag_words, words
+from blockcite.report.render.words import Words, flag_words, truth_words, words
 from blockcite.report.schema import Report
 from blockcite.report.shown import as_shown
 from blockcite.runtime.facts import Kind
@@ -60,6 +60,9 @@ def _gap(block: Block) -> int:
 def _block(block: Block, t: Words) -> RenderableType:
     if isinstance(block, Table):
         return table_of(block, t)
+    if block.truth is not None:
+        look = "bold green" if block.truth else "bold red"
+        return Text.assemble((f"{truth_words(t)[block.truth]} ", look), text_of(block.runs, t))
     if not block.mark:
         return text_of(block.runs, t)
     item = tables.Table.grid()

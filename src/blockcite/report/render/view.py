@@ -17,7 +17,15 @@ from blockcite.evm.values import Coverage
 from blockcite.measures.balances import Allowance, Balance, ItemCount, NftCount, NftOperator
 from blockcite.measures.contracts import EventTime, EventValue
 from blockcite.measures.ledgers import Flow
-from blockcite.measures.positions import Position, PositionValue, Takeable, Worth
+from blockcite.measures.positions import (
+    AssetShare,
+    Exposure,
+    HealthFactor,
+    Position,
+    PositionValue,
+    Takeable,
+    Worth,
+)
 from blockcite.measures.tokens import Label
 from blockcite.measures.transactions import OfTransaction
 from blockcite.measures.transfers import ScanTotal, Transfer, TransferCount, TransferTotal
@@ -25,7 +33,8 @@ from blockcite.report.render.words import Words
 from blockcite.report.schema import Evidence, Report
 from blockcite.runtime.facts import Measure
 
-_ADDRESS, _HASH = r"0x[0-9a-fA-F]{40}", r"0x[0-9a-f]{64}"
+ADDRESS, _HASH = r"0x[0-9a-fA-F]{40}", r"0x[0-9a-f]{64}"
+_LONGEST_HEADING = 200
 
 
 @dataclass(frozen=True)
@@ -100,9 +109,13 @@ class Account:
     holdings: list[Holding] = field(default_factory=list)
     stakes: list[Placement] = field(default_factory=list)
     worth: Evidence | None = None
+    shares: list[Evidence] = field(default_factory=list)
+    health: list[Evidence] = field(default_factory=list)
     approvals: list[tuple[str, Evidence]] = field(default_factory=list)
     """Each with its spender."""
     takeable: dict[tuple[str, Asset], Evidence] = field(default_factory=dict)
+    exposure: dict[str, Evidence] = field(default_factory=dict)
+    """By spender."""
     scans: list[Scan] = field(default_factory=list)
 
     def could_take(self, approval: Evidence) -> Evidence | None:
@@ -144,6 +157,12 @@ def accounts(report: Report) -> list[Account]:
             account.stakes.append(Placement(line, measure, usd))
         elif isinstance(measure, Worth):
             account.worth = line
+        elif isinstance(measure, AssetShare):
+            account.shares.append(line)
+        elif isinstance(measure, HealthFactor):
+            account.health.append(line)
+        elif isinstance(measure, Exposure):
+            account.exposure[measure.spender] = line
         elif isinstance(measure, Takeable):
             account.takeable[measure.spender, measure.asset] = line
         elif isinstance(measure, Allowance | NftOperator):
@@ -206,6 +225,18 @@ def bare_amount(line: Evidence) -> str:
     return line.value if line.shown == f"{line.value} {line.unit}" else line.shown
 
 
+def short_heading(report: Report, t: Words) -> str | None:
+    """What stands in for a question that is too long to be a heading."""
+    if len(report.question) <= _LONGEST_HEADING:
+        return None
+    count, name = (len(report.recipe.targets), report.recipe.name) if report.recipe else (0, "")
+    headings = {
+        "profile": t("What are these {count} addresses?", count=count),
+        "statement": t("What came in and went out of {count} addresses?", count=count),
+    }
+    return (count > 1 and headings.get(name)) or f"{report.question[:_LONGEST_HEADING]}…"
+
+
 def minute_of(time: str) -> str:
     return re.sub(r"T(\d\d:\d\d):\d\dZ$", r" \1 UTC", time)
 
@@ -223,11 +254,8 @@ def _size(line: Evidence) -> Decimal:
     return Decimal(line.value if is_amount else 0)
 
 
-def explorer_links(line: Evidence, chains: Mapping[int, Chain]) -> dict[str, str]:
-    """By what they lead to. The site comes from our own chain table, never from the report."""
-    chain = chains.get(line.chain_id or 0)
-    if not (chain and chain.explorer and chain.explorer.startswith(("https://", "http://"))):
-        return {}
+def places(line: Evidence) -> dict[str, str]:
+    """Only those that are well formed, as they go into links."""
     tx, block, measure = None, line.block, line.meaning()
     if isinstance(measure, Transfer | EventTime | EventValue):
         tx, block = measure.at.tx_hash, measure.at.block
@@ -235,9 +263,13 @@ def explorer_links(line: Evidence, chains: Mapping[int, Chain]) -> dict[str, str
         tx, block = measure.tx_hash, measure.block
     elif isinstance(measure, OfTransaction):
         tx = measure.tx_hash
-    places = {"tx": (_HASH, tx), "address": (_ADDRESS, line.subject), "block": ("[0-9]+", block)}
-    return {
-        kind: f"{chain.explorer.rstrip('/')}/{kind}/{value}"
-        for kind, (form, value) in places.items()
-        if re.fullmatch(form, str(value))
-    }
+    named = {"tx": (_HASH, tx), "address": (ADDRESS, line.subject), "block": ("[0-9]+", block)}
+    return {kind: str(at) for kind, (form, at) in named.items() if re.fullmatch(form, str(at))}
+
+
+def explorer_links(line: Evidence, chains: Mapping[int, Chain]) -> dict[str, str]:
+    """By what they lead to. The site comes from our own chain table, never from the report."""
+    chain = chains.get(line.chain_id or 0)
+    if not (chain and chain.explorer and chain.explorer.startswith(("https://", "http://"))):
+        return {}
+    return {kind: f"{chain.explorer.rstrip('/')}/{kind}/{at}" for kind, at in places(line).items()}

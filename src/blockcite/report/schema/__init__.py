@@ -282,7 +282,12 @@ def _without(fields: Any, names: set[str]) -> Any:
 
 def load_report(path: Path | str) -> Report:
     """All of it at once. `open_report` also takes a long profile that is too large for that."""
-    fields = parse_json(read_limited(Path(path), MAX_BYTES, "a report that is loaded whole"), path)
+    content = read_limited(Path(path), MAX_BYTES, "a report that is loaded whole")
+    return parse_report(content, path)
+
+
+def parse_report(content: bytes, path: Path | str) -> Report:
+    fields = parse_json(content, path)
     if isinstance(fields, dict):
         check_size(fields, path)
     return validated_report(fields, path)

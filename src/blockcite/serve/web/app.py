@@ -25,7 +25,8 @@ from blockcite.report.render.html import STYLE
 from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.guards import check_host, limit_size, refusal
-from blockcite.serve.web import record_pages, report_pages
+from blockcite.serve.web.pages import approvals, audit, home, jobs, lab, reports, settings, upload
+from blockcite.serve.web.preferences import Preferences
 from blockcite.serve.web.research import Research
 from blockcite.serve.web.site import HERE, LANGUAGE_COOKIE, Site, form_of, site_of
 from blockcite.session.session import Session
@@ -49,7 +50,8 @@ async def serve_web(session: Session, port: int) -> None:
         session.model()  # a wrong setting shows now, and not at the first question
     session.gate.audit.check_takes_records()
     main_chain = session.chain or await session.pin_main_chain(session.task("web"))
-    site = Site(Research(session), f"/{secrets.token_urlsafe(18)}/", main_chain)
+    preferences, root = Preferences(session, main_chain), f"/{secrets.token_urlsafe(18)}/"
+    site = Site(Research(session), preferences, root, main_chain)
     config = uvicorn.Config(
         build_app(site),
         lifespan="off",
@@ -74,23 +76,31 @@ async def serve_web(session: Session, port: int) -> None:
 
 
 def build_app(site: Site) -> ASGIApp:
+    pages = (home, upload, jobs, reports, approvals, audit, lab, settings)
     routes = [
-        *report_pages.ROUTES,
-        *record_pages.ROUTES,
+        *(route for page in pages for route in page.ROUTES),
         Route("/language", _choose_language, methods=["POST"]),
         Route("/report.css", Response(STYLE, media_type="text/css")),
         Mount("/static", StaticFiles(directory=HERE / "static")),
     ]
     app = Starlette(
         routes=[Mount(site.root.rstrip("/"), routes=routes)],
-        exception_handlers={UsageError: _failed, HTTPException: _failed},
+        exception_handlers=dict.fromkeys((UsageError, OSError, HTTPException, Exception), _failed),
     )
     app.state.site = site
-    return _with_headers(check_host(_for_holder(app, site.root)))
+    return _with_headers(check_host(_for_holder(app, site)))
 
 
-def _for_holder(app: ASGIApp, root: str) -> ASGIApp:
-    forms, uploads = limit_size(app, MAX_FORM_BYTES), limit_size(app, MAX_BYTES + MAX_FORM_BYTES)
+def _for_holder(app: ASGIApp, site: Site) -> ASGIApp:
+    def limited(most: int, why: str) -> ASGIApp:
+        async def too_large(scope: Scope, receive: Receive, send: Send) -> None:
+            await site.page(Request(scope), "base.html", 413, error=why)(scope, receive, send)
+
+        return limit_size(app, most, too_large)
+
+    root = site.root
+    forms = limited(MAX_FORM_BYTES, "that is too much text for one form; send it in parts")
+    uploads = limited(MAX_BYTES + MAX_FORM_BYTES, home.TOO_LARGE)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         path, headers = scope["path"], Headers(scope=scope)
@@ -127,7 +137,10 @@ async def _choose_language(request: Request) -> Response:
 
 
 async def _failed(request: Request, error: Exception) -> Response:
-    status, why = (
-        (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
-    )
+    status, why = 500, "blockcite failed; its terminal says why"
+    if isinstance(error, UsageError | OSError):
+        status, why = 400 if isinstance(error, UsageError) else 500, str(error)
+    elif isinstance(error, HTTPException):
+        status, why = error.status_code, "the page could not read that request"
+        why = "there is no such page, or it is no longer kept" if status in (404, 405) else why
     return site_of(request).page(request, "base.html", status, error=why)

@@ -1,45 +1,99 @@
 """Work that outlasts a request: it can be watched, cancelled, and can wait for an approval."""
 
 import asyncio
-import logging
 import os
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from blockcite.runtime import Decision, Result, ToolError
+from blockcite.agent.conversation import Conversation, Model, Reply, listing_of
+from blockcite.language import Language, Phrase
+from blockcite.runtime import Result, Tool
 from blockcite.runtime.approvals import Request
-from blockcite.runtime.errors import Contradiction, UsageError
+from blockcite.runtime.errors import UsageError
+from blockcite.serve.web.orders import Order
+from blockcite.serve.web.trouble import Trouble, of_error
 
 MAX_RUNNING = 4
 MAX_KEPT = 50
+"""Of the jobs that failed, and as many of the others."""
 
-_log = logging.getLogger(__name__)
+
+class Wait(StrEnum):
+    """What a job is waiting for."""
+
+    NODE = "node"
+    MODEL = "model"
+    PERSON = "person"
+    PROOFS = "proofs"
 
 
 @dataclass
 class Job:
     title: str
-    back: str
-    """The page that it was started from."""
+    chain_id: int | None
+    language: Language = "en"
+    order: Order | None = None
+    """None for a check."""
+    report_id: str = ""
+    """The report that it checks or follows up."""
     id: str = field(default_factory=lambda: os.urandom(8).hex())
+    """It is its task's too, in the audit log."""
     calls: list[Result] = field(default_factory=list)
     progress: str = ""
-    asking: "dict[str, tuple[Request, asyncio.Future[Decision]]]" = field(default_factory=dict)
+    waits_for: Wait = Wait.NODE
+    requests: dict[str, Request] = field(default_factory=dict)
+    """Those that it has put to the person, decided or not."""
     leads_to: str | None = None
     """The page that shows its result."""
-    error: str | None = None
+    trouble: Trouble | None = None
     work: "asyncio.Task[None]" = field(init=False)
+    _began: float = field(default_factory=time.monotonic)
+    _heard: float = field(default_factory=time.monotonic)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.trouble) and not self.leads_to
+
+    def seconds(self) -> tuple[int, int]:
+        """Since it last made headway, and since it began."""
+        return int(time.monotonic() - self._heard), int(time.monotonic() - self._began)
+
+    def wait_for(self, what: Wait) -> None:
+        self.waits_for, self.progress, self._heard = what, "", time.monotonic()
 
     def tell(self, message: str) -> None:
-        self.progress = message
+        self.progress, self._heard = message, time.monotonic()
 
-    async def ask_person(self, request: Request) -> Decision:
-        decided: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
-        self.asking[request.id] = (request, decided)
+    def add(self, call: Result) -> None:
+        self.calls.append(call)
+        if not call.error:
+            self._heard = time.monotonic()
+
+    async def ask_person(self, request: Request) -> None:
+        """It only shows the request. The gate ends this once anyone has decided, here or not."""
+        self.requests[request.id] = request
+        self.wait_for(Wait.PERSON)
         try:
-            return await decided
+            await asyncio.Event().wait()
         finally:
-            del self.asking[request.id]
+            self.wait_for(Wait.NODE)
+
+
+class WatchedModel:
+    """Tells a job when it is the model that it waits for."""
+
+    def __init__(self, model: Model, job: Job) -> None:
+        self.name, self.listing = model.name, listing_of(model)
+        self._model, self._job = model, job
+
+    async def reply(self, conversation: Conversation, tools: Sequence[Tool]) -> Reply:
+        self._job.wait_for(Wait.MODEL)
+        try:
+            return await self._model.reply(conversation, tools)
+        finally:
+            self._job.wait_for(Wait.NODE)
 
 
 class Jobs:
@@ -49,22 +103,27 @@ class Jobs:
     def running(self) -> list[Job]:
         return [job for job in self.by_id.values() if not job.work.done()]
 
-    def start(self, title: str, back: str, work: Callable[[Job], Awaitable[str]]) -> Job:
+    def failed(self) -> list[Job]:
+        return [job for job in self.by_id.values() if job.has_failed]
+
+    def start(self, job: Job, work: Callable[[Job], Awaitable[str]]) -> Job:
         if len(self.running()) >= MAX_RUNNING:
-            raise UsageError(f"{MAX_RUNNING} tasks are running already; wait, or cancel one")
-        for old in [job for job in self.by_id.values() if job.work.done()][:-MAX_KEPT]:
+            why = Phrase("{most} tasks are running already; wait, or cancel one", most=MAX_RUNNING)
+            raise UsageError(why)
+        others = [old for old in self.by_id.values() if old.work.done() and not old.has_failed]
+        for old in others[:-MAX_KEPT] + self.failed()[:-MAX_KEPT]:
             del self.by_id[old.id]
-        job = Job(title, back)
         job.work, self.by_id[job.id] = asyncio.create_task(_run(job, work)), job
         return job
 
-    def answer(self, request_id: str, decision: Decision) -> bool:
-        """False if no job is waiting for that request."""
-        waiting = [job.asking[request_id][1] for job in self.running() if request_id in job.asking]
-        for decided in waiting:
-            if not decided.done():
-                decided.set_result(decision)
-        return bool(waiting)
+    def alike(self, order: Order, language: Language) -> Job | None:
+        """One with this order that is running, or that ended well."""
+        same = (j for j in self.by_id.values() if (j.order, j.language) == (order, language))
+        return next((j for j in same if not j.trouble and (j.leads_to or not j.work.done())), None)
+
+    def dismiss(self, job_id: str) -> None:
+        if (job := self.by_id.get(job_id)) and job.has_failed:
+            del self.by_id[job_id]
 
     async def cancel(self, *jobs: Job) -> None:
         """Returns once their calls are in the audit log."""
@@ -76,12 +135,5 @@ class Jobs:
 async def _run(job: Job, work: Callable[[Job], Awaitable[str]]) -> None:
     try:
         job.leads_to = await work(job)
-    except ToolError as error:
-        job.error = f"{error.message}. {error.next}"
-    except Contradiction as error:
-        job.error = f"{error}. No report was written; use another endpoint."
-    except (UsageError, OSError) as error:
-        job.error = str(error)
-    except Exception:
-        _log.exception("a task failed")
-        job.error = "blockcite failed; its terminal says why"
+    except Exception as error:
+        job.trouble = of_error(error)

@@ -1,165 +1,158 @@
-"""What the page's forms set going: a profile, a question, a follow-up, a verification."""
+"""What the page's forms set going: a profile, a question, a statement, a trace, a check."""
 
-import re
-from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from blockcite.agent.ask import StaleReport
-from blockcite.agent.usage import Usage
+from blockcite.agent.loop import Run
 from blockcite.evm.chains import Chain
-from blockcite.evm.pasted import Target, is_name, parse_pasted
 from blockcite.evm.task import ChainTask
-from blockcite.language import Language
-from blockcite.report.schema import Report
-from blockcite.report.schema.verdict import Verdict
-from blockcite.report.store import ReportStore
+from blockcite.language import Language, Phrase
+from blockcite.report.render.checks import Check, Method
+from blockcite.report.render.words import said
+from blockcite.report.schema import Report, load_report
 from blockcite.runtime.errors import UsageError
-from blockcite.serve.web.jobs import MAX_KEPT, Job, Jobs
-from blockcite.session import jobs
+from blockcite.serve.web import trouble
+from blockcite.serve.web.jobs import Job, Jobs, Wait, WatchedModel
+from blockcite.serve.web.orders import Kind, Order
+from blockcite.serve.web.saved import MADE, Notes, Saved, SavedReports
+from blockcite.session import jobs, money
+from blockcite.session.lists.cells import is_only_a_list
+from blockcite.session.lists.typed import Typed
 from blockcite.session.session import Session
 
-T = TypeVar("T")
-
-# The store's owners. A report from a file is kept apart, so that it is always shown as one.
-MADE, OPENED = "web page", "web page, from a file"
-MAX_TARGETS = 200
-_NO_MODEL = (
-    "a question needs a model: start `blockcite web` with --model. "
-    "An address, a transaction's hash or an ENS name needs none"
-)
-
-
-@dataclass(frozen=True)
-class Check:
-    verdict: Verdict
-    offline: bool
-
-
-@dataclass(frozen=True)
-class Asked:
-    """How the model fared."""
-
-    usage: Usage
-    trouble: list[str]
-
-
-@dataclass(frozen=True)
-class Order:
-    text: str
-    chain: Chain
-    language: Language
-    with_proofs: bool
+_NO_ANSWER = "The model gave no answer that passed the check."
+_WORDS_UNREAD = "No model is set, so only the addresses in the text were read, and not its words."
 
 
 class Research:
     def __init__(self, session: Session) -> None:
-        self.session, self.store, self.jobs = session, ReportStore(session.home), Jobs()
-        self.checks: OrderedDict[str, Check] = OrderedDict()
-        """By report id, in memory only: a verdict in a file would be one more claim."""
-        self.asked: OrderedDict[str, Asked] = OrderedDict()
-        """Likewise."""
+        self.session, self.reports, self.jobs = session, SavedReports(session.home), Jobs()
 
-    def find(self, report_id: str) -> tuple[Path, str] | None:
-        """A report's file, and its owner."""
-        found = ((self.store.find(owner, report_id), owner) for owner in (MADE, OPENED))
-        return next(((path, owner) for path, owner in found if path), None)
+    def chains(self) -> list[Chain]:
+        """Those that the role may read."""
+        return list(self.session.task("web").chains.values())
 
-    def start(self, order: Order, earlier: tuple[str, Report] | None = None) -> Job:
-        """`earlier` is a report's id and the report, whose pin is kept."""
-        targets = _targets(order.text, order.chain, bool(self.session.settings.model))
-        back = f"reports/{earlier[0]}" if earlier else ""
-        return self.jobs.start(order.text, back, partial(self._answer, order, targets, earlier))
+    def start(self, order: Order, language: Language) -> Job:
+        """Raises `UsageError` for what is wrong with the order itself, before any work."""
+        chain = next((chain for chain in self.chains() if str(chain.id) == order.chain), None)
+        if chain is None:
+            raise UsageError("that chain is not on the allow-list; add its endpoint under Settings")
+        typed = order.read(chain, has_model=bool(self.session.settings.model))
+        job = Job(order.text, chain.id, language, order, order.parent)
+        return self.jobs.start(job, partial(self._make, order, chain, typed))
 
-    def verify(self, report_id: str, report: Report, offline: bool) -> Job:
+    def verify(
+        self, saved: Saved, report: Report, methods: Sequence[Method], hashes: Sequence[str] = ()
+    ) -> Job:
         async def work(job: Job) -> str:
-            task = self._task(job, role=self.session.person())
-            verdict = await jobs.verify(self.session, task, report, offline=offline)
-            return self._keep(report_id, Check(verdict, offline))
+            for method in methods:
+                job.wait_for(Wait.NODE if method is Method.SOURCE else Wait.PROOFS)
+                verdict = await jobs.verify(
+                    self.session,
+                    self._task(job, role=self.session.person()),
+                    report,
+                    offline=method is not Method.SOURCE,
+                    trusted_hashes=hashes if method is Method.TRUSTED else (),
+                )
+                self.reports.add_check(saved, Check.of(verdict, method))
+            return f"reports/{saved.id}"
 
-        return self.jobs.start(report.question, f"reports/{report_id}", work)
+        chain_id = report.pins[0].chain_id if report.pins else None
+        return self.jobs.start(Job(report.question, chain_id, report_id=saved.id), work)
 
-    async def _answer(
-        self, order: Order, targets: list[Target], earlier: tuple[str, Report] | None, job: Job
-    ) -> str:
-        session, chain_id = self.session, order.chain.id
-        before = earlier[1] if earlier else None
-        task = self._task(job, language=order.language, approver=job.ask_person)
-        asked = None
-        if targets:
-            if before:
-                await _pin_as(before, task, chain_id)
-            report = await jobs.profile(
+    async def _make(self, order: Order, chain: Chain, typed: Typed | None, job: Job) -> str:
+        task = self._task(job, language=job.language, approver=job.ask_person)
+        parent = self.reports.find(order.parent)
+        if order.parent and not parent:
+            raise UsageError("the report that this follows up is no longer kept")
+        earlier = load_report(parent.path) if parent else None
+        await _pin(task, chain, earlier)
+        notes, of_model = Notes(order=order), list[str]()
+        if typed:
+            report = await self._by_playbook(order, chain, typed, task)
+            notes.labels = typed.labels
+            unread = order.kind is Kind.LOOK and not is_only_a_list(order.text)
+            notes.remarks = list(map(said, [_WORDS_UNREAD] * unread + typed.notes))
+        else:
+            run = await self._by_model(order, task, job, parent, earlier)
+            report, notes.usage = run.report, said(str(run.usage))
+            of_model = run.trouble() or [_NO_ANSWER] * (not run.answered)
+        job.trouble = notes.trouble = trouble.of_report(report, job.calls, of_model)
+        if notes.trouble and not (report.evidence or report.unsupported or self._wrote(job)):
+            raise trouble.NotDone(notes.trouble)
+        return f"reports/{self.reports.save(MADE, report, notes).id}"
+
+    async def _by_playbook(
+        self, order: Order, chain: Chain, typed: Typed, task: ChainTask
+    ) -> Report:
+        session, with_proofs = self.session, bool(order.prove)
+        values = [target.value for target in typed.targets]
+        if order.kind is Kind.STATEMENT:
+            return await money.statement(
                 session,
                 task,
-                order.chain,
-                targets,
-                with_proofs=order.with_proofs,
-                may_repin=not before,
+                values,
+                since=order.since,
+                until=order.until or None,
+                timezone=order.timezone or None,
+                with_proofs=with_proofs,
+                chain=chain,
             )
-        else:
-            if not before:
-                await task.pin(chain_id)
-            try:
-                run = await jobs.ask(
-                    session, task, order.text, earlier=before, with_proofs=order.with_proofs
-                )
-            except StaleReport as stale:
-                assert earlier
-                self._keep(earlier[0], Check(stale.verdict, False))
+        if order.kind is Kind.TRACE:
+            return await money.trace(
+                session,
+                task,
+                values[0],
+                since=order.since or None,
+                until=order.until or None,
+                hops=int(order.hops or 3),
+                with_proofs=with_proofs,
+                chain=chain,
+            )
+        return await jobs.profile(
+            session, task, chain, typed.targets, with_proofs=with_proofs, may_repin=not order.parent
+        )
+
+    async def _by_model(
+        self, order: Order, task: ChainTask, job: Job, parent: Saved | None, earlier: Report | None
+    ) -> Run:
+        try:
+            return await jobs.ask(
+                self.session,
+                task,
+                order.text,
+                earlier=earlier,
+                with_proofs=bool(order.prove),
+                model=WatchedModel(self.session.model(), job),
+            )
+        except StaleReport as stale:
+            assert parent
+            self.reports.add_check(parent, check := Check.of(stale.verdict, Method.SOURCE))
+            if check.has_failed:
                 raise UsageError("the report cannot be continued, as it does not verify") from None
-            report, asked = run.report, Asked(run.usage, run.trouble())
-        report_id = self.store.save(MADE, report).stem
-        if asked:
-            _remember(self.asked, report_id, asked)
-        return f"reports/{report_id}"
+            lines = [mark.why for mark in check.faults() if mark.id == "pin"]
+            raise trouble.NotDone(trouble.Trouble(lines=lines, is_the_nodes=True)) from None
+
+    def _wrote(self, job: Job) -> bool:
+        """If so its report is kept, as "not done" would be untrue."""
+        tools = self.session.gate.tools
+        return any(tools[call.tool].effect != "read" for call in job.calls if not call.error)
 
     def _task(self, job: Job, **fields: Any) -> ChainTask:
-        return self.session.task("web", on_result=job.calls.append, on_progress=job.tell, **fields)
-
-    def _keep(self, report_id: str, check: Check) -> str:
-        _remember(self.checks, report_id, check)
-        return f"reports/{report_id}"
+        return self.session.task(
+            "web", id=job.id, on_result=job.add, on_progress=job.tell, **fields
+        )
 
 
-def _remember(kept: OrderedDict[str, T], report_id: str, value: T) -> None:
-    kept[report_id] = value
-    kept.move_to_end(report_id)
-    if len(kept) > MAX_KEPT:
-        kept.popitem(last=False)
-
-
-async def _pin_as(report: Report, task: ChainTask, chain_id: int) -> None:
-    task.pin_at = {pin.chain_id: pin.block for pin in report.pins}
-    block = (await task.pin(chain_id)).block
-    if any(pin.chain_id == chain_id and pin.block_hash != block.hash for pin in report.pins):
-        raise UsageError(f"block {block.number} is no longer the report's; start a new report")
-
-
-def _targets(text: str, chain: Chain, has_model: bool) -> list[Target]:
-    """What was pasted, or nothing if it is a question."""
-    words = [word for word in re.split(r"[\s,;，、]+", text) if word]
-    if not words:
-        raise UsageError("type an address or a question")
-    if has_model and any(
-        not word.isascii() and "." in word and not is_name(word) for word in words
-    ):
-        return []  # Chinese has no spaces, so a question with a full stop looks like a name
-    targets, faults = [], []
-    for word in words:
-        try:
-            targets.append(parse_pasted(word, chain))
-        except ValueError as error:
-            faults.append((word, f"{word[:100]} {error}"))
-    if not faults and len(targets) > MAX_TARGETS:
-        raise UsageError(f"the page takes {MAX_TARGETS} addresses; `blockcite profile` takes more")
-    if not faults:
-        return targets
-    # A mistyped address is not a question, and must not reach a model as one.
-    if all(re.fullmatch(r"[!-~]*0[xX][0-9A-Za-z.…/#]+", word) for word, _ in faults):
-        raise UsageError(faults[0][1])
-    if not has_model:
-        raise UsageError(_NO_MODEL)
-    return []
+async def _pin(task: ChainTask, chain: Chain, earlier: Report | None) -> None:
+    """Before all else, so that a node that is down is named as the cause."""
+    pins = {pin.chain_id: pin for pin in earlier.pins} if earlier else {}
+    task.pin_at = {chain_id: pin.block for chain_id, pin in pins.items()}
+    block = (await task.pin(chain.id)).block
+    if chain.id in pins and pins[chain.id].block_hash != block.hash:
+        why = Phrase(
+            "block {block} is no longer the report's; start a new report", block=block.number
+        )
+        raise UsageError(why)

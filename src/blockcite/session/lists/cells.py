@@ -28,7 +28,11 @@ CHAIN_HEADING = re.compile(
 _WORD = re.compile(r"[!-+\--:<-{}~]+")  # printable ASCII, but for , ; and |
 _FULL_WIDTH = re.compile("[…\uff00-\uffef]+")  # elsewhere, NFKC can make one character eighteen
 _BETWEEN = re.compile(r"[\s,;|、]+")
-_PUNCTUATION = "\"'`“”‘’<>()[]{}=*:;,.。- "
+_IN_A_SENTENCE = re.compile(r"^:+|(?:'s|[?!]{1,9})$")
+_JOINS = re.compile(r"and|or|[0-9]{1,4}|[和与及]", re.I)
+_LONGEST_LABEL = 3
+"""In words. A longer cell is taken for part of a sentence."""
+_PUNCTUATION = "\"'`“”‘’<>()[]{}=*:;,.。?!- "
 
 
 def entries_in(cell: str) -> list[str]:
@@ -38,7 +42,8 @@ def entries_in(cell: str) -> list[str]:
         if is_name(word):
             found.append(word)
         else:
-            found += [piece.lstrip(":") for piece in _WORD.findall(word) if MEANT.search(piece)]
+            pieces = (_IN_A_SENTENCE.sub("", piece) for piece in _WORD.findall(word))
+            found += filter(MEANT.search, pieces)
     if not any(map(MEANT.search, found)) and len(found) < len(words):
         found = []  # a title that mentions a website
     is_broken = HEX.search(plain) and not WHOLE.search(plain) and not any(map(is_name, found))
@@ -49,6 +54,24 @@ def as_a_list(text: str) -> list[str]:
     """Its entries, if it is several and nothing else."""
     entries = entries_in(text)
     return entries if 1 < len(entries) == len(_words(text)) else []
+
+
+def is_only_a_list(text: str) -> bool:
+    """Whether it has entries, perhaps with headings and labels, and asks nothing about them."""
+    cells = []
+    for part in re.split(r"[\n\t]", text):
+        entries, part = entries_in(part), _plain(part)
+        for entry in entries:
+            part = part.replace(_plain(entry), "\0")
+        is_heading = any(map(ADDRESS_HEADING.fullmatch, _words(part))) and not entries
+        cells += [] if is_heading and "?" not in part else re.split(r"[,;|:()、]", part)
+    return any("\0" in cell for cell in cells) and all(map(_asks_nothing, cells))
+
+
+def _asks_nothing(cell: str) -> bool:
+    words = re.findall(r"\w+", cell)
+    is_bare = all(map(_JOINS.fullmatch, words)) if "\0" in cell else len(words) <= _LONGEST_LABEL
+    return is_bare and "?" not in cell
 
 
 def _words(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from blockcite.report.check.context import Context
 from blockcite.report.check.figures import figure_problems, figures_in
 from blockcite.report.check.layout import PLACEHOLDER, tidy
 from blockcite.report.cited import CITE, statements
-from blockcite.report.conclusion import conclusion_lines, placeholders
+from blockcite.report.conclusion import conclusion_lines, conclusion_parts, placeholders, text_in
 from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Outcome
 from blockcite.report.shown import as_shown
@@ -66,12 +66,24 @@ def template_faults(report: Report) -> Iterator[Fault]:
     shown = placeholders(context.cited, report.pins, report.say)
     why = "it is not what its template prints"
     if problems := figure_problems(template, context):
-        yield _differs(Phrase("it fails the answer check: {problem}", problem=problems[0]))
+        why = Phrase("it fails the answer check: {problem}", problem=problems[0])
+        yield _differs(why, _sentence_with_a_figure(report, context))
     # Measured first: a small file can point at one long value a million times.
     elif sum(len(shown[i]) for i in PLACEHOLDER.findall(template)) > len(report.conclusion) + 10**6:
         yield _differs(why)
     elif report.conclusion != (filled := fill(template, context, shown, report.say)):
         yield _differs(why, report.conclusion, filled)
+
+
+def _sentence_with_a_figure(report: Report, context: Context) -> str | None:
+    """As printed: the first whose template has a figure of its own."""
+    if len(report.template) > _LONGEST_ANSWER:
+        return None
+    for runs in conclusion_parts(report) or ():
+        template = "".join(f"{{{line.id}}}" if line else text for text, line in runs)
+        if figure_problems(tidy(template), context):
+            return text_in(runs).strip()
+    return None
 
 
 def misstatements(report: Report, chains: Iterable[Chain]) -> list[str]:

@@ -1,0 +1,31 @@
+"""The lab's runs."""
+
+from datetime import UTC, datetime
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from blockcite.lab.page import run_context
+from blockcite.lab.store import listed_runs
+from blockcite.serve.web.site import site_of
+
+
+async def lab(request: Request) -> Response:
+    site = site_of(request)
+    runs = [
+        (key, path, f"{datetime.fromtimestamp(path.stat().st_mtime, UTC):%Y-%m-%d %H:%M} UTC")
+        for key, path in listed_runs(site.research.session.home).items()
+    ]
+    return site.page(request, "lab.html", runs=runs)
+
+
+async def lab_run(request: Request) -> Response:
+    site = site_of(request)
+    if not (path := listed_runs(site.research.session.home).get(request.path_params["key"])):
+        raise HTTPException(404)
+    return site.page(request, "lab_run.html", **run_context(path))
+
+
+ROUTES = [Route("/lab", lab), Route("/lab/{key}", lab_run)]

@@ -1,0 +1,38 @@
+"""Addresses as a person types or pastes them: one, several, or some among other words."""
+
+import io
+from pathlib import Path
+from typing import NamedTuple
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.pasted import Target, parse_pasted
+from blockcite.evm.values import Address
+from blockcite.language import Phrase
+from blockcite.runtime.errors import UsageError
+from blockcite.session.lists import on_chain, parse_list
+from blockcite.session.lists.cells import as_a_list, entries_in
+
+TYPED = Path("the text")
+"""What messages call it, in place of a file's name."""
+
+
+class Typed(NamedTuple):
+    targets: list[Target]
+    labels: dict[Address, str]
+    notes: list[str]
+    """On the lines that were not read."""
+
+
+def read_typed(text: str, chain: Chain) -> Typed:
+    """One entry is read as it stands, and anything else as a file with that text would be."""
+    try:
+        return Typed([parse_pasted(each, chain) for each in as_a_list(text) or [text]], {}, [])
+    except ValueError as error:
+        if entries_in(text) in ([], [text.strip()]) and "\n" not in text.strip():
+            raise UsageError(Phrase("{text} {fault}", text=text[:100], fault=str(error))) from None
+    found = parse_list(with_plain_line_ends(text), TYPED)
+    return Typed(*on_chain(found, chain), found.notes())
+
+
+def with_plain_line_ends(text: str) -> str:
+    return io.StringIO(text, newline=None).read()
