@@ -4,24 +4,28 @@ import asyncio
 import json
 import re
 import threading
-import time
 from contextlib import ExitStack
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 
 from blockcite.agent.conversation import ToolCall
-from blockcite.lab.store import Plan, RunFile
-from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID
+from blockcite.cli.main import main
+from blockcite.lab.score import score
+from blockcite.lab.store import read_run
+from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DEMO_CHAIN
 from blockcite.report.schema import MAX_BYTES
 from blockcite.runtime import Gate, Task
+from blockcite.serve.web.orders import Order
 from blockcite.tools.todo.create_todo import todo_tool, todos
 from tests.support.models import balance, model_server, openai_reply, submit
+from tests.web.forms import ask, origin, post, until
 from tests.web.served import served
 
-SETTINGS = '[roles.default]\ntools = ["get_erc20_balance", "create_todo"]\n'
+SETTINGS = '[roles.default]\ntools = ["get_erc20_balance", "get_native_balance", "create_todo"]\n'
 
 
 @pytest.fixture(scope="module")
@@ -43,29 +47,6 @@ def url(state, steps):
         model = stack.enter_context(model_server(reply))
         flags = ["--chain", "demo", "--model", "openai:scripted", "--base-url", model.url]
         yield stack.enter_context(served(state, *flags))
-
-
-def origin(url):
-    return f"http://{urlsplit(url).netloc}"
-
-
-def post(url, files=None, **form):
-    return requests.post(url, form, files=files, headers={"Origin": origin(url)})
-
-
-def until(page, text):
-    """Reload a task's page until it shows `text`."""
-    for _ in range(1500):
-        if text in page.text:
-            return page
-        assert "data-running" in page.text, page.text
-        time.sleep(0.02)
-        page = requests.get(page.url)
-    raise AssertionError(page.text)
-
-
-def ask(url, question):
-    return post(url + "start", chain=CHAIN_ID, text=question)
 
 
 def test_a_models_failure_and_its_tokens_are_shown_as_text(url, steps):
@@ -110,7 +91,8 @@ def test_a_large_body_is_refused_before_it_is_sent(url, path, size):
     connection = HTTPConnection(urlsplit(url).netloc)
     headers = {"Origin": origin(url), "Content-Length": size}
     connection.request("POST", urlsplit(url).path + path, headers=headers)
-    assert connection.getresponse().status == 413
+    reply = connection.getresponse()
+    assert reply.status == 413 and b"<strong>Not done</strong>" in reply.read()
     connection.close()
 
 
@@ -229,12 +211,48 @@ def test_the_audit_log_is_paged(url, state):
     assert "<i>" not in newest
 
 
-def test_lab_runs_are_listed_and_served_under_their_own_policy(url, state):
+def test_a_lab_run_is_listed_wherever_it_is_kept(url, state, monkeypatch):
     assert "There are no runs yet" in requests.get(url + "lab").text
-    (state / "lab").mkdir()
-    plan = Plan(model="m", tool_mode="native", seed=1, repeats=1, arms={}, questions={})
-    RunFile.begin(state / "lab" / "first run.jsonl", plan)
-    assert "lab/first%20run" in requests.get(url + "lab").text
-    page = requests.get(url + "lab/first%20run")
-    assert "Lab run first run" in page.text
-    assert "style-src 'sha256-" in page.headers["Content-Security-Policy"]
+    monkeypatch.setenv("BLOCKCITE_HOME", str(state))
+    flags = ["--arms", "vague", "--questions", "plain", "--sample", "1", "--repeats", "1"]
+    with model_server(lambda body: openai_reply(submit("It holds 7 DUSD."))) as model:
+        flags += ["--model", "openai:scripted", "--base-url", model.url]
+        assert main(["lab", "run", *flags, "--out", "first run.jsonl"]) == 0
+    (key,) = re.findall(r'/(lab/\w+)">first run<', requests.get(url + "lab").text)
+    page = requests.get(url + key).text
+    assert "Lab run first run" in page and "Back to all runs" in page and "report.css" in page
+    (trial,) = read_run(Path("first run.jsonl")).trials
+    for each in (page, Path("first run.html").read_text("utf-8")):
+        assert all(f"<dt>{mark.replace('_', ' ')}</dt>" in each for mark in score(trial).marks)
+    Path("first run.jsonl").unlink()
+    assert "There are no runs yet" in requests.get(url + "lab").text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_a_list"),
+    [
+        (" ".join(re.findall("0x....|....", ALICE)), True),
+        (f"{ALICE} and {BOB}", True),
+        (f"Alice,{ALICE}", True),
+        (f"1. {ALICE} (Alice)\n2. {BOB}", True),
+        (f"Our wallets:\n• {ALICE}\n• {BOB}", True),
+        (f"https://scan.example/address/{ALICE}?tab=tokens", True),
+        (f"{ALICE}和{BOB}", True),
+        (f"What is {ALICE}?", False),
+        (f"balance of {ALICE}", False),
+        (f"{ALICE}有多少钱", False),
+        (f"Say which of these holds more:\n- {ALICE}\n- {BOB}", False),
+        (f"Which address holds more\n- {ALICE}\n- {BOB}", False),
+    ],
+)
+def test_with_a_model_only_a_sentence_is_a_question(text, is_a_list):
+    assert bool(Order(text=text).read(DEMO_CHAIN, has_model=True)) == is_a_list
+
+
+def test_words_that_were_taken_for_a_label_can_go_to_the_model(url, steps):
+    page = until(ask(url, f"Richest, {ALICE}"), "Ask the model instead")
+    assert "Richest (" in page.text
+    steps += [balance(ALICE), submit("It holds {f1}.")]
+    assert until(
+        post(url + "start", chain=CHAIN_ID, text=f"Richest, {ALICE}", kind="ask"), "Worded by"
+    )

@@ -1,7 +1,7 @@
 """What the checks of a report found, in a form that can be kept. The worst of them stands."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -31,6 +31,8 @@ class Mark(BaseModel):
     id: str
     outcome: Outcome
     exit_code: int = 0
+    claim: Said = {}
+    """Only where its id does not say which block or proof is meant."""
     why: Said = {}
     reported: str | None = None
     found: str | None = None
@@ -59,6 +61,7 @@ class Check(BaseModel):
                 id=found.id,
                 outcome=found.outcome,
                 exit_code=found.exit_code,
+                claim=said(found.claim) if found.id in ("pin", "block", "proofs") else {},
                 why=said(found.why) if found.why else {},
                 reported=found.reported,
                 found=found.found,
@@ -145,6 +148,14 @@ class Checks:
         for mark in (mark for check in self._telling for mark in check.marks):
             by_id.setdefault(mark.id, []).append(mark)
         return by_id
+
+    def with_faults(self) -> Iterator[tuple[Check, list[Mark]]]:
+        """Each check, with the faults that no check before it has found."""
+        seen: set[str] = set()
+        for check in self.each:
+            faults = {repr(mark): mark for mark in check.faults()}
+            yield check, [mark for key, mark in faults.items() if key not in seen]
+            seen |= faults.keys()
 
     def is_refuted(self, line: Evidence) -> bool:
         return line.id in self.marks and self.marks[line.id].is_refuted

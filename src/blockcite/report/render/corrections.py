@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from blockcite.report.check.context import Context
+from blockcite.report.check.figures import figure_problems
+from blockcite.report.check.layout import split_sentences, tidy
 from blockcite.report.conclusion import Runs, template_parts, text_in
-from blockcite.report.render.blocks import Block, Line, one_a_line, plain
+from blockcite.report.render.blocks import Line, one_a_line, plain
 from blockcite.report.render.checks import Mark
 from blockcite.report.schema import Report
 
@@ -12,27 +15,33 @@ _FARTHEST = 20_000
 """Characters ahead in which a sentence is looked for, so that a hostile file takes no long time."""
 
 
-def against_its_template(report: Report, mark: Mark | None) -> list[Block] | None:
-    """None if the template cites nothing, or if a verifier found the template to be at fault."""
-    true = template_parts(report) or []
-    if not any(line for runs in true for _, line in runs):
+def corrections(report: Report, said: list[Runs] | None, mark: Mark | None) -> list[Line] | None:
+    """`said` are its sentences, if its template prints them. `mark` is a verifier's finding."""
+    printed = said or template_parts(report) or []
+    true = _by_the_verdict(report, mark)
+    if true is not None and true != "".join(map(text_in, printed)):  # the template is false too
+        sentences = said or list(map(plain, split_sentences(report.conclusion)))
+        return list(_lines(sentences, true, are_true=False))
+    is_template_false = mark and mark.reported == report.template
+    if said or is_template_false or not any(line for runs in printed for _, line in runs):
         return None
-    if mark and mark.reported == report.template:
-        return None
-    return list(_lines(true, report.conclusion, are_true=True))
+    lines = list(_lines(printed, report.conclusion, are_true=True))
+    if figure_problems(tidy(report.template), Context.of(report)):  # it has no truth to offer
+        return [line for line in lines if not line.truth]
+    return lines
 
 
-def against_the_verdict(report: Report, said: list[Runs], mark: Mark | None) -> list[Block] | None:
-    """For a conclusion whose template was edited with it. None if the verdict shows no place."""
+def _by_the_verdict(report: Report, mark: Mark | None) -> str | None:
+    """The true conclusion, where the verdict quotes some of its sentences."""
     if not (mark and mark.is_refuted and mark.reported):
         return None
-    if not any(mark.reported.startswith(text_in(runs).strip() or "\0") for runs in said):
+    before, quoted, after = report.conclusion.partition(mark.reported)
+    if not quoted or mark.reported == "nothing":
         return None
-    found = "" if mark.found in (None, "nothing") else str(mark.found)
-    return list(_lines(said, report.conclusion.replace(mark.reported, found, 1), are_true=False))
+    return before + ("" if mark.found in (None, "nothing") else str(mark.found)) + after
 
 
-def _lines(sentences: Sequence[Runs], other: str, *, are_true: bool) -> Iterator[Block]:
+def _lines(sentences: Sequence[Runs], other: str, *, are_true: bool) -> Iterator[Line]:
     """`other` is the same conclusion in plain text: the edited one, or else the true one."""
     lines = one_a_line(sentences)
     for own, instead, shared in _aligned([text_in(runs).strip() for runs in sentences], other):

@@ -16,8 +16,8 @@ from blockcite.report.render.blocks import (
     plain,
     without_empty_columns,
 )
-from blockcite.report.render.checks import NO_CHECKS, Checks, Mark
-from blockcite.report.render.corrections import against_its_template, against_the_verdict
+from blockcite.report.render.checks import NO_CHECKS, Checks
+from blockcite.report.render.corrections import corrections
 from blockcite.report.render.ledger_tables import ledger_sections
 from blockcite.report.render.prose import Prose
 from blockcite.report.render.words import Words, flag_words, words
@@ -33,26 +33,21 @@ def answer_sections(
     """Code's words lead. `report` is one that `as_shown` gave."""
     t = t or words(report.language)
     sentences, is_own = conclusion_parts(report), is_worded_by_code(report)
-    if report.evidence and not (is_own and sentences):
+    corrected = corrections(report, sentences, checks.marks.get("conclusion"))
+    if report.evidence and not (is_own and (sentences or corrected)):
         found, stop = finding_parts(report), plain(FULL_STOP[report.language])
         lines = one_a_line([*runs, *stop] for runs in found[:MOST_FINDINGS])
         if more := len(found[MOST_FINDINGS:]):
             lines.append(Line(plain(t("The evidence has {count} more.", count=more))))
         yield Section("findings", t("Findings"), _read(lines, prose))
-    blocks = _conclusion(report, sentences, checks.marks.get("conclusion"))
+    laid_out = one_a_line if is_own else as_laid_out
+    blocks = corrected or (laid_out(sentences) if sentences else [Line(plain(report.conclusion))])
     title = t("Conclusion") if is_own or report.recipe else t("Conclusion, in the model's words")
     warning = "" if sentences else t("This conclusion is not what its evidence prints.")
     yield Section("conclusion", title, _read(blocks, prose), warning)
     if report.unsupported:
         said = [Line(plain(line)) for line in report.unsupported.splitlines() if line]
         yield Section("unsupported", t("Unsupported words of the model"), said)
-
-
-def _conclusion(report: Report, sentences: list[Runs] | None, mark: Mark | None) -> Sequence[Block]:
-    if not sentences:
-        return against_its_template(report, mark) or [Line(plain(report.conclusion))]
-    laid_out = one_a_line if is_worded_by_code(report) else as_laid_out
-    return against_the_verdict(report, sentences, mark) or laid_out(sentences)
 
 
 def _read(blocks: Sequence[Block], prose: Prose) -> list[Block]:

@@ -4,14 +4,14 @@ An address that is reached again further right is drawn again there, so no edge 
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from blockcite.report.conclusion import Runs
 
 MOST_EDGES = 150
-NODE_WIDTH, NODE_HEIGHT = 168, 76
-LABEL_WIDTH, LABEL_HEIGHT = 120, 42
-_SIDE_GAP, _ROW_GAP = 16, 10
-_COLUMN = NODE_WIDTH + LABEL_WIDTH + 2 * _SIDE_GAP
+_SIDE_GAP, _ROW_GAP = 14, 10
+_LONG_NAME = 36
+"""Characters, as of an address that has a look-alike, and so is given whole."""
 
 
 @dataclass(eq=False)
@@ -25,10 +25,6 @@ class Node:
     edges: list["Edge"] = field(default_factory=list)
     y: int = -1
 
-    @property
-    def x(self) -> int:
-        return self.column * _COLUMN
-
 
 @dataclass(eq=False)
 class Edge:
@@ -40,27 +36,17 @@ class Edge:
     y: int = 0
     """The middle of its label."""
 
-    @property
-    def x(self) -> int:
-        return self.source.x + NODE_WIDTH + _SIDE_GAP
-
-    @property
-    def path(self) -> str:
-        """In SVG: from its source, through its label, to its target."""
-        start, end = (node.y + NODE_HEIGHT // 2 for node in (self.source, self.target))
-        left, right, bend = self.x, self.x + LABEL_WIDTH, _SIDE_GAP // 2
-        return (
-            f"M{left - _SIDE_GAP} {start}H{left - bend}V{self.y}"
-            f"H{right + bend // 2}V{end}H{right + _SIDE_GAP}"
-        )
-
 
 @dataclass
 class Graph:
+    """Its sizes are in pixels."""
+
+    label_width: int
+    label_height: int = 40
+    node_height: int = 76
     nodes: dict[tuple[object, int], Node] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     left_out: int = 0
-    width: int = 0
     height: int = 0
 
     def node(self, key: object, column: int, name: str, address: str | None = None) -> Node:
@@ -79,17 +65,39 @@ class Graph:
         """As an outline: whatever follows from a node begins beside it."""
         for node in sorted(self.nodes.values(), key=lambda node: node.column):
             if node.y < 0:
-                self.height = _place(node, self.height)
-        self.width = max((node.x + NODE_WIDTH for node in self.nodes.values()), default=0)
+                self.height = self._place(node, self.height)
 
+    def _place(self, node: Node, top: int) -> int:
+        """Returns the first free height below it and all that follows from it."""
+        node.y, free, half = top, top, self.node_height // 2
+        for target in dict.fromkeys(edge.target for edge in node.edges):
+            parallel = [edge for edge in node.edges if edge.target is target]
+            for row, edge in enumerate(parallel):
+                edge.y = free + half + row * (self.label_height + _ROW_GAP // 2)
+            below_labels = parallel[-1].y + half + _ROW_GAP
+            free = max(below_labels, self._place(target, free) if target.y < 0 else 0)
+        return max(free, top + self.node_height + _ROW_GAP)
 
-def _place(node: Node, top: int) -> int:
-    """Returns the first free height below it and all that follows from it."""
-    node.y, free = top, top
-    for target in dict.fromkeys(edge.target for edge in node.edges):
-        parallel = [edge for edge in node.edges if edge.target is target]
-        for row, edge in enumerate(parallel):
-            edge.y = free + NODE_HEIGHT // 2 + row * (LABEL_HEIGHT + _ROW_GAP // 2)
-        below_labels = parallel[-1].y + NODE_HEIGHT // 2 + _ROW_GAP
-        free = max(below_labels, _place(target, free) if target.y < 0 else 0)
-    return max(free, top + NODE_HEIGHT + _ROW_GAP)
+    @cached_property
+    def node_width(self) -> int:
+        return 172 if any(len(node.name) > _LONG_NAME for node in self.nodes.values()) else 124
+
+    @property
+    def width(self) -> int:
+        return max(map(self.x_of, self.nodes.values())) + self.node_width
+
+    def x_of(self, node: Node) -> int:
+        return node.column * (self.node_width + self.label_width + 2 * _SIDE_GAP)
+
+    def label_x(self, edge: Edge) -> int:
+        return self.x_of(edge.source) + self.node_width + _SIDE_GAP
+
+    def path(self, edge: Edge) -> str:
+        """In SVG: from its source, through its label, to its target."""
+        start, end = (node.y + self.node_height // 2 for node in (edge.source, edge.target))
+        left = self.label_x(edge)
+        right = left + self.label_width
+        return (
+            f"M{left - _SIDE_GAP} {start}H{left - _SIDE_GAP // 2}V{edge.y}"
+            f"H{right + _SIDE_GAP // 4}V{end}H{right + _SIDE_GAP}"
+        )

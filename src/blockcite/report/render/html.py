@@ -15,7 +15,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.values import iso_time
 from blockcite.language import Language, for_page
 from blockcite.local.demo_addresses import DEMO_CHAIN
-from blockcite.report.render import graph, view, worth
+from blockcite.report.render import view, worth
 from blockcite.report.render.blocks import Table
 from blockcite.report.render.cast import recheck
 from blockcite.report.render.checks import LONGEST_QUOTE, MOST_FAULTS_SHOWN, NO_CHECKS, Checks
@@ -88,7 +88,6 @@ def environment(language: Language, *folders: Path) -> Environment:
         heading_of=partial(view.short_heading, t=t),
         author_of=partial(view.author_of, t=t),
         bars_of=worth.bars,
-        sizes=graph,
         LedgerQuery=LedgerQuery,
         most_faults=MOST_FAULTS_SHOWN,
         longest_quote=LONGEST_QUOTE,

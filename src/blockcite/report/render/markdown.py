@@ -68,9 +68,9 @@ class _Writer:
         t, checks = self._t, self._checks
         if checks.each:
             yield from ("", f"### {checks.headline(t, report.complete)[1]}", "")
-        for check in checks.each:
+        for check, faults in checks.with_faults():
             yield f"- {check.title(t)}, {_code(check.minute)}: {', '.join(check.tally(t))}"
-            for mark in check.faults()[:MOST_FAULTS_SHOWN]:
+            for mark in faults[:MOST_FAULTS_SHOWN]:
                 yield f"  - {_code(mark.id)} {self._finding(mark)}"
 
     def blocks(self, blocks: Sequence[Block]) -> Iterator[str]:

@@ -93,7 +93,12 @@ class _Control:
     """From the token to each power's holder, and on to whoever stands behind that."""
 
     def __init__(self, token: Token, names: Names, t: Words) -> None:
-        self.graph, self._token, self._names, self._t = Graph(), token, names, t
+        self.graph, self._token, self._names, self._t = (
+            Graph(label_width=84, node_height=64),
+            token,
+            names,
+            t,
+        )
         self._waiting: list[Node] = []
         self._add_powers()
         officers = defaultdict[str | None, list[tuple[Evidence, Officer]]](list)

@@ -1,8 +1,10 @@
 """A trace as a graph: each transfer is an edge, and each trail's end is noted on its node."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from blockcite.evm.flags import Flag
 from blockcite.ledger.trails.trail import Stop
 from blockcite.measures.ledgers import TraceEdge, TrailEnd
 from blockcite.report.conclusion import text_in
@@ -38,38 +40,41 @@ def first_reached(report: Report, address: str) -> int | None:
 
 class _Drawing:
     def __init__(self, tables: LedgerTables) -> None:
-        self.graph, self._tables = Graph(), tables
-        self._reached: dict[str | None, dict[int, Node]] = {}
-        """Where an address is drawn as having got money, by the hop that brought it."""
+        self.graph, self._tables = Graph(label_width=116, label_height=52), tables
+        self._arrivals = defaultdict[str | None, list[tuple[TraceEdge, Node]]](list)
 
     def add_transaction(self, legs: list[Leg]) -> None:
         passed: dict[str | None, Node] = {}
         for line, edge in _in_the_moneys_order(legs):
             source = (not edge.is_first and passed.get(edge.sender)) or self._holder(edge)
-            passed[edge.recipient] = target = self._node(edge.recipient, source.column + 1)
-            self._reached.setdefault(edge.recipient, {})[edge.hop] = target
-            ((amount, _),) = amount_of(line)
-            label = f"{amount} {text_in(self._tables.asset(edge.asset, line))}"
-            warnings = flag_words(self._tables.t)
-            warned = ", ".join(warnings[flag] for flag in edge.flags if flag in warnings)
-            note = warned or text_in(self._tables.when(edge))
-            self.graph.join(Edge(source, target, [(label, line)], note, is_warned=bool(warned)))
+            target = self._node(edge.recipient, source.column + 1)
+            passed.setdefault(edge.recipient, target)  # a router's every leg leaves one node
+            self._arrivals[edge.recipient].append((edge, target))
+            self.graph.join(self._labelled(source, target, line, edge))
 
     def add_end(self, line: Evidence, end: TrailEnd) -> None:
-        if drawn := self._reached.get(end.address):
-            node = drawn.get(end.hop) or drawn[max(drawn)]
+        for _, node in self._arrivals[end.address][-1:]:
             node.notes.append([(_stop_words(self._tables.t)[end.reason], line)])
             node.look = "open"
 
     def _holder(self, edge: TraceEdge) -> Node:
-        """Where its sender was last reached by an earlier hop, or else at the start."""
-        drawn = self._reached.get(edge.sender, {})
-        earlier = [hop for hop in drawn if hop < edge.hop or not edge.is_first]
+        """Where its sender last got that asset, or else any money, or else the start."""
+        earlier = [pair for pair in self._arrivals[edge.sender] if pair[0].block <= edge.block]
+        if edge.hop == 1 and edge.is_first:  # it begins a trail, whatever has come back
+            earlier = []
         if earlier and edge.sender:
-            return drawn[max(earlier)]
+            return max(reversed(earlier), key=lambda pair: pair[0].asset == edge.asset)[1]
         start = self._node(edge.sender, 0)
         start.look = "start" if edge.sender else ""
         return start
+
+    def _labelled(self, source: Node, target: Node, line: Evidence, edge: TraceEdge) -> Edge:
+        tables, t = self._tables, self._tables.t
+        label = f"{text_in(amount_of(line))} {text_in(tables.asset(edge.asset, line))}"
+        warnings = flag_words(t) | {Flag.MIXED: t("mixed funds")}
+        warned = ", ".join(warnings[flag] for flag in edge.flags if flag in warnings)
+        note = warned or text_in(tables.when(edge))
+        return Edge(source, target, [(label, line)], note, is_warned=bool(warned))
 
     def _node(self, address: str | None, column: int) -> Node:
         names, t = self._tables.prose.names, self._tables.t

@@ -52,13 +52,14 @@ def of_error(error: Exception) -> Trouble:
 def of_report(report: Report, calls: Sequence[Result], models: Sequence[str]) -> Trouble | None:
     """What kept a report from being whole, if trying again could mend it."""
     gaps = [g.text for g in report.gaps if g.kind in (GapKind.FAILED, GapKind.NOT_SCANNED)]
-    errors = [call.error for call in calls if call.error and call.status is Status.UNAVAILABLE]
-    causes = list(dict.fromkeys(map(advised, errors) if errors and gaps else gaps))
+    errors = [call.error for call in calls if call.error and call.error.gap is GapKind.FAILED]
+    nodes = [error for error in errors if isinstance(error, ReadError)] if gaps else []
+    causes = list(dict.fromkeys(map(advised, nodes) if nodes else gaps))[:_MOST_CAUSES]
     unproven = _want_of_proofs(report)
-    if lines := [*models, *causes[:_MOST_CAUSES], *unproven]:
-        is_the_nodes = bool(gaps) and (not errors or any(isinstance(e, ReadError) for e in errors))
-        return _trouble(lines, is_the_nodes or bool(unproven))
-    return None
+    # A call that ends well with a gap has met a failure of its node on the way.
+    is_the_nodes = bool(nodes or unproven or (gaps and not errors))
+    lines = [*models, *causes, *unproven]
+    return _trouble(lines, is_the_nodes) if lines else None
 
 
 def _want_of_proofs(report: Report) -> list[str]:

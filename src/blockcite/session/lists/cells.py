@@ -63,8 +63,7 @@ def is_only_a_list(text: str) -> bool:
         entries, part = entries_in(part), _plain(part)
         for entry in entries:
             part = part.replace(_plain(entry), "\0")
-        is_heading = any(map(ADDRESS_HEADING.fullmatch, _words(part))) and not entries
-        cells += [] if is_heading and "?" not in part else re.split(r"[,;|:()、]", part)
+        cells += re.split(r"[,;|:()、]", part)
     return any("\0" in cell for cell in cells) and all(map(_asks_nothing, cells))
 
 
