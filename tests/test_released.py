@@ -5,13 +5,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+import requests
 
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import CAROL, DUSD, FULL
 from blockcite.report.schema import EDITION
+from tests.web.served import served
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state"))
 WITH_COIN = [release for release in RELEASES if (release / "state/coin").exists()]
+WITH_THE_PAGE = sorted(path.parent for path in Path(__file__).parent.glob("released/*/web"))
 LATER_KINDS = [
     path
     for release in RELEASES
@@ -49,6 +52,15 @@ def test_a_report_of_a_later_kind_verifies(path, offline, capsys):
     assert main(["verify", str(path), *offline]) == 0
     is_rebuilt = json.loads(path.read_bytes())["edition"] == EDITION
     assert ("\nVerified" if is_rebuilt else "\nEvidence verified; ") in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("release", WITH_THE_PAGE, ids=lambda path: path.name)
+def test_the_page_keeps_its_verdicts_parents_labels_and_endpoints(release, home):
+    shutil.copytree(release, home, dirs_exist_ok=True)
+    with served(home, "--chain", "demo") as url:
+        listed, settings = (requests.get(url + path).text for path in ("", "settings"))
+    assert all(f">{word}<" in listed for word in ("Verified", "Failed", "follow-up"))
+    assert "Treasury" in settings and "kept for the next start" in settings
 
 
 def test_its_proofs_hold_offline(run):

@@ -238,6 +238,8 @@ def test_a_lab_run_is_listed_wherever_it_is_kept(url, state, monkeypatch):
         (f"Our wallets:\n• {ALICE}\n• {BOB}", True),
         (f"https://scan.example/address/{ALICE}?tab=tokens", True),
         (f"{ALICE}和{BOB}", True),
+        (f"- {ALICE} the hot wallet of the shop\n- {BOB} Bob", True),
+        (f"Bie\u0308 Re\u0301la\u0302-Soc\u0327li\u0302be\u0301,{ALICE}", True),
         (f"What is {ALICE}?", False),
         (f"balance of {ALICE}", False),
         (f"{ALICE}有多少钱", False),

@@ -58,13 +58,22 @@ def as_a_list(text: str) -> list[str]:
 
 def is_only_a_list(text: str) -> bool:
     """Whether it has entries, perhaps with headings and labels, and asks nothing about them."""
+    lines = list(map(_cells_around_entries, unicodedata.normalize("NFC", text).split("\n")))
+    rows = sum("\0" in "".join(cells) for cells in lines)
+    if rows > 1:  # beside the entries of several rows, any words are their labels
+        lines = [cells for cells in lines if "\0" not in "".join(cells) or "?" in "".join(cells)]
+    return rows > 0 and all(_asks_nothing(cell) for cells in lines for cell in cells)
+
+
+def _cells_around_entries(line: str) -> list[str]:
+    """With a NUL in the place of each entry."""
     cells = []
-    for part in re.split(r"[\n\t]", text):
+    for part in line.split("\t"):
         entries, part = entries_in(part), _plain(part)
         for entry in entries:
             part = part.replace(_plain(entry), "\0")
         cells += re.split(r"[,;|:()、]", part)
-    return any("\0" in cell for cell in cells) and all(map(_asks_nothing, cells))
+    return cells
 
 
 def _asks_nothing(cell: str) -> bool:
