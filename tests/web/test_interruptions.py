@@ -19,7 +19,7 @@ from blockcite.tools import READ_TOOLS
 from blockcite.tools.todo.create_todo import todo_tool, todos
 from tests.support.models import balance, model_server, openai_reply, submit
 from tests.support.proxy import answer, calls_in, on, proxy, when
-from tests.web.pages import look_up, order
+from tests.web.pages import look_up, order, saved
 from tests.web.served import served
 
 SETTINGS = f"""
@@ -135,6 +135,21 @@ def test_a_node_that_stops_at_the_proofs_says_so(visit, front, anvil):
     look_up(page, anvil.accounts[4], "local")
     expect(page.locator("#trouble")).to_contain_text("Proofs are missing")
     expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    page.get_by_role("button", name="Verify").click()
+    expect(page.locator("#verdict.open")).to_contain_text("Verified; the report is incomplete")
+    for name in ("HTML", "Markdown"):
+        copy = saved(page, name).read_text("utf-8")
+        assert "Verified; the report is incomplete" in copy and "Proofs are missing" in copy
+
+
+def test_a_node_that_stops_during_a_check_makes_no_value_look_forged(visit, front, anvil):
+    page = visit()
+    look_up(page, anvil.accounts[6], "local")
+    front.faults.append(after_the_pin(REFUSED))
+    page.get_by_role("button", name="Verify").click()
+    expect(page.locator("#verdict.open")).to_contain_text("Not fully checked")
+    expect(page.locator("#verdict")).to_contain_text(front.url.removeprefix("http://"))
+    expect(page.locator("s, del")).to_have_count(0)
 
 
 def test_a_follow_up_names_the_node_that_is_down_and_takes_another(visit, front, anvil, steps, url):
@@ -148,7 +163,7 @@ def test_a_follow_up_names_the_node_that_is_down_and_takes_another(visit, front,
     expect(alert).to_contain_text(front.url.removeprefix("http://"))
     expect(alert).not_to_contain_text("verify")
 
-    alert.get_by_text("Use another endpoint").click()
+    alert.get_by_text("Use another endpoint", exact=True).click()
     page.get_by_label("The endpoint's URL").fill(anvil.url)
     with page.expect_navigation():
         page.get_by_role("button", name="Add the endpoint").click()
@@ -247,7 +262,19 @@ def test_a_question_goes_on_when_its_write_is_decided_in_the_terminal(
     monkeypatch.setenv("BLOCKCITE_HOME", str(state))
     assert aside(lambda: main(["approvals", decision, request.id])) == 0
     page.wait_for_selector("#conclusion")
+    expect(page.get_by_role("alert")).to_have_count(0)
     assert (decision in [each.task_title for each in todos(state)]) == (decision == "approve")
     log = AuditLog(state / "audit.db", only_reads=True)
     assert len(list(log.newest({"event": "decision", "request": request.id}))) == 1
     log.close()
+
+
+def test_a_cancelled_question_says_what_it_had_written(visit, steps):
+    released, page = threading.Event(), visit()
+    steps += [todo("kept"), lambda: released.wait(60) and submit("Late.")]
+    order(page, "Remind me")
+    page.get_by_role("button", name="Approve once").click()
+    expect(page.locator("#job-calls")).to_contain_text("create_todo")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("alert")).to_contain_text("It had already run create_todo")
+    released.set()

@@ -241,6 +241,8 @@ def test_a_lab_run_is_listed_wherever_it_is_kept(url, state, monkeypatch):
         (f"- {ALICE} the hot wallet of the shop\n- {BOB} Bob", True),
         (f"Bie\u0308 Re\u0301la\u0302-Soc\u0327li\u0302be\u0301,{ALICE}", True),
         (f"What is {ALICE}?", False),
+        (f"Explain this: {ALICE}", False),
+        (f"{ALICE}，帮我看一下这个地址昨天的转账", False),
         (f"balance of {ALICE}", False),
         (f"{ALICE}有多少钱", False),
         (f"Say which of these holds more:\n- {ALICE}\n- {BOB}", False),

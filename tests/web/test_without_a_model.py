@@ -58,6 +58,7 @@ def check(page, **form):
         (" ".join(re.findall("0x....|....", ALICE)), [ALICE]),
         (f"What is {ALICE}?", [ALICE]),
         (f"{ALICE}是什么？", [ALICE]),
+        (f"What is {' '.join(re.findall('0x....|....', ALICE))}?", [ALICE]),
         (f"Show {BOB}'s tokens!", [BOB]),
         (f"{ALICE} and {BOB}", [ALICE, BOB]),
         (f"Alice,{ALICE}", [ALICE]),
@@ -68,6 +69,10 @@ def test_pasted_text_is_read_as_the_command_line_reads_it(url, capsys, text, mea
     page = until(ask(url, text), 'id="conclusion"')
     assert requests.get(page.url + "/report.json").json()["recipe"]["targets"] == meant
     assert ("not its words" in page.text) == bool(re.search("What|什么|Show", text))
+    assert (
+        f'<h1 class="question" lang="en">What is {"Alice (" * text.startswith("Alice")}<code>'
+        in page.text
+    )
     assert main(["profile", text, "--chain", "demo", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["recipe"]["targets"] == meant
 
@@ -83,7 +88,7 @@ def test_pasted_text_is_read_as_the_command_line_reads_it(url, capsys, text, mea
         ({"kind": "statement", "since": "0", "until": "99"}, '"Through" 99 is after'),
         ({"kind": "statement", "since": "0", "timezone": "Mars"}, "no time zone is called"),
         ({"kind": "trace"}, "say under From"),
-        ({"kind": "trace", "hops": "9"}, "1 to 8 hops"),
+        ({"kind": "trace", "since": "0", "hops": "9"}, "1 to 8 hops"),
     ],
 )
 def test_advice_names_the_pages_own_fields(url, form, why):
@@ -110,6 +115,24 @@ def test_a_failed_check_stands_and_goes_with_every_saved_copy(url, proven):
     assert headline(copy) == ("failed", "Failed") and "<s>" in copy.text
     ticket = requests.get(page.url + "/report.md").text
     assert "### Failed" in ticket and re.search(r"925\.5 DUSD.*contradicted.*Found: 425", ticket)
+
+
+def test_a_period_has_the_blocks_at_both_its_ends_and_a_forged_row_has_no_balance(url):
+    form = {"kind": "statement", "since": "13", "until": "13", "text": f"{ALICE} {BOB}"}
+    page = until(post(url + "start", chain=CHAIN_ID, **form), 'id="conclusion"')
+    assert "-175.5" in page.text and "+175.5" in page.text
+    charts = page.text.count("<figure")
+    filtered = requests.get(page.url, {"of": BOB, "way": "out"}).text
+    assert ">-175.5<" in filtered and ">+175.5<" not in filtered
+
+    report = requests.get(page.url + "/report.json").json()
+    rows = (line for line in report["evidence"] if line["measure"]["id"] == "movement")
+    next(line for line in rows if line["value"] == "175.5").update(value="75.5", shown="75.5 DUSD")
+    page = upload(url, report)
+    assert headline(page)[0] == "failed" and page.text.count("<figure") == charts - 1
+    for copy in ("", "/report.html", "/report.md", "/report.csv"):
+        assert not re.search("1,?324.5", requests.get(page.url + copy).text)  # 1,400 less 75.5
+    assert '"failed"' in requests.get(page.url + "/report.csv").text
 
 
 def test_a_false_mark_of_proof_is_found_unasked(url, proven):
@@ -172,6 +195,7 @@ def test_what_outlives_the_server(tmp_path, demo_cache, anvil, proven):
     [
         ("endpoint", {"url": "ws://127.0.0.1"}, "starts with http"),
         ("labels", {"labels": f"{BOB[:-1]},Bob"}, "the text, line 1"),
+        ("labels", {"labels": f"{BOB},Bob\n{ALICE}"}, "line 2 gives no label"),
         ("labels", {"labels": "Bob"}, "address and its label"),
     ],
 )

@@ -151,6 +151,7 @@ def test_a_trace_reads_from_left_to_right_and_is_followed_further(visit, url):
     lefts = [box(node(address))["x"] for address in way]
     assert lefts == sorted(set(lefts))
     expect(node(demo.EXCHANGE)).to_have_count(0)
+    expect(node(demo.SPLITTER)).not_to_contain_text("Follow further")  # it kept nothing
     page.locator(".graph").get_by_role("link", name="0.87 ETH").click()
     expect(page.locator(".drawer:target")).to_contain_text(demo.SPLIT_TX)
     page.keyboard.press("Escape")

@@ -33,7 +33,7 @@ async def pin_period(
 
 async def block_since(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
     """The first block of `--since`. A block is the opening state, and a date means its start."""
-    if (number := _block(when)) is not None:
+    if (number := block_in(when)) is not None:
         return number + 1
     start, _ = _seconds(reader, "--since", when, zone)
     before = await block_at(reader, start - 1)
@@ -44,7 +44,7 @@ async def block_until(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
     """The last block of `--until`. A date means its end, and a time yet to come means the pin."""
     if when == "latest":
         return reader.block.number
-    if (number := _block(when)) is not None:
+    if (number := block_in(when)) is not None:
         if number > reader.block.number:
             message = Phrase(
                 "--until {number} is after the pinned block, {block}",
@@ -59,7 +59,7 @@ async def block_until(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
     return last.number
 
 
-def _block(when: str) -> int | None:
+def block_in(when: str) -> int | None:
     digits = re.sub("[,_]", "", when.strip())
     return int(digits) if re.fullmatch("[0-9]{1,18}", digits) else None
 

@@ -63,8 +63,9 @@ class Check(BaseModel):
                 exit_code=found.exit_code,
                 claim=said(found.claim) if found.id in ("pin", "block", "proofs") else {},
                 why=said(found.why) if found.why else {},
-                reported=found.reported,
-                found=found.found,
+                # Otherwise they differ only because less could be read.
+                reported=found.reported if found.exit_code == 1 else None,
+                found=found.found if found.exit_code == 1 else None,
             )
             for found in verdict.findings
         ]
@@ -85,6 +86,12 @@ class Check(BaseModel):
         """Whether its endpoint could not even be asked for the pin, so that it shows nothing."""
         pins = [mark.outcome for mark in self.marks if mark.id == "pin"]
         return set(pins) == {Outcome.UNCHECKED} and not self.has_failed
+
+    @property
+    def has_unread_lines(self) -> bool:
+        """Whether its endpoint failed it, at the pin or later."""
+        unread = (x for x in self.marks if x.outcome is Outcome.UNCHECKED and x.id != "conclusion")
+        return self.method is Method.SOURCE and any(unread)
 
     def faults(self) -> list[Mark]:
         """The gravest first. Where it was cut off, every line would repeat the pin's reason."""
@@ -123,6 +130,8 @@ def with_check(checks: Sequence[Check], new: Check) -> list[Check]:
 @dataclass(frozen=True)
 class Checks:
     each: Sequence[Check] = ()
+    cut_short_by: Said | None = None
+    """What went wrong as the report was made. The report itself may not show it."""
 
     @cached_property
     def _telling(self) -> Sequence[Check]:
@@ -157,8 +166,9 @@ class Checks:
             yield check, [mark for key, mark in faults.items() if key not in seen]
             seen |= faults.keys()
 
-    def is_refuted(self, line: Evidence) -> bool:
-        return line.id in self.marks and self.marks[line.id].is_refuted
+    @cached_property
+    def refuted(self) -> set[str]:
+        return {id_ for id_, mark in self.marks.items() if mark.is_refuted}
 
     def is_unproven(self, line: Evidence) -> bool:
         """Whether its report has proofs, and by its own mark or by a check they leave this out."""
@@ -174,7 +184,7 @@ class Checks:
             # Anyone can prove anything against a block of their own making.
             look, text = "open", t("Proofs hold, block hashes not checked")
             text += "" if check.headline is Headline.VERIFIED else t("; the wording is not checked")
-        if complete is False:
+        if complete is False or self.cut_short_by:
             return "open" if look == "passed" else look, text + t("; the report is incomplete")
         return look, text
 

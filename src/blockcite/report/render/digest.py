@@ -63,7 +63,7 @@ def _read(blocks: Sequence[Block], prose: Prose) -> list[Block]:
 def sections(report: Report, prose: Prose, checks: Checks = NO_CHECKS) -> Iterator[Section]:
     t = words(report.language)
     yield from answer_sections(report, prose, t, checks)
-    yield from ledger_sections(report, prose, t)
+    yield from ledger_sections(report, prose, t, checks.refuted)
     # Findings that are all shown have said what the tables would.
     if is_worded_by_code(report) or len(report.evidence) > MOST_FINDINGS:
         for account in view.accounts(report):

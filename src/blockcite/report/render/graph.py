@@ -22,6 +22,7 @@ class Node:
     notes: list[Runs] = field(default_factory=list)
     look: str = ""
     """A class of the style sheet."""
+    can_be_followed: bool = False
     edges: list["Edge"] = field(default_factory=list)
     y: int = -1
 

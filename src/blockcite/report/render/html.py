@@ -135,7 +135,7 @@ def report_context(
         "answer": list(answer_sections(report, prose, t, checks)),
         "trace": trace_graph(report, tables),
         "transfers": tables.transfers() if is_a_trace else None,
-        "statements": list(statements(report, tables)),
+        "statements": list(statements(report, tables, checks.refuted)),
         "tokens": list(tokens(report)),
         "accounts": view.accounts(report),
         "prose": prose,

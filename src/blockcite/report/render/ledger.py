@@ -1,7 +1,7 @@
 """A statement's or a trace's lines of evidence as the rows of a ledger."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -52,7 +52,8 @@ def is_made_by(report: Report, recipe: str) -> bool:
     return report.recipe is not None and report.recipe.name == recipe
 
 
-def books(report: Report) -> list[Book]:
+def books(report: Report, refuted: Container[str] = ()) -> list[Book]:
+    """An asset has no running balance if a line that it would rest on is `refuted`."""
     found: dict[str, Book] = {}
     rows: defaultdict[str, list[tuple[Evidence, StatementRow | UnexplainedChange]]]
     rows, values = defaultdict(list), dict[tuple[str, str], Evidence]()
@@ -67,6 +68,9 @@ def books(report: Report) -> list[Book]:
                 values[measure.holder, measure.row] = line
     for holder, book in found.items():
         balances = {a: number(p["opening"]) for a, p in book.parts.items() if "opening" in p}
+        false = {row.asset for line, row in rows[holder] if line.id in refuted}
+        false |= {asset for asset in balances if book.parts[asset]["opening"].id in refuted}
+        balances = {asset: opening for asset, opening in balances.items() if asset not in false}
         for line, row in sorted(rows[holder], key=lambda pair: _place(pair[1])):
             change, flags = number(line), tuple[Flag, ...]()
             if isinstance(row, StatementRow):

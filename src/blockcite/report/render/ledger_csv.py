@@ -36,7 +36,7 @@ def is_a_ledger(report: Report) -> bool:
 def ledger_csv(report: Report, labels: Labels, checks: Checks = NO_CHECKS) -> str:
     """What was not read comes last, in rows with no amount, and so does a failed check."""
     is_trace = ledger.is_made_by(report, "trace")
-    rows = list((_trace if is_trace else _statement)(report, labels))
+    rows = list(_trace(report, labels) if is_trace else _statement(report, labels, checks))
     rows += ({"kind": "unknown", "note": g.text} for g in report.gaps if g.kind.is_incomplete)
     rows += (
         {"kind": "failed", "id": mark.id, "note": mark.why.get(report.language)}
@@ -46,9 +46,9 @@ def ledger_csv(report: Report, labels: Labels, checks: Checks = NO_CHECKS) -> st
     return _as_csv(_TRACE if is_trace else _STATEMENT, rows)
 
 
-def _statement(report: Report, labels: Labels) -> Iterator[Row]:
+def _statement(report: Report, labels: Labels, checks: Checks) -> Iterator[Row]:
     zone = ledger.zone_of(report)
-    for book in ledger.books(report):
+    for book in ledger.books(report, checks.refuted):
         for entry in book.entries:
             line, row = entry.line, entry.measure
             grade = book.parts.get(row.asset, {}).get("grade")

@@ -1,6 +1,6 @@
 """A statement's or a trace's tables, for a terminal, a ticket and a page."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
@@ -20,10 +20,12 @@ from blockcite.report.schema import Evidence, Report
 _PARTS = ("opening", "inflow", "outflow", "fees", "unexplained", "closing")
 
 
-def ledger_sections(report: Report, prose: Prose, t: Words) -> Iterator[Section]:
+def ledger_sections(
+    report: Report, prose: Prose, t: Words, refuted: Container[str]
+) -> Iterator[Section]:
     """A model cites only some rows, of which no running balance can be made."""
     tables = LedgerTables(report, prose, t)
-    for book in ledger.books(report) if ledger.is_made_by(report, "statement") else ():
+    for book in ledger.books(report, refuted) if ledger.is_made_by(report, "statement") else ():
         name = prose.names.brief(book.holder)
         yield Section("statement", f"{t('Statement')}: {name}", [tables.totals(book)])
         if book.entries:

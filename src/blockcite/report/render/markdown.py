@@ -68,6 +68,8 @@ class _Writer:
         t, checks = self._t, self._checks
         if checks.each:
             yield from ("", f"### {checks.headline(t, report.complete)[1]}", "")
+        if checks.cut_short_by:
+            yield from ("", f"- {t('Incomplete')}: {_text(checks.cut_short_by[self._language])}")
         for check, faults in checks.with_faults():
             yield f"- {check.title(t)}, {_code(check.minute)}: {', '.join(check.tally(t))}"
             for mark in faults[:MOST_FAULTS_SHOWN]:
@@ -117,7 +119,7 @@ class _Writer:
     def _cited(self, line: Evidence, text: str) -> str:
         t, checks = self._t, self._checks
         shown = _stranger(t, line, text) if line.kind == Kind.TEXT else _text(text)
-        if checks.is_refuted(line):
+        if line.id in checks.refuted:
             return f"{shown} \\[{line.id}, **{outcome_words(t)[checks.marks[line.id].outcome]}**\\]"
         doubt = f", {t('unproven')}" if checks.is_unproven(line) else ""
         return f"{shown} \\[{line.id}{doubt}\\]"

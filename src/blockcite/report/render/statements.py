@@ -1,7 +1,7 @@
 """A statement as a page shows it: its totals, each asset's balance over time, and its ledger."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -58,8 +58,10 @@ class Statement:
     """What each asset of the ledger is called."""
 
 
-def statements(report: Report, tables: LedgerTables) -> Iterator[Statement]:
-    for book in ledger.books(report) if ledger.is_made_by(report, "statement") else ():
+def statements(
+    report: Report, tables: LedgerTables, refuted: Container[str]
+) -> Iterator[Statement]:
+    for book in ledger.books(report, refuted) if ledger.is_made_by(report, "statement") else ():
         rows = [Row(n, entry, tables.movement(entry)) for n, entry in enumerate(book.entries)]
         by_asset = defaultdict[Asset, list[Row]](list)
         for row in rows:

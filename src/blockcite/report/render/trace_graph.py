@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from blockcite.evm.flags import Flag
+from blockcite.evm.values import BURN_ADDRESSES
 from blockcite.ledger.trails.trail import Stop
 from blockcite.measures.ledgers import TraceEdge, TrailEnd
 from blockcite.report.conclusion import text_in
@@ -33,9 +34,14 @@ def trace_graph(report: Report, tables: LedgerTables) -> Graph | None:
 
 
 def first_reached(report: Report, address: str) -> int | None:
-    """The block in which the money that is followed first came to that address."""
-    blocks = (edge.block for _, edge in ledger.edges(report) if edge.recipient == address)
-    return min(blocks, default=None)
+    """The block in which some of the money that is followed first stayed at that address."""
+    arrivals = (edge for _, edge in ledger.edges(report) if edge.recipient == address)
+    return min((edge.block for edge in arrivals if _stays(edge)), default=None)
+
+
+def _stays(edge: TraceEdge) -> bool:
+    """What passes through in one transaction has been followed already."""
+    return edge.is_last and edge.recipient not in (None, *BURN_ADDRESSES)
 
 
 class _Drawing:
@@ -49,6 +55,7 @@ class _Drawing:
             source = (not edge.is_first and passed.get(edge.sender)) or self._holder(edge)
             target = self._node(edge.recipient, source.column + 1)
             passed.setdefault(edge.recipient, target)  # a router's every leg leaves one node
+            target.can_be_followed |= _stays(edge)
             self._arrivals[edge.recipient].append((edge, target))
             self.graph.join(self._labelled(source, target, line, edge))
 

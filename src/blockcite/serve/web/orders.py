@@ -7,10 +7,11 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from blockcite.evm.chains import Chain
+from blockcite.evm.when import block_in
 from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists.cells import entries_in, is_only_a_list
-from blockcite.session.lists.typed import Typed, read_typed, with_plain_line_ends
+from blockcite.session.lists.typed import Typed, read_typed, ungrouped, with_plain_line_ends
 
 MAX_TARGETS = 200
 MAX_TEXT = 20_000
@@ -54,6 +55,12 @@ class Order(BaseModel):
     def fields(self) -> dict[str, str]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
+    @property
+    def opening(self) -> str:
+        """`since` as the commands take it. "From" a block has that block in the period."""
+        block = block_in(self.since)
+        return self.since if block is None else str(max(block - 1, 0))
+
     def read(self, chain: Chain, has_model: bool) -> Typed | None:
         """The addresses that it is about, or None if it is a question for the model."""
         if not self.text.strip():
@@ -70,7 +77,8 @@ class Order(BaseModel):
 
     def _is_a_question(self, has_model: bool) -> bool:
         """With no model to ask, the addresses in a sentence are still worth a profile."""
-        return not (is_only_a_list(self.text) if has_model else entries_in(self.text))
+        text = ungrouped(self.text)
+        return not (is_only_a_list(text) if has_model else entries_in(text))
 
     def _check(self, typed: Typed) -> None:
         if len(typed.targets) > MAX_TARGETS:
@@ -80,5 +88,7 @@ class Order(BaseModel):
             raise UsageError("say under From when the statement begins")
         if self.kind is Kind.TRACE and typed.targets[1:]:
             raise UsageError("a trace starts from one address or transaction")
+        if self.kind is Kind.TRACE and not (self.since or typed.targets[0].kind == "transaction"):
+            raise UsageError("say under From when to begin following that address")
         if self.kind is Kind.TRACE and self.hops not in ("", *"12345678"):
             raise UsageError("a trace has 1 to 8 hops")

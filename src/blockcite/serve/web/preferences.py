@@ -1,5 +1,6 @@
 """The endpoints and labels that a person adds on the page, over those of the settings."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
@@ -44,7 +45,8 @@ class Preferences:
         return self._stored.endpoints
 
     def add_labels(self, text: str) -> None:
-        found = parse_labels(with_plain_line_ends(text), TYPED, self._session.chains.values())
+        _check_no_line_is_lost(text := with_plain_line_ends(text))
+        found = parse_labels(text, TYPED, self._session.chains.values())
         if not found:
             raise UsageError("give an address and its label on each line")
         self._stored.labels |= found
@@ -92,3 +94,13 @@ class Preferences:
         self._path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         write_whole(self._path, self._stored.model_dump_json(indent=2))
         self._session.labels = self._given_labels | self._stored.labels
+
+
+def _check_no_line_is_lost(text: str) -> None:
+    """A file may hold addresses with no label. In this form, such a line is a slip."""
+    labelled = {address.lower() for address in parse_labels(text, TYPED)}
+    for number, line in enumerate(text.lower().split("\n"), 1):
+        begun = re.findall(r"\b0x\w+", line) if not line.startswith("# ") else ()
+        if begun and labelled.isdisjoint(begun):
+            why = "{path}, line {line} gives no label to a whole address"
+            raise UsageError(Phrase(why, path=TYPED, line=number))

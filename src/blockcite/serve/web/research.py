@@ -19,7 +19,7 @@ from blockcite.serve.web.orders import Kind, Order
 from blockcite.serve.web.saved import MADE, Notes, Saved, SavedReports
 from blockcite.session import jobs, money
 from blockcite.session.lists.cells import is_only_a_list
-from blockcite.session.lists.typed import Typed
+from blockcite.session.lists.typed import Typed, ungrouped
 from blockcite.session.session import Session
 
 _NO_ANSWER = "The model gave no answer that passed the check."
@@ -72,15 +72,16 @@ class Research:
         notes, of_model = Notes(order=order), list[str]()
         if typed:
             report = await self._by_playbook(order, chain, typed, task)
-            notes.labels = typed.labels
-            unread = order.kind is Kind.LOOK and not is_only_a_list(order.text)
-            notes.remarks = list(map(said, [_WORDS_UNREAD] * unread + typed.notes))
+            is_a_list = is_only_a_list(ungrouped(order.text))
+            notes.labels = typed.labels if is_a_list else {}
+            unread = [_WORDS_UNREAD] if order.kind is Kind.LOOK and not is_a_list else []
+            notes.remarks = list(map(said, unread + typed.notes))
         else:
             run = await self._by_model(order, task, job, parent, earlier)
             report, notes.usage = run.report, said(str(run.usage))
-            of_model = run.trouble() or [_NO_ANSWER] * (not run.answered)
+            of_model = run.trouble() or ([] if run.answered or job.requests else [_NO_ANSWER])
         job.trouble = notes.trouble = trouble.of_report(report, job.calls, of_model)
-        if notes.trouble and not (report.evidence or report.unsupported or self._wrote(job)):
+        if notes.trouble and not (report.evidence or report.unsupported or self.written_by(job)):
             raise trouble.NotDone(notes.trouble)
         return f"reports/{self.reports.save(MADE, report, notes).id}"
 
@@ -94,7 +95,7 @@ class Research:
                 session,
                 task,
                 values,
-                since=order.since,
+                since=order.opening,
                 until=order.until or None,
                 timezone=order.timezone or None,
                 with_proofs=with_proofs,
@@ -105,7 +106,7 @@ class Research:
                 session,
                 task,
                 values[0],
-                since=order.since or None,
+                since=order.opening or None,
                 until=order.until or None,
                 hops=int(order.hops or 3),
                 with_proofs=with_proofs,
@@ -135,10 +136,10 @@ class Research:
             lines = [mark.why for mark in check.faults() if mark.id == "pin"]
             raise trouble.NotDone(trouble.Trouble(lines=lines, is_the_nodes=True)) from None
 
-    def _wrote(self, job: Job) -> bool:
-        """If so its report is kept, as "not done" would be untrue."""
-        tools = self.session.gate.tools
-        return any(tools[call.tool].effect != "read" for call in job.calls if not call.error)
+    def written_by(self, job: Job) -> list[str]:
+        """The tools that have changed something, whatever becomes of the job."""
+        tools, ran = self.session.gate.tools, (call.tool for call in job.calls if not call.error)
+        return [name for name in dict.fromkeys(ran) if tools[name].effect != "read"]
 
     def _task(self, job: Job, **fields: Any) -> ChainTask:
         return self.session.task(

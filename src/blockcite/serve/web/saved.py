@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from blockcite.evm.values import Address
-from blockcite.report.render.checks import Check, with_check
+from blockcite.report.render.checks import Check, Checks, with_check
 from blockcite.report.render.words import Said
 from blockcite.report.schema import Report
 from blockcite.report.store import ReportStore
@@ -35,6 +35,9 @@ class Notes(BaseModel):
     """Those that were typed beside its addresses."""
     usage: Said | None = None
     checks: list[Check] = []
+
+    def standing(self) -> Checks:
+        return Checks(self.checks, self.trouble.lines[0] if self.trouble else None)
 
 
 @dataclass(frozen=True)

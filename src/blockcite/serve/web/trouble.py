@@ -18,6 +18,8 @@ from blockcite.runtime.errors import Contradiction, UsageError
 from blockcite.runtime.gaps import GapKind
 
 _MOST_CAUSES = 3
+_DECLINED = (Status.DENIED, "refused")
+"""How a write ends that the person denied, which is no failure."""
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +55,8 @@ def of_report(report: Report, calls: Sequence[Result], models: Sequence[str]) ->
     """What kept a report from being whole, if trying again could mend it."""
     gaps = [g.text for g in report.gaps if g.kind in (GapKind.FAILED, GapKind.NOT_SCANNED)]
     errors = [call.error for call in calls if call.error and call.error.gap is GapKind.FAILED]
+    if errors and all((error.status, error.code) == _DECLINED for error in errors):
+        gaps = [gap.text for gap in report.gaps if gap.kind is GapKind.NOT_SCANNED]
     nodes = [error for error in errors if isinstance(error, ReadError)] if gaps else []
     causes = list(dict.fromkeys(map(advised, nodes) if nodes else gaps))[:_MOST_CAUSES]
     unproven = _want_of_proofs(report)

@@ -30,6 +30,11 @@ _FULL_WIDTH = re.compile("[…\uff00-\uffef]+")  # elsewhere, NFKC can make one 
 _BETWEEN = re.compile(r"[\s,;|、]+")
 _IN_A_SENTENCE = re.compile(r"^:+|(?:'s|[?!]{1,9})$")
 _JOINS = re.compile(r"and|or|[0-9]{1,4}|[和与及]", re.I)
+_ASKS = re.compile(
+    r"\?|^\W*(wh(at|o|y|ere|en|ich)|how|explain|show|tell|compare|list|trace|find)\b"
+    r"|多少|什么|[谁吗哪查]|解释|比较",
+    re.I,
+)
 _LONGEST_LABEL = 3
 """In words. A longer cell is taken for part of a sentence."""
 _PUNCTUATION = "\"'`“”‘’<>()[]{}=*:;,.。?!- "
@@ -77,9 +82,9 @@ def _cells_around_entries(line: str) -> list[str]:
 
 
 def _asks_nothing(cell: str) -> bool:
-    words = re.findall(r"\w+", cell)
+    words = re.findall(r"[\u4e00-\u9fff]{1,2}|\w+", cell)
     is_bare = all(map(_JOINS.fullmatch, words)) if "\0" in cell else len(words) <= _LONGEST_LABEL
-    return is_bare and "?" not in cell
+    return is_bare and not _ASKS.search(cell)
 
 
 def _words(text: str) -> list[str]:

@@ -72,28 +72,30 @@ async def home(request: Request, status: int = 200, **values: Any) -> Response:
 
 def listed(reports: SavedReports, saved: Saved) -> Listed:
     changed, notes = saved.path.stat().st_mtime, reports.notes(saved)
-    head, kind = _head(saved.path, changed)
-    is_short = notes.trouble or (head and head.complete is False)
+    head, kind, state = _summary(saved.path, changed)
     return Listed(
         saved=saved,
         head=head,
         kind=kind,
-        state="incomplete" if is_short else "complete" if head and head.complete else "",
-        checks=Checks(notes.checks),
+        state="incomplete" if notes.trouble else state,
+        checks=notes.standing(),
         parent=notes.order.parent if notes.order else "",
         time=f"{datetime.fromtimestamp(changed, UTC):%Y-%m-%d %H:%M} UTC",
     )
 
 
 @lru_cache(maxsize=2000)
-def _head(path: Path, changed: float) -> tuple[Report | None, str]:
+def _summary(path: Path, changed: float) -> tuple[Report | None, str, str]:
+    """Its head, its kind and its state."""
     try:
         report = load_report(path)
     except UsageError:
-        return None, "damaged"
+        return None, "damaged", ""
     lists = dict.fromkeys(("evidence", "calls", "findings", "gaps", "unknown", "parts"), ())
     texts = dict.fromkeys(("conclusion", "template"), "")
-    return report.model_copy(update={**lists, **texts, "proofs": None}), _kind(report)
+    states = {None: "", False: "incomplete", True: "complete" if report.evidence else "empty"}
+    head = report.model_copy(update={**lists, **texts, "proofs": None})
+    return head, _kind(report), states[report.complete]
 
 
 def _kind(report: Report) -> str:

@@ -16,7 +16,8 @@ async def watch(request: Request) -> Response:
     approvals = site.research.session.gate.actions.approvals
     requests = [r for id_ in job.requests for r in approvals.unused(id_) if r.id == id_]
     typed = job.order.fields() if job.order else {}
-    return site.page(request, "job.html", job=job, requests=requests, typed=typed)
+    written = site.research.written_by(job)
+    return site.page(request, "job.html", job=job, requests=requests, typed=typed, written=written)
 
 
 async def cancel(request: Request) -> Response:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from blockcite.report.render.checks import Checks, Method
+from blockcite.report.render.checks import Method
 from blockcite.report.render.html import report_context, report_html
 from blockcite.report.render.ledger_csv import is_a_ledger, ledger_csv
 from blockcite.report.render.ledger_query import LedgerQuery
@@ -49,7 +49,7 @@ async def show(request: Request, status: int = 200, **values: Any) -> Response:
         opened.report,
         session.known,
         opened.labels,
-        Checks(notes.checks),
+        notes.standing(),
         language=language_of(request),
         at=f"{site.root}reports/{opened.saved.id}",
     )
@@ -67,6 +67,7 @@ async def show(request: Request, status: int = 200, **values: Any) -> Response:
         writes=[call for call in opened.report.calls if call.tool in writes],
         has_rows=is_a_ledger(opened.report),
         query=query,
+        queried=asked.get("of", ""),
         first_row=whole_number(asked.get("from")),
         **values,
     )
@@ -74,7 +75,7 @@ async def show(request: Request, status: int = 200, **values: Any) -> Response:
 
 async def download(request: Request) -> Response:
     opened, known = _opened(request), site_of(request).research.session.known
-    report, labels, checks = opened.report, opened.labels, Checks(opened.notes.checks)
+    report, labels, checks = opened.report, opened.labels, opened.notes.standing()
     renderers: dict[str, Callable[[], str]] = {
         "json": report.to_json,
         "html": lambda: report_html(report, known, labels, checks),
@@ -121,7 +122,7 @@ async def follow_further(request: Request) -> Response:
     opened, target = _opened(request), request.path_params["target"]
     if (block := first_reached(opened.report, target)) is None:
         raise HTTPException(404)
-    fields = {"text": target, "kind": Kind.TRACE, "since": str(max(block - 1, 0))}
+    fields = {"text": target, "kind": Kind.TRACE, "since": str(block)}
     return await _begin_once(request, opened, fields)
 
 

@@ -21,21 +21,25 @@ _NO_REPORT = "the file is not JSON, so it is no report. Choose the file that was
 
 async def upload(request: Request) -> Response:
     site = site_of(request)
-    try:
-        async with request.form(max_files=1, max_fields=4) as form:
-            file, hashes = form.get("report"), hashes_in(str(form.get("trust", "")))
-            if not isinstance(file, UploadFile):
+    async with request.form(max_files=1, max_fields=4) as form:
+        typed = {name: str(form[name]) for name in ("trust", "offline") if name in form}
+        try:
+            if not isinstance(file := form.get("report"), UploadFile):
                 raise UsageError("choose a report's JSON file")
-            report, is_offline = _loaded(await file.read()), "offline" in form
-    except UsageError as error:
-        return await home(request, 400, error=str(error))
-    has_proofs = report.proofs or any(line.proof for line in report.evidence)
-    methods = [Method.TRUSTED if hashes else Method.PROOFS] * bool(
-        has_proofs or is_offline or hashes
-    )
-    methods += [Method.SOURCE] * (not is_offline)
+            report, hashes = _loaded(await file.read()), hashes_in(typed.get("trust", ""))
+        except UsageError as error:
+            return await home(request, 400, error=str(error), typed=typed)
+    methods = _methods(report, bool(hashes), is_offline="offline" in typed)
     saved = site.research.reports.save(OPENED, report, Notes())
     return site.go(f"jobs/{site.research.verify(saved, report, methods, hashes).id}")
+
+
+def _methods(report: Report, has_hashes: bool, is_offline: bool) -> list[Method]:
+    by_proofs = Method.TRUSTED if has_hashes else Method.PROOFS
+    if is_offline:
+        return [by_proofs]
+    speaks_of_proofs = report.proofs or any(line.proof for line in report.evidence)
+    return [by_proofs, Method.SOURCE] if speaks_of_proofs or has_hashes else [Method.SOURCE]
 
 
 def _loaded(content: bytes) -> Report:

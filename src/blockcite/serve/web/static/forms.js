@@ -5,6 +5,14 @@ addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
 });
 
+// Nor does a second Enter send it again while the first answer is on its way.
+const sentAt = new WeakMap();
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  if (event.timeStamp - sentAt.get(event.target) < 1000) event.preventDefault();
+  else sentAt.set(event.target, event.timeStamp);
+});
+
 // A field of one line would run the lines of a pasted list together.
 function widen(input) {
   const area = Object.assign(document.createElement("textarea"), {
