@@ -142,6 +142,7 @@ def report_context(
         "chain_names": {pin.chain_id: pin.chain for pin in report.pins},
         "explorer_links": partial(view.explorer_links, chains=chains),
         "checks": checks,
+        "has_unproven": any(map(checks.is_unproven, report.evidence)),
         "at": at,
         "linked": partial(_linked, prose.names, at) if at else _with_hex,
         "cited": set(),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from blockcite.report.render.ledger_tables import LedgerTables, grade_name
 from blockcite.report.schema import Evidence, Report
 
 _MOST_CHARTS = 12
+
+Axis = tuple[datetime, datetime]
 
 
 class Point(NamedTuple):
@@ -66,7 +68,10 @@ def statements(
         by_asset = defaultdict[Asset, list[Row]](list)
         for row in rows:
             by_asset[row.entry.measure.asset].append(row)
-        charts = (_chart(tables, book.parts.get(a, {}), own) for a, own in by_asset.items())
+        axis = _axis(tables, book, rows)
+        charts = (
+            axis and _chart(tables, axis, book.parts.get(a, {}), own) for a, own in by_asset.items()
+        )
         yield Statement(
             holder=book.holder,
             totals=tables.totals(book),
@@ -81,23 +86,36 @@ def statements(
         )
 
 
-def _chart(tables: LedgerTables, parts: dict[str, Evidence], rows: list[Row]) -> Chart | None:
+def _moment(tables: LedgerTables, row: Row) -> datetime | None:
+    flow, pin = row.entry.measure, tables.report.pins[0]
+    time = flow.time if isinstance(flow, StatementRow) else pin.time_of(flow.to_block)
+    return ledger.local_time(time, tables.zone)
+
+
+def _axis(tables: LedgerTables, book: ledger.Book, rows: list[Row]) -> Axis | None:
+    """The period, unless nothing moves until near its end: then only that end."""
+    if not (rows and tables.report.pins):
+        return None
+    pin, first = tables.report.pins[0], _moment(tables, rows[0])
+    openings = (parts["opening"].meaning() for parts in book.parts.values() if "opening" in parts)
+    block = next((each.block for each in openings if isinstance(each, PeriodBalance)), None)
+    start = ledger.local_time(pin.time_of(block), tables.zone) or first
+    if not (start and (end := ledger.local_time(pin.time, tables.zone))):
+        return None
+    if first and timedelta() < end - first < (end - start) / 10:
+        start = first - (end - first) / 4
+    return start, end
+
+
+def _chart(
+    tables: LedgerTables, axis: Axis, parts: dict[str, Evidence], rows: list[Row]
+) -> Chart | None:
     """None for an asset whose balance never moves, and where a damaged report lacks a part."""
     balances = [(row, row.entry.balance) for row in rows if row.entry.change]
     moved = [(row, balance) for row, balance in balances if balance is not None]
-    if not (moved and tables.report.pins and parts.keys() >= {"opening", "closing", "grade"}):
+    if not (moved and parts.keys() >= {"opening", "closing", "grade"}):
         return None
-    pin, opened = tables.report.pins[0], parts["opening"].meaning()
-    assert isinstance(opened, PeriodBalance)
-
-    def moment(row: Row) -> datetime | None:
-        flow = row.entry.measure
-        time = flow.time if isinstance(flow, StatementRow) else pin.time_of(flow.to_block)
-        return ledger.local_time(time, tables.zone)
-
-    start = ledger.local_time(pin.time_of(opened.block), tables.zone) or moment(moved[0][0])
-    if not (start and (end := ledger.local_time(pin.time, tables.zone))):
-        return None
+    start, end = axis
     opening = ledger.number(parts["opening"])
     heights = [Decimal(0), opening, *(balance for _, balance in moved)]
     top, bottom, seconds = max(heights), min(heights), end.timestamp() - start.timestamp()
@@ -107,7 +125,7 @@ def _chart(tables: LedgerTables, parts: dict[str, Evidence], rows: list[Row]) ->
 
     points, x = [], 0.0
     for row, balance in moved:
-        along = ((moment(row) or start).timestamp() - start.timestamp()) / (seconds or 1)
+        along = ((_moment(tables, row) or start).timestamp() - start.timestamp()) / (seconds or 1)
         points.append(Point(x := max(x, round(100 * min(along, 1), 2)), y_of(balance), row))
     spelled = "%Y-%m-%d" if seconds > 2 * 86_400 else "%Y-%m-%d %H:%M"
     return Chart(
