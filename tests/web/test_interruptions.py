@@ -18,7 +18,7 @@ from blockcite.runtime.audit import AuditLog
 from blockcite.tools import READ_TOOLS
 from blockcite.tools.todo.create_todo import todo_tool, todos
 from tests.support.models import balance, model_server, openai_reply, submit
-from tests.support.proxy import answer, calls_in, on, proxy, when
+from tests.support.proxy import answer, calls_in, fail, on, proxy, when
 from tests.web.pages import look_up, order, saved
 from tests.web.served import served
 
@@ -128,9 +128,9 @@ def test_a_node_that_stops_behind_another_screen_leaves_its_job_listed(
     expect(page.locator("#reports")).not_to_contain_text("Not done")
 
 
-def test_a_node_that_stops_at_the_proofs_says_so(visit, front, anvil):
+def test_a_node_that_gives_no_proofs_leaves_an_incomplete_report(visit, front, anvil):
     page = visit()
-    front.faults.append(on("eth_getProof", REFUSED))
+    front.faults.append(on("eth_getProof", fail(-32601, "method not found")))
     page.get_by_label("Add proofs").check()
     look_up(page, anvil.accounts[4], "local")
     expect(page.locator("#trouble")).to_contain_text("Proofs are missing")

@@ -243,6 +243,8 @@ def test_a_lab_run_is_listed_wherever_it_is_kept(url, state, monkeypatch):
         (f"What is {ALICE}?", False),
         (f"Explain this: {ALICE}", False),
         (f"{ALICE}，帮我看一下这个地址昨天的转账", False),
+        ("What does the selector 0xa9059cbb mean?", False),
+        ("0xa9059cbb是什么", False),
         (f"balance of {ALICE}", False),
         (f"{ALICE}有多少钱", False),
         (f"Say which of these holds more:\n- {ALICE}\n- {BOB}", False),

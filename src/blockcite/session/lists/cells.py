@@ -29,6 +29,7 @@ _WORD = re.compile(r"[!-+\--:<-{}~]+")  # printable ASCII, but for , ; and |
 _FULL_WIDTH = re.compile("[…\uff00-\uffef]+")  # elsewhere, NFKC can make one character eighteen
 _BETWEEN = re.compile(r"[\s,;|、]+")
 _IN_A_SENTENCE = re.compile(r"^:+|(?:'s|[?!]{1,9})$")
+_ONE_ENTRY = re.compile(r"[!-~]+|[0-9a-fx. ]+", re.I)
 _JOINS = re.compile(r"and|or|[0-9]{1,4}|[和与及]", re.I)
 _ASKS = re.compile(
     r"\?|^\W*(wh(at|o|y|ere|en|ich)|how|explain|show|tell|compare|list|trace|find)\b"
@@ -75,8 +76,9 @@ def _cells_around_entries(line: str) -> list[str]:
     cells = []
     for part in line.split("\t"):
         entries, part = entries_in(part), _plain(part)
-        for entry in entries:
-            part = part.replace(_plain(entry), "\0")
+        for entry in map(_plain, entries):
+            if is_name(entry) or _ONE_ENTRY.fullmatch(entry):  # a broken one comes with its cell
+                part = part.replace(entry, "\0")
         cells += re.split(r"[,;|:()、]", part)
     return cells
 
