@@ -32,7 +32,7 @@ def tell_trouble(lines: Iterable[str]) -> None:
 
 
 def tell_error(error: ToolError) -> None:
-    tell(f"blockcite: {error.message}. {error.next}")
+    tell(f"blockcite: {error.explained()}")
     if error.detail:
         tell(f"It said: {error.detail.quoted()}")
 

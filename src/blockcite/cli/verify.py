@@ -1,6 +1,5 @@
 """Read a saved report's evidence again, or check its proofs, and then its conclusion."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
@@ -8,9 +7,11 @@ from blockcite.cli._flags import add_chain_flags, add_evidence_flag, add_tools_f
 
 
 def block_hash(text: str) -> str:
-    if not re.fullmatch(r"(0x)?[0-9a-f]{64}", digits := text.strip().lower()):
+    from blockcite.evm.values import block_hash_in
+
+    if not (found := block_hash_in(text)):
         raise ArgumentTypeError("must be a block's hash, 0x and 64 hex digits")
-    return f"0x{digits[-64:]}"
+    return found
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -168,3 +168,9 @@ class Reverted:
     """The contract itself failed the call. That is an answer, unlike a failed read."""
 
     data: bytes = b""
+
+
+def block_hash_in(text: str) -> str | None:
+    """As a person types one: in either letter case, with or without its 0x."""
+    found = re.fullmatch("(?:0x)?([0-9a-f]{64})", text.strip().lower())
+    return f"0x{found[1]}" if found else None

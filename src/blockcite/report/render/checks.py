@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from blockcite.report.render.view import minute_at
 from blockcite.report.render.words import Said, Words, headline_words, outcome_words, said
 from blockcite.report.schema import Evidence
 from blockcite.report.schema.verdict import Headline, Outcome, Verdict
@@ -95,7 +96,7 @@ class Check(BaseModel):
 
     def faults(self) -> list[Mark]:
         """The gravest first. Where it was cut off, every line would repeat the pin's reason."""
-        marks = [mark for mark in self.marks if mark.id == "pin" or not self.is_cut_off]
+        marks = [mark for mark in self.marks if mark.id == "pin"] if self.is_cut_off else self.marks
         return sorted((mark for mark in marks if mark.exit_code), key=lambda mark: mark.exit_code)
 
     def title(self, t: Words) -> str:
@@ -107,7 +108,7 @@ class Check(BaseModel):
 
     @property
     def minute(self) -> str:
-        return f"{self.time:%Y-%m-%d %H:%M} UTC"
+        return minute_at(self.time.timestamp())
 
     def tally(self, t: Words) -> list[str]:
         counts = Counter(mark.outcome for mark in self.marks)

@@ -12,7 +12,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from blockcite.evm.chains import Chain
-from blockcite.evm.values import iso_time
 from blockcite.language import Language, for_page
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.report.render import view, worth
@@ -20,7 +19,7 @@ from blockcite.report.render.blocks import Table
 from blockcite.report.render.cast import recheck
 from blockcite.report.render.checks import LONGEST_QUOTE, MOST_FAULTS_SHOWN, NO_CHECKS, Checks
 from blockcite.report.render.digest import answer_sections
-from blockcite.report.render.ledger import edges, is_made_by
+from blockcite.report.render.ledger import is_made_by
 from blockcite.report.render.ledger_csv import is_a_ledger, ledger_csv
 from blockcite.report.render.ledger_query import LedgerQuery
 from blockcite.report.render.ledger_tables import LedgerTables
@@ -84,7 +83,7 @@ def environment(language: Language, *folders: Path) -> Environment:
         places=view.places,
         bare_amount=view.bare_amount,
         minute_of=view.minute_of,
-        iso_time=iso_time,
+        minute_at=view.minute_at,
         heading_of=partial(view.short_heading, t=t),
         author_of=partial(view.author_of, t=t),
         bars_of=worth.bars,
@@ -127,14 +126,13 @@ def report_context(
     report, t = as_shown(report, chains), words(language or report.language)
     prose = Prose(report, chains, labels)
     heading, tables = view.short_heading(report, t), LedgerTables(report, prose, t)
-    is_a_trace = is_made_by(report, "trace") and any(edges(report))
     return {  # in the order in which it is read
         "report": report,
         "short_heading": heading,
         "question": heading or prose.text(report.question),
         "answer": list(answer_sections(report, prose, t, checks)),
-        "trace": trace_graph(report, tables),
-        "transfers": tables.transfers() if is_a_trace else None,
+        "trace": (trace := trace_graph(report, tables)),
+        "transfers": tables.transfers() if trace and is_made_by(report, "trace") else None,
         "statements": list(statements(report, tables, checks.refuted)),
         "tokens": list(tokens(report)),
         "accounts": view.accounts(report),

@@ -93,12 +93,8 @@ class _Control:
     """From the token to each power's holder, and on to whoever stands behind that."""
 
     def __init__(self, token: Token, names: Names, t: Words) -> None:
-        self.graph, self._token, self._names, self._t = (
-            Graph(label_width=84, node_height=64),
-            token,
-            names,
-            t,
-        )
+        self.graph = Graph(label_width=84, node_height=64)
+        self._token, self._names, self._t = token, names, t
         self._waiting: list[Node] = []
         self._add_powers()
         officers = defaultdict[str | None, list[tuple[Evidence, Officer]]](list)
@@ -152,10 +148,11 @@ class _Control:
         }
         node.notes.append(plain(kinds[kind]))
         for line, delay in self._token.of(TimelockDelay):
-            node.notes += [[(line.shown, line)]] * (delay.address == address)
+            if delay.address == address:
+                node.notes.append([(line.shown, line)])
         for line, safe in self._token.of(SafeThreshold):
-            needed = t("signatures needed: {count}", count=line.value)
-            node.notes += [[(needed, line)]] * (safe.address == address)
+            if safe.address == address:
+                node.notes.append([(t("signatures needed: {count}", count=line.value), line)])
         self._waiting.append(node)
         return node
 

@@ -13,7 +13,7 @@ from decimal import Decimal
 from blockcite.evm.assets import Asset
 from blockcite.evm.chains import Chain
 from blockcite.evm.positions.base import PositionKind
-from blockcite.evm.values import Coverage
+from blockcite.evm.values import Coverage, iso_time
 from blockcite.measures.balances import Allowance, Balance, ItemCount, NftCount, NftOperator
 from blockcite.measures.contracts import EventTime, EventValue
 from blockcite.measures.ledgers import Flow
@@ -239,6 +239,10 @@ def short_heading(report: Report, t: Words) -> str | None:
 
 def minute_of(time: str) -> str:
     return re.sub(r"T(\d\d:\d\d):\d\dZ$", r" \1 UTC", time)
+
+
+def minute_at(timestamp: float) -> str:
+    return minute_of(iso_time(int(timestamp)))
 
 
 def author_of(report: Report, t: Words) -> str:

@@ -57,7 +57,7 @@ def build_server(caller: Caller) -> Server[Any]:
             task.results[:] = [each for each in task.results if each is not result]
             return now.question
         if (error := result.error) and params.name not in gate.tools:
-            raise MCPError(types.INVALID_PARAMS, f"{error.message}. {error.next}")
+            raise MCPError(types.INVALID_PARAMS, error.explained())
         part = _shown(caller, result, task)
         return types.CallToolResult(
             content=[types.TextContent(text=part.text)],

@@ -29,6 +29,7 @@ from blockcite.serve.web.pages import approvals, audit, home, jobs, lab, reports
 from blockcite.serve.web.preferences import Preferences
 from blockcite.serve.web.research import Research
 from blockcite.serve.web.site import HERE, LANGUAGE_COOKIE, Site, form_of, site_of
+from blockcite.serve.web.trouble import CRASHED
 from blockcite.session.session import Session
 
 HOST = "127.0.0.1"
@@ -118,9 +119,7 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
+                MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         await app(scope, receive, with_headers)
@@ -137,7 +136,7 @@ async def _choose_language(request: Request) -> Response:
 
 
 async def _failed(request: Request, error: Exception) -> Response:
-    status, why = 500, "blockcite failed; its terminal says why"
+    status, why = 500, CRASHED
     if isinstance(error, UsageError | OSError):
         status, why = 400 if isinstance(error, UsageError) else 500, str(error)
     elif isinstance(error, HTTPException):

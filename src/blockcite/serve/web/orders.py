@@ -11,7 +11,8 @@ from blockcite.evm.when import block_in
 from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists.cells import entries_in, is_only_a_list
-from blockcite.session.lists.typed import Typed, read_typed, ungrouped, with_plain_line_ends
+from blockcite.session.lists.rows import with_plain_line_ends
+from blockcite.session.lists.typed import Typed, read_typed, ungrouped
 
 MAX_TARGETS = 200
 MAX_TEXT = 20_000
@@ -61,6 +62,10 @@ class Order(BaseModel):
         block = block_in(self.since)
         return self.since if block is None else str(max(block - 1, 0))
 
+    @property
+    def is_a_list(self) -> bool:
+        return is_only_a_list(ungrouped(self.text))
+
     def read(self, chain: Chain, has_model: bool) -> Typed | None:
         """The addresses that it is about, or None if it is a question for the model."""
         if not self.text.strip():
@@ -77,8 +82,7 @@ class Order(BaseModel):
 
     def _is_a_question(self, has_model: bool) -> bool:
         """With no model to ask, the addresses in a sentence are still worth a profile."""
-        text = ungrouped(self.text)
-        return not (is_only_a_list(text) if has_model else entries_in(text))
+        return not (self.is_a_list if has_model else entries_in(ungrouped(self.text)))
 
     def _check(self, typed: Typed) -> None:
         if len(typed.targets) > MAX_TARGETS:

@@ -15,7 +15,8 @@ from blockcite.runtime.tool import describe_errors
 from blockcite.runtime.urls import is_http_url
 from blockcite.runtime.writing import write_whole
 from blockcite.session.labels import parse_labels
-from blockcite.session.lists.typed import TYPED, with_plain_line_ends
+from blockcite.session.lists.rows import with_plain_line_ends
+from blockcite.session.lists.typed import TYPED
 from blockcite.session.session import Session
 from blockcite.session.settings import FILE_NAME
 
@@ -56,7 +57,7 @@ class Preferences:
         self._stored.labels = {a: label for a, label in self.labels.items() if a != address}
         self._save()
 
-    async def add_endpoint(self, url: str, keeps: bool) -> Chain:
+    async def add_endpoint(self, url: str, keeps: bool) -> None:
         """For the chain that it says it serves."""
         session = self._session
         if not is_http_url(url):
@@ -73,7 +74,6 @@ class Preferences:
         if keeps:
             self._stored.endpoints[chain_id] = url
             self._save()
-        return chain
 
     def remove_endpoint(self, chain_id: int) -> None:
         session = self._session

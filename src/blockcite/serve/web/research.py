@@ -18,8 +18,7 @@ from blockcite.serve.web.jobs import Job, Jobs, Wait, WatchedModel
 from blockcite.serve.web.orders import Kind, Order
 from blockcite.serve.web.saved import MADE, Notes, Saved, SavedReports
 from blockcite.session import jobs, money
-from blockcite.session.lists.cells import is_only_a_list
-from blockcite.session.lists.typed import Typed, ungrouped
+from blockcite.session.lists.typed import Typed
 from blockcite.session.session import Session
 
 _NO_ANSWER = "The model gave no answer that passed the check."
@@ -72,7 +71,7 @@ class Research:
         notes, of_model = Notes(order=order), list[str]()
         if typed:
             report = await self._by_playbook(order, chain, typed, task)
-            is_a_list = is_only_a_list(ungrouped(order.text))
+            is_a_list = order.is_a_list
             notes.labels = typed.labels if is_a_list else {}
             unread = [_WORDS_UNREAD] if order.kind is Kind.LOOK and not is_a_list else []
             notes.remarks = list(map(said, unread + typed.notes))

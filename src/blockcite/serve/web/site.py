@@ -33,9 +33,8 @@ class Site:
         """The answer to a form is given `here`: the page that shows the same without it."""
         pages = environment(language_of(request), HERE / "templates", LAB_TEMPLATES)
         session, query = self.research.session, request.url.query
-        here = request.scope["raw_path"].decode().removeprefix(self.root) + f"?{query}" * bool(
-            query
-        )
+        path = request.scope["raw_path"].decode().removeprefix(self.root)
+        here = f"{path}?{query}" if query else path
         text = pages.get_template(template).render(
             {"error": None, "typed": {}, "here": here if request.method == "GET" else ""} | values,
             root=self.root,

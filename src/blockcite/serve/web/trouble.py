@@ -17,6 +17,7 @@ from blockcite.runtime import Result, Status, ToolError
 from blockcite.runtime.errors import Contradiction, UsageError
 from blockcite.runtime.gaps import GapKind
 
+CRASHED = "blockcite failed; its terminal says why"
 _MOST_CAUSES = 3
 _DECLINED = (Status.DENIED, "refused")
 """How a write ends that the person denied, which is no failure."""
@@ -48,7 +49,7 @@ def of_error(error: Exception) -> Trouble:
         case UsageError() | OSError():
             return _trouble([str(error)])
     _log.error("a task failed", exc_info=error)
-    return _trouble(["blockcite failed; its terminal says why"])
+    return _trouble([CRASHED])
 
 
 def of_report(report: Report, calls: Sequence[Result], models: Sequence[str]) -> Trouble | None:

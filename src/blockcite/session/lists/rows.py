@@ -21,13 +21,17 @@ Row = tuple[int, list[str]]
 def read_text(path: Path) -> str:
     content = read_limited(path, MAX_BYTES, "a list")
     text = content.decode("utf-8-sig", errors="replace")  # an address is ASCII in any encoding
-    text = io.StringIO(text, newline=None).read()
+    text = with_plain_line_ends(text)
     if text.count("\n") + max(map(text.count, _SEPARATORS + " ")) > MAX_CELLS:
         message = Phrase(
             "{path} has more than {most:,} cells or words; split it", path=path, most=MAX_CELLS
         )
         raise UsageError(message)
     return text
+
+
+def with_plain_line_ends(text: str) -> str:
+    return io.StringIO(text, newline=None).read()
 
 
 def rows_of(text: str, path: Path) -> list[Row]:

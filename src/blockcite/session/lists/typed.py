@@ -1,6 +1,5 @@
 """Addresses as a person types or pastes them: one, several, or some among other words."""
 
-import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from blockcite.language import Phrase
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists import on_chain, parse_list
 from blockcite.session.lists.cells import as_a_list, entries_in
+from blockcite.session.lists.rows import with_plain_line_ends
 
 TYPED = Path("the text")
 """What messages call it, in place of a file's name."""
@@ -40,7 +40,3 @@ def read_typed(text: str, chain: Chain) -> Typed:
 def ungrouped(text: str) -> str:
     """With each address whole that a wallet has shown in groups of four."""
     return _IN_GROUPS.sub(lambda found: "".join(found[0].split()), text)
-
-
-def with_plain_line_ends(text: str) -> str:
-    return io.StringIO(text, newline=None).read()

@@ -1,7 +1,6 @@
 """The first page: the form that starts work, and the list of jobs and reports."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from starlette.routing import Route
 from blockcite.language import Phrase
 from blockcite.local import demo_addresses as demo
 from blockcite.report.render.checks import Checks
+from blockcite.report.render.view import minute_at
 from blockcite.report.schema import Report, load_report
 from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.errors import UsageError
@@ -80,7 +80,7 @@ def listed(reports: SavedReports, saved: Saved) -> Listed:
         state="incomplete" if notes.trouble else state,
         checks=notes.standing(),
         parent=notes.order.parent if notes.order else "",
-        time=f"{datetime.fromtimestamp(changed, UTC):%Y-%m-%d %H:%M} UTC",
+        time=minute_at(changed),
     )
 
 

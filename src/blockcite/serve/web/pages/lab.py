@@ -1,7 +1,5 @@
 """The lab's runs."""
 
-from datetime import UTC, datetime
-
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -14,11 +12,7 @@ from blockcite.serve.web.site import site_of
 
 async def lab(request: Request) -> Response:
     site = site_of(request)
-    runs = [
-        (key, path, f"{datetime.fromtimestamp(path.stat().st_mtime, UTC):%Y-%m-%d %H:%M} UTC")
-        for key, path in listed_runs(site.research.session.home).items()
-    ]
-    return site.page(request, "lab.html", runs=runs)
+    return site.page(request, "lab.html", runs=listed_runs(site.research.session.home))
 
 
 async def lab_run(request: Request) -> Response:

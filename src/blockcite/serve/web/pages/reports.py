@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from blockcite.evm.values import block_hash_in
 from blockcite.report.render.checks import Method
 from blockcite.report.render.html import report_context, report_html
 from blockcite.report.render.ledger_csv import is_a_ledger, ledger_csv
@@ -102,10 +103,10 @@ async def verify(request: Request) -> Response:
 
 
 def hashes_in(text: str) -> list[str]:
-    words = re.findall(r"[^\s,;，；]+", text.lower())
-    if not all(re.fullmatch("(0x)?[0-9a-f]{64}", word) for word in words):
+    hashes = list(map(block_hash_in, re.findall(r"[^\s,;，；]+", text)))
+    if None in hashes:
         raise UsageError("a trusted block hash is 0x and 64 hex digits")
-    return [f"0x{word[-64:]}" for word in words]
+    return list(filter(None, hashes))
 
 
 async def follow_up(request: Request) -> Response:
@@ -144,7 +145,7 @@ def _following(request: Request, opened: _Opened, fields: dict[str, str]) -> Ord
     own = {
         "chain": str(chain_ids[0]),
         "parent": opened.saved.id,
-        "prove": "on" * bool(report.proofs),
+        "prove": "on" if report.proofs else "",
     }
     return Order.of(fields | own)
 
