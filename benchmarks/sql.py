@@ -7,8 +7,9 @@ from statistics import median
 
 from benchmarks.harness import ms, timed
 from blockcite.ledger.movement import Movement
+from blockcite.ledger.rows import lines_of
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import Store
+from blockcite.ledger.stores import open_store
 from blockcite.ledger.upkeep import SEGMENT_ROWS
 from blockcite.local.demo_addresses import CHAIN_ID, DGOLD
 from blockcite.session.session import Session
@@ -31,7 +32,7 @@ async def stock():
     """Made-up transfers, stored as a sync stores them. Gives what each recipient got."""
     dice, received = random.Random(1), Counter()
     holders = [f"0x{dice.randbytes(20).hex()}" for _ in range(HOLDERS)]
-    store = Store(state_folder(), CHAIN_ID)
+    store = open_store(state_folder(), CHAIN_ID)
     async with session() as opened, store.writing(print):
         reader = await opened.task("benchmark").reader(CHAIN_ID)
         for number in range(TRANSFERS // SEGMENT_ROWS):
@@ -43,7 +44,7 @@ async def stock():
                 rows.append(Movement(number, index, tx_hash, DGOLD, sender, recipient, amount))
                 received[recipient] += amount
             span = Span(address=None, token=DGOLD, from_block=number, to_block=number)
-            await store.append(span, block.hash, rows, {number: block.timestamp})
+            store.append(span, block.hash, lines_of(rows, {number: block.timestamp}), block)
     return received
 
 

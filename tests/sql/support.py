@@ -5,7 +5,7 @@ from pathlib import Path
 
 from blockcite.agent.loop import AGENT_TOOLS
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import Store
+from blockcite.ledger.stores import open_store
 from blockcite.ledger.sync import sync
 from blockcite.runtime import Role
 from blockcite.tools import READ_TOOLS
@@ -36,7 +36,7 @@ def synced(address=None, token=None, first=0, block=None, progress=print, **sett
 
     async def work(pin):
         span = Span(address=address, token=token, from_block=first, to_block=pin.block.number)
-        return await sync(Store(state(), pin.chain.id), pin, span, progress)
+        return await sync(open_store(state(), pin.chain.id), pin, span, progress)
 
     return pinned(work, block, **settings)
 

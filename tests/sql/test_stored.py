@@ -9,8 +9,9 @@ from blockcite.evm.values import Address
 from blockcite.ledger import upkeep
 from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import Book, Store
+from blockcite.ledger.store import Book
 from blockcite.ledger.stored import Held, keep_coin, stored_coin, stored_tokens
+from blockcite.ledger.stores import open_store
 from tests.sql.support import pinned, state
 from tests.support.product import LOCAL
 
@@ -41,7 +42,12 @@ def keep(rpc, *spans):
     """All at once."""
 
     async def work(pin):
-        await asyncio.gather(*(keep_coin(state(), pin, Held([s], MOVED, TIMES)) for s in spans))
+        await asyncio.gather(
+            *(
+                keep_coin(open_store(state(), LOCAL, Book.COIN), pin, Held([s], MOVED, TIMES))
+                for s in spans
+            )
+        )
 
     pinned(work, rpc=rpc)
 
@@ -51,13 +57,13 @@ def held(rpc, first=0, last=99, block=None):
 
 
 def test_overlapping_saves_are_read_back_once_and_joined(rpc, monkeypatch):
-    monkeypatch.setattr(upkeep, "_TIP", 2)
+    monkeypatch.setattr(upkeep, "TIP", 2)
     keep(rpc, span(0, 3), span(2, 6), span(5, 10), span(0, 10))
     assert held(rpc) == Held([span(0, 10)], MOVED, TIMES)
-    segments = Store(state(), LOCAL, Book.COIN).segments()
+    segments = open_store(state(), LOCAL, Book.COIN).segments()
     assert sorted((s.from_block, s.to_block) for s in segments) == [(0, 8), (9, 10)]
     assert held(rpc, first=3, block=7) == Held([span(3, 7)], MOVED[2:3], {5: 50})
-    assert not Store(state(), LOCAL).exists()
+    assert not open_store(state(), LOCAL).exists()
 
 
 def test_replaced_blocks_are_not_read_and_are_saved_again(anvil, rpc):
@@ -74,7 +80,7 @@ def test_replaced_blocks_are_not_read_and_are_saved_again(anvil, rpc):
 
 def test_a_damaged_or_newer_store_holds_nothing(rpc):
     keep(rpc, span(0, 10))
-    folder = Store(state(), LOCAL, Book.COIN).folder
+    folder = open_store(state(), LOCAL, Book.COIN).folder
     (file,) = folder.glob("*.parquet")
     for damage in (b"PAR1" + bytes(99) + b"PAR1", b"PAR1"):
         file.write_bytes(damage)

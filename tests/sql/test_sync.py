@@ -10,7 +10,7 @@ import pytest
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
 from blockcite.ledger import upkeep
-from blockcite.ledger.store import Store
+from blockcite.ledger.parquet_store import ParquetStore
 from tests.sql.support import query, rows, state, synced
 from tests.support.product import LOCAL, blockcite
 
@@ -19,16 +19,16 @@ TOTAL = "SELECT count(*), sum(raw_amount) FROM transfers"
 PAUSING = """
 import sys
 from blockcite.cli.main import main
-from blockcite.ledger import store
+from blockcite.ledger.parquet_store import ParquetStore
 from blockcite.ledger import sync
 
-def pausing(self, segments, commit=store.Store.commit):
+def pausing(self, segments, commit=ParquetStore._commit):
     if len(segments) == 3:  # the third file is written, and not yet listed
         print(flush=True)
         input()
     commit(self, segments)
 
-store.Store.commit, sync.SEGMENT_ROWS, sync._HEADERS_AT_ONCE = pausing, 1, 1
+ParquetStore._commit, sync.SEGMENT_ROWS, sync._HEADERS_AT_ONCE = pausing, 1, 1
 sys.exit(main())
 """
 
@@ -118,10 +118,10 @@ def test_queries_work_during_a_sync_and_a_killed_sync_resumes(anvil, rpc):
 
 
 def test_small_segments_are_joined_and_their_files_go_later(anvil, rpc, monkeypatch):
-    monkeypatch.setattr(upkeep, "_TIP", 1)
+    monkeypatch.setattr(upkeep, "TIP", 1)
     for block in (3, 5, None):
         synced(anvil.accounts[0], block=block, rpc=rpc)
-    store = Store(state(), LOCAL)
+    store = ParquetStore(state(), LOCAL)
     assert sorted((s.from_block, s.to_block) for s in store.segments()) == [(0, 7), (8, 8)]
     files = list(store.folder.glob("*.parquet"))
     assert len(files) > 2  # a query may still be reading the old ones

@@ -22,6 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--token", metavar="ADDRESS", help="transfers of this token; with --address, only those"
     )
+    parser.add_argument("--all-tokens", action="store_true", help="every transfer on the chain")
     parser.add_argument(
         "--from-block", metavar="N", type=block_number, required=True, help="the oldest block"
     )
@@ -37,14 +38,14 @@ async def run(args: Namespace) -> int:
     from blockcite.cli._progress import Progress
     from blockcite.evm.source import ChainCode, ReadError
     from blockcite.ledger.spans import Span
-    from blockcite.ledger.store import Store
+    from blockcite.ledger.stores import open_store
     from blockcite.ledger.sync import sync, sync_wraps
     from blockcite.ledger.sync_coin import sync_coin
     from blockcite.runtime.errors import UsageError
 
     address, token = _address("--address", args.address), _address("--token", args.token)
-    if not (address or token):
-        raise UsageError("give --address, --token or both")
+    if bool(address or token) == args.all_tokens:
+        raise UsageError("give --address, --token or both, or else --all-tokens")
     added, wraps, coin = 0, 0, None
     async with open_session(args) as session:
         for tries_left in reversed(range(_REORGS)):
@@ -55,10 +56,10 @@ async def run(args: Namespace) -> int:
             try:
                 with Progress() as progress:
                     pin.source.on_wait = progress.show
-                    store = Store(session.home, pin.chain.id)
+                    store = open_store(session.home, pin.chain.id)
                     added += await sync(store, pin, wanted, progress.show, tell)
                     wraps += await sync_wraps(session.home, pin, wanted, progress.show, tell)
-                    if not (token or args.no_coin):
+                    if address and not (token or args.no_coin):
                         coin = await sync_coin(session.home, pin, wanted, task.hints, progress.show)
                 break
             except ReadError as error:

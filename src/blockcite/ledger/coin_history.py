@@ -14,7 +14,9 @@ from blockcite.ledger.means import Means, Progress
 from blockcite.ledger.movement import Movement
 from blockcite.ledger.old_state import STATE_GONE, oldest_state, state_is_gone
 from blockcite.ledger.spans import Span, gaps
+from blockcite.ledger.store import Book
 from blockcite.ledger.stored import Held, keep_coin, stored_coin
+from blockcite.ledger.stores import open_store
 from blockcite.runtime import ToolError
 
 _SAVE_SECONDS = 5.0
@@ -173,8 +175,9 @@ class _Run:
                 [movement for _, read in reads for movement in read.movements],
                 {number: read.time for number, read in reads},
             )
+            store = open_store(self._home, self._pin.chain.id, Book.COIN)
             try:
-                await keep_coin(self._home, self._pin, held)
+                await keep_coin(store, self._pin, held)
             except OSError as error:
                 if means.keeps_all:
                     raise

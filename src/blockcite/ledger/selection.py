@@ -62,7 +62,8 @@ class Selection:
 
     @property
     def _wanted_coin(self) -> list[Span]:
-        return [span for span in self.transfers if self.needs_coin and span.token is None]
+        whole = (span for span in self.transfers if span.address and span.token is None)
+        return list(whole) if self.needs_coin else []
 
 
 def _held(wanted: Sequence[Span], held: Sequence[Span]) -> list[Span]:

@@ -13,7 +13,7 @@ from blockcite.runtime.reading import FailsFast
 MAX_SPANS = 200
 
 Subject = tuple[AddressField | None, AddressField | None]
-"""A party, a token, or one party's transfers of one token."""
+"""A party, a token, one party's transfers of one token, or with neither every token."""
 
 
 class Stored(FailsFast, BaseModel):
@@ -30,8 +30,8 @@ class Span(Stored):
 
     @model_validator(mode="after")
     def _is_something(self) -> Self:
-        if not (self.address or self.token) or self.from_block > self.to_block:
-            raise ValueError("needs an address or a token, and at least one block")
+        if self.from_block > self.to_block:
+            raise ValueError("needs at least one block")
         return self
 
     @property

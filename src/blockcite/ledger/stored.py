@@ -10,8 +10,10 @@ from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode
 from blockcite.language import Phrase
 from blockcite.ledger.movement import Movement
+from blockcite.ledger.rows import lines_of
 from blockcite.ledger.spans import Span, gaps, merged, within, wraps_of
 from blockcite.ledger.store import Book, Segment, Store
+from blockcite.ledger.stores import open_store
 from blockcite.ledger.upkeep import canonical, compact, prune, split_at_tip
 from blockcite.runtime import ToolError
 
@@ -28,20 +30,20 @@ class Held:
 
 async def stored_coin(home: Path, pin: Pin, wanted: Span) -> Held:
     """The coin's movements and fees of `wanted.address`."""
-    return await _stored(pin, wanted, {Store(home, pin.chain.id, Book.COIN): wanted})
+    return await _stored(pin, wanted, {open_store(home, pin.chain.id, Book.COIN): wanted})
 
 
 async def stored_tokens(home: Path, pin: Pin, wanted: Span) -> Held:
     """The ERC-20 transfers and wraps of `wanted.address`, in the blocks where both are stored."""
-    parts = {Store(home, pin.chain.id): wanted}
+    parts = {open_store(home, pin.chain.id): wanted}
     if wraps := wraps_of(wanted, pin.chain.wrapped):
-        parts[Store(home, pin.chain.id, Book.WRAPS)] = wraps
+        parts[open_store(home, pin.chain.id, Book.WRAPS)] = wraps
     return await _stored(pin, wanted, parts)
 
 
 async def _stored(pin: Pin, wanted: Span, parts: dict[Store, Span]) -> Held:
     """What each store holds of its span, in the blocks that all of them hold."""
-    listed = {store: _usable(store, span, pin) for store, span in parts.items()}
+    listed = {s: await asyncio.to_thread(_usable, s, span, pin) for s, span in parts.items()}
     if not all(listed.values()):
         return Held()
     standing = await asyncio.gather(*(canonical(each, pin.source) for each in listed.values()))
@@ -68,14 +70,13 @@ def _usable(store: Store, wanted: Span, pin: Pin) -> list[Segment]:
     return []
 
 
-async def keep_coin(home: Path, pin: Pin, held: Held) -> None:
+async def keep_coin(store: Store, pin: Pin, held: Held) -> None:
     """Stores the parts of `held.spans` that the store lacks.
 
     Raises `ReadError` if a reorg has replaced the pin, and `OSError` for any other failure.
     """
     if not (spans := merged(held.spans, pin.block.number)):
         return
-    store = Store(home, pin.chain.id, Book.COIN)
     try:
         async with store.writing(lambda message: None):
             await _keep(store, pin, spans, held)
@@ -87,7 +88,7 @@ async def keep_coin(home: Path, pin: Pin, held: Held) -> None:
 
 
 async def _keep(store: Store, pin: Pin, spans: list[Span], held: Held) -> None:
-    await prune(store, pin.source)
+    await prune(store, pin)
     head, listed = pin.block.number, store.segments()
     parts = {
         part: [each for each in held.movements if part.holds_block(each.block)]
@@ -104,6 +105,7 @@ async def _keep(store: Store, pin: Pin, spans: list[Span], held: Held) -> None:
     hashes = {header.number: header.hash for header in headers}
     times = held.times | {header.number: header.timestamp for header in headers}
     for part, movements in parts.items():
-        await store.append(part, hashes[part.to_block], movements, times)
+        lines = lines_of(movements, times)
+        await asyncio.to_thread(store.append, part, hashes[part.to_block], lines, pin.block)
     for span in {span.subject: span for span in spans}.values():
         await compact(store, span, head)

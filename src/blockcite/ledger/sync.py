@@ -2,18 +2,20 @@
 
 import asyncio
 import time
-from itertools import groupby
+from itertools import groupby, repeat
 from pathlib import Path
 
-from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL
+from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL, decode_event
+from blockcite.evm.bulk import collector_paused
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import Log, LogFilter
 from blockcite.ledger.means import Progress
-from blockcite.ledger.movement import Movement
-from blockcite.ledger.of_transaction import token_movements
+from blockcite.ledger.movement import TOKEN_EVENTS
+from blockcite.ledger.rows import lines_of_events
 from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged, wraps_of
 from blockcite.ledger.store import Book, Store
+from blockcite.ledger.stores import open_store
 from blockcite.ledger.upkeep import SEGMENT_ROWS, compact, prune, split_at_tip
 from blockcite.runtime.errors import UsageError
 
@@ -26,46 +28,47 @@ async def sync(
 ) -> int:
     """Returns how many movements it stored. If it fails, what it had stored stays.
 
-    It also fetches again, whoever it is about, any segment whose file is lost, and `warn`s of that.
+    It also fetches again any segment whose rows are lost, whoever it is about, and `warn`s.
     """
     warn = warn or progress
     async with store.writing(progress):
         is_full = len(merged([*store.segments(), wanted])) > MAX_SPANS
         if is_full and store.book == Book.TRANSFERS:
             raise UsageError(f"a chain's store holds at most {MAX_SPANS} addresses and tokens")
-        replaced, lost = await prune(store, pin.source)
+        replaced, lost = await prune(store, pin)
         if replaced:
             progress("dropping stored blocks that are no longer on the chain")
         if store.book == Book.WRAPS:  # no log is a wrap of a token that the settings have dropped
             lost = [segment for segment in lost if segment.token == pin.chain.wrapped]
         for segment in lost:
-            why = f"The file of {_described(segment)} is missing or damaged"
+            why = f"What was stored of {_described(segment)} is missing or damaged"
             last = min(segment.to_block, pin.block.number)
             warn(f"{why}. It is fetched again, up to block {last}.")
         before = sum(segment.rows for segment in store.segments())
         for span in merged([*lost, wanted], pin.block.number):
             await _complete(store, pin, span, progress)
+        added = sum(segment.rows for segment in store.segments()) - before
         await compact(store, wanted, pin.block.number)
-        return sum(segment.rows for segment in store.segments()) - before
+        return added
 
 
 async def sync_wraps(
     home: Path, pin: Pin, wanted: Span, progress: Progress, warn: Progress | None = None
 ) -> int:
     """Stores the wraps of all the blocks in which `wanted`'s subject has its transfers stored."""
-    store = Store(home, pin.chain.id, Book.WRAPS)
+    store = open_store(home, pin.chain.id, Book.WRAPS)
     spans = (wraps_of(span, pin.chain.wrapped) for span in reversed(synced_of(home, pin, wanted)))
     return sum([await sync(store, pin, span, progress, warn) for span in spans if span])
 
 
 def synced_of(home: Path, pin: Pin, subject: Span) -> list[Span]:
     """The blocks up to the pin in which a subject's transfers are stored."""
-    segments = Store(home, pin.chain.id).segments()
+    segments = open_store(home, pin.chain.id).segments()
     return merged((each for each in segments if each.subject == subject.subject), pin.block.number)
 
 
 def _described(span: Span) -> str:
-    whose = " and ".join(filter(None, span.subject))
+    whose = " and ".join(filter(None, span.subject)) or "all tokens"
     return f"blocks {span.from_block} to {span.to_block} of {whose}"
 
 
@@ -82,29 +85,26 @@ async def _complete(store: Store, pin: Pin, wanted: Span, progress: Progress) ->
 
 async def fill(store: Store, pin: Pin, span: Span, progress: Progress) -> None:
     """Store a span that the store lacks altogether, within one scan's budget."""
-    rows: list[Movement] = []
-    times: dict[int, int] = {}
+    rows: list[str] = []
     top, low, saved_at = span.to_block, span.to_block + 1, time.monotonic()
 
     async def save() -> None:
-        nonlocal rows, times, top, saved_at
+        nonlocal rows, top, saved_at
         if low > top:
             return
         end = await pin.source.block(top)
         await pin.source.confirm(pin.block)  # so the headers just read are its ancestors'
-        await store.append(span.over(low, top), end.hash, rows[::-1], times)
+        await asyncio.to_thread(store.append, span.over(low, top), end.hash, rows[::-1], pin.block)
         done = (span.to_block - low + 1) / (span.to_block - span.from_block + 1)
         stored = f"{len(rows)} {store.book} of blocks {low} to {top}"
         progress(f"stored {stored}, {done:.0%} of this range")
-        rows, times, top, saved_at = [], {}, low - 1, time.monotonic()
+        rows, top, saved_at = [], low - 1, time.monotonic()
 
     filters = _filters(store.book, span)
     try:
         async for chunk in pin.source.scan(filters, span.from_block, top, pin.block):
             for first, logs in _batches(chunk.logs, chunk.first):
-                found = token_movements(logs, pin.chain)
-                times |= await _times(pin, found)
-                rows += found
+                rows += await _lines(pin, logs)
                 low = first
                 if len(rows) >= SEGMENT_ROWS or time.monotonic() - saved_at >= _SAVE_SECONDS:
                     await save()
@@ -136,6 +136,9 @@ def _batches(logs: list[Log], first: int) -> list[tuple[int, list[Log]]]:
     return [*((part[-1].block, part) for part in parts[:-1]), (first, parts[-1])]
 
 
-async def _times(pin: Pin, movements: list[Movement]) -> dict[int, int]:
-    headers = await asyncio.gather(*map(pin.source.block, {each.block for each in movements}))
-    return {header.number: header.timestamp for header in headers}
+async def _lines(pin: Pin, logs: list[Log]) -> list[str]:
+    decoded = map(decode_event, logs, repeat(pin.chain))
+    with collector_paused():
+        events = [event for event in decoded if event and event.kind in TOKEN_EVENTS]
+    headers = await asyncio.gather(*map(pin.source.block, {each.log.block for each in events}))
+    return lines_of_events(events, {header.number: header.timestamp for header in headers})

@@ -1,16 +1,13 @@
-"""The views `transfers`, `movements` and `tokens`, over some spans of a chain's stores."""
+"""The views over some spans of a chain's stores, in SQL that DuckDB and ClickHouse read alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from blockcite.engines.sql.database import View, Views
-from blockcite.engines.sql.duck import DuckDB
 from blockcite.evm.chains import NATIVE, Chain
-from blockcite.evm.values import Address
-from blockcite.ledger.movement import Kind
 from blockcite.ledger.selection import Selection
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import Book, Segment, Store
+from blockcite.ledger.store import Book, Segment, Store, in_blocks
 
 _PLACE = {
     "chain_id": "bigint",
@@ -38,58 +35,47 @@ class Shelf:
 
     def rows_in(self, span: Span) -> str:
         files = [s for s in self.segments if s.subject == span.subject and s.overlaps(span)]
-        return f"SELECT * FROM ({self.store.rows_of(files)}) WHERE {_in_blocks(span)}"
+        return f"SELECT * FROM ({self.store.rows_of(files)}) WHERE {in_blocks(span)}"
 
 
 Shelves = Mapping[Book, Shelf]
+"""All are in files, or all in ClickHouse."""
 
 
-def database(
+def definitions(
     chain: Chain,
     shelves: Shelves,
     read: Selection,
-    decimals: Mapping[Address, int | None],
     *,
-    wraps_are_transfers: bool = False,
-) -> DuckDB:
-    """With `wraps_are_transfers`, a query shows what `transfers` keeps from it."""
-    views = _views(chain.id, wraps_are_transfers)
-    return DuckDB(
-        setup=_books(shelves, read) + views + _tokens(chain, decimals),
-        stand_ins=_books(shelves, Selection([])) + views + _tokens(chain, {}),
-        folders=[shelf.store.folder for shelf in shelves.values()],
-    )
+    time: str,
+    amount: str,
+    wraps_are_transfers: bool,
+) -> dict[str, str]:
+    """The SQL of `transfers` and `movements`, after views of our own that no query can name.
 
-
-def _books(shelves: Shelves, read: Selection) -> str:
-    """Views of our own, which the guard lets no query name."""
-    rows = {
-        Book.TRANSFERS: _logged(shelves[Book.TRANSFERS], read.transfers),
-        Book.WRAPS: _logged(shelves[Book.WRAPS], read.wraps),
-        Book.COIN: _coin(shelves[Book.COIN], read.coin),
+    `time` and `amount` are the engine's own SQL for those two columns. With `wraps_are_transfers`,
+    a query shows what `transfers` keeps from it.
+    """
+    place = f"CAST({chain.id} AS BIGINT) AS chain_id, block_number, {time} AS block_time, tx_hash"
+    moved = f"sender, recipient, {amount} AS raw_amount"
+    logged = [Book.TRANSFERS, Book.WRAPS] if wraps_are_transfers else [Book.TRANSFERS]
+    return {
+        "stored_transfers": _logged(shelves[Book.TRANSFERS], read.transfers),
+        "stored_wraps": _logged(shelves[Book.WRAPS], read.wraps),
+        "stored_coin": _coin(shelves[Book.COIN], read.coin),
+        "transfers": f"""
+            SELECT {place}, log_index, token, {moved} FROM ({_all(logged, "log_index")})
+        """,
+        "movements": f"""
+            SELECT {place}, coalesce(token, '{NATIVE}') AS token, kind, {moved}
+            FROM ({_all(Book, "kind")})
+        """,
     }
-    return "".join(f"CREATE OR REPLACE VIEW stored_{book} AS {sql};" for book, sql in rows.items())
 
 
-def _views(chain_id: int, wraps_are_transfers: bool) -> str:
-    place = f"""
-        {chain_id}::BIGINT AS chain_id, block_number,
-        make_timestamp(unix_time * 1000000) AS block_time, tx_hash
-    """
-    moved = "sender, recipient, digits::BIGNUM AS raw_amount"
-    and_wraps = "UNION ALL BY NAME FROM stored_wraps" if wraps_are_transfers else ""
-    return f"""
-        CREATE OR REPLACE VIEW transfers AS
-        SELECT {place}, log_index, token, {moved} FROM (FROM stored_transfers {and_wraps});
-        CREATE OR REPLACE VIEW movements AS
-        SELECT {place}, coalesce(token, '{NATIVE}') AS token,
-            coalesce(kind, '{Kind.TRANSFER}') AS kind, {moved}
-        FROM (
-            FROM stored_transfers
-            UNION ALL BY NAME FROM stored_wraps
-            UNION ALL BY NAME FROM stored_coin
-        );
-    """
+def _all(books: Iterable[Book], also: str) -> str:
+    columns = f"block_number, unix_time, tx_hash, token, sender, recipient, amount, {also}"
+    return " UNION ALL ".join(f"SELECT {columns} FROM stored_{book}" for book in books)
 
 
 def _logged(shelf: Shelf, spans: Sequence[Span]) -> str:
@@ -115,41 +101,27 @@ def _coin(shelf: Shelf, spans: Sequence[Span]) -> str:
         return shelf.store.rows_of([])
 
     def party(side: str) -> str:
-        stored = " OR ".join(f"({side} = '{who}' AND {_in_blocks(span)})" for who, span in holders)
-        return f"CASE WHEN bool_or(holder = {side}) OR NOT ({stored}) THEN {side} END AS {side}"
+        stored = " OR ".join(f"({side} = '{who}' AND {in_blocks(span)})" for who, span in holders)
+        return f"CASE WHEN max(holder = {side}) OR NOT ({stored}) THEN {side} END"
 
-    same = "block_number, unix_time, tx_hash, kind, digits"
+    same = "block_number, unix_time, tx_hash, token, kind, amount"
+    alike = f"{same}, sender, recipient"
     return f"""
-        SELECT {same}, {party("sender")}, {party("recipient")}
-        FROM (
-            SELECT *, row_number() OVER (PARTITION BY holder, {same}, sender, recipient) AS nth
-            FROM ({" UNION ALL ".join(own)})
-        ) AS own
-        GROUP BY {same}, own.sender, own.recipient, nth
+        SELECT {same}, payer AS sender, payee AS recipient FROM (
+            SELECT {same}, {party("sender")} AS payer, {party("recipient")} AS payee
+            FROM (
+                SELECT *, row_number() OVER (PARTITION BY holder, {alike}) AS nth
+                FROM ({" UNION ALL ".join(own)})
+            )
+            GROUP BY {alike}, nth
+        )
     """
-
-
-def _tokens(chain: Chain, decimals: Mapping[Address, int | None]) -> str:
-    """A symbol comes from the trusted list only, so no stranger's text enters a result."""
-    rows = ["(NULL::TEXT, NULL::INTEGER, NULL::TEXT)"]
-    for token, places in decimals.items():
-        symbol = chain.symbols.get(token, "").replace("'", "''")
-        stated = "NULL" if places is None else places
-        rows.append(f"('{token.lower()}', {stated}, nullif('{symbol}', ''))")
-    return f"""
-        CREATE OR REPLACE VIEW tokens AS SELECT {chain.id}::BIGINT AS chain_id, *
-        FROM (VALUES {", ".join(rows)}) AS listed(token, decimals, symbol) WHERE token IS NOT NULL;
-    """
-
-
-def _in_blocks(span: Span) -> str:
-    return f"block_number BETWEEN {span.from_block} AND {span.to_block}"
 
 
 def _holds(span: Span) -> str:
-    tests = [_in_blocks(span)]
+    tests = [in_blocks(span)]
     if span.token:
         tests.append(f"token = '{span.token.lower()}'")
-    if span.address:
-        tests.append(f"'{span.address.lower()}' IN (sender, recipient)")
+    if party := (span.address or "").lower():
+        tests.append(f"(sender = '{party}' OR recipient = '{party}')")
     return " AND ".join(tests)

@@ -11,6 +11,7 @@ MAX_ROWS = 200
 MAX_COLUMNS = 30
 MAX_CELL = 1000
 SECONDS = 10.0
+MEMORY = 2 * 2**30
 
 Cell = tuple[str, str | None]
 """The database's name for a value's type, and the value as text."""
@@ -71,7 +72,15 @@ def refusal(code: str, message: str, advice: str) -> ToolError:
     return ToolError(Status.INVALID_ARGUMENT, code, f"sql: {message}", advice)
 
 
-def over_limit(code: str, limit: str) -> ToolError:
+def over_time(seconds: float) -> ToolError:
+    return _over_limit("timeout", f"{seconds:g} s")
+
+
+def over_memory(most: int) -> ToolError:
+    return _over_limit("memory", f"{most // 2**20} MB of memory")
+
+
+def _over_limit(code: str, limit: str) -> ToolError:
     message = f"the query went over its limit of {limit}"
     return ToolError(Status.UNAVAILABLE, code, message, "Filter or group sooner, and join less.")
 

@@ -13,20 +13,22 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from blockcite.engines.sql.database import (
+    MEMORY,
     SECONDS,
     Cell,
     View,
     Views,
     as_text,
     failure,
-    over_limit,
+    over_memory,
+    over_time,
     paired,
     quoted,
     refusal,
     unreachable,
 )
 
-MEMORY = 2 * 2**30
+_TYPES = {"uint256": "BIGNUM", "address": "TEXT"}
 
 _turns = threading.Semaphore(2)
 _idle: list["Popen[str]"] = []
@@ -81,9 +83,9 @@ class DuckDB:
             reply = _exchange(json.dumps(request))
         match reply.get("fault"):
             case "time":
-                raise over_limit("timeout", f"{SECONDS:g} s")
+                raise over_time(SECONDS)
             case "memory":
-                raise over_limit("memory", f"{MEMORY // 2**20} MB of memory")
+                raise over_memory(MEMORY)
             case "database":
                 raise unreachable()
             case "query":
@@ -98,6 +100,17 @@ class DuckDB:
                 )
         rows: list[list[Any]] = reply["rows"]
         return rows
+
+
+def stand_ins(views: Views) -> str:
+    """Statements that make these views with no rows."""
+    statements = []
+    for name, view in views.items():
+        nulls = (f"NULL::{_TYPES.get(type_, type_)} AS {c}" for c, type_ in view.columns.items())
+        statements.append(
+            f"CREATE OR REPLACE VIEW {name} AS SELECT {', '.join(nulls)} WHERE false;"
+        )
+    return "".join(statements)
 
 
 def start_worker() -> None:

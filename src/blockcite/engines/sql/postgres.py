@@ -12,7 +12,7 @@ from blockcite.engines.sql.database import (
     Views,
     as_text,
     failure,
-    over_limit,
+    over_time,
     paired,
     quoted,
     unreachable,
@@ -69,7 +69,7 @@ class Postgres:
                     db.execute("SELECT set_config(%s, %s, true)", setting)
                 yield db
         except psycopg.errors.QueryCanceled:
-            raise over_limit("timeout", f"{SECONDS:g} s") from None
+            raise over_time(SECONDS) from None
         except psycopg.Error as error:
             state = error.sqlstate or ""
             # Bad data or a bad query, unless a view is missing or not granted.

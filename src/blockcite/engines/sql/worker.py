@@ -7,6 +7,7 @@ import faulthandler
 import json
 import os
 import sys
+from functools import lru_cache
 from typing import Any
 
 import duckdb
@@ -15,20 +16,11 @@ _THREADS = 4
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
-    config: dict[str, Any] = {
-        "threads": min(os.cpu_count() or 1, _THREADS),
-        "memory_limit": f"{request['memory'] // 2}B",
-        "temp_directory": "",
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "python_enable_replacements": False,
-    }
-    file, is_set_up = request["file"], False
+    file, place, is_set_up = request["file"], (tuple(request["folders"]), request["memory"]), False
     try:
-        with duckdb.connect(file or ":memory:", read_only=bool(file), config=config) as db:
-            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            db.execute("SET allowed_directories = ?", [request["folders"]])
-            db.execute("SET enable_external_access = false; SET lock_configuration = true")
+        with _opened(file, *place) if file else _in_memory(*place).cursor() as db:
+            # Never committed, so nothing of one request is left for the next.
+            db.execute("BEGIN")
             is_set_up = True
             if request["exact"]:
                 db.execute(request["stand_ins"])
@@ -43,8 +35,33 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     except (duckdb.OutOfMemoryException, MemoryError):
         return {"fault": "memory"}
     except duckdb.Error as error:
+        if isinstance(error, duckdb.InternalException | duckdb.FatalException):
+            _in_memory.cache_clear()
         is_ours = is_set_up and not isinstance(error, duckdb.IOException | duckdb.CatalogException)
         return {"fault": "query", "words": str(error)} if is_ours else {"fault": "database"}
+
+
+@lru_cache(maxsize=2)
+def _in_memory(folders: tuple[str, ...], memory: int) -> duckdb.DuckDBPyConnection:
+    """Kept, because opening one costs more than most queries. An open file would be locked."""
+    return _opened(None, folders, memory)
+
+
+def _opened(file: str | None, folders: tuple[str, ...], memory: int) -> duckdb.DuckDBPyConnection:
+    config: dict[str, Any] = {
+        "threads": min(os.cpu_count() or 1, _THREADS),
+        "memory_limit": f"{memory // 2}B",
+        "temp_directory": "",
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    db = duckdb.connect(file or ":memory:", read_only=bool(file), config=config)
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    db.execute("SET enable_external_file_cache = false")
+    db.execute("SET allowed_directories = ?", [list(folders)])
+    db.execute("SET enable_external_access = false; SET lock_configuration = true")
+    return db
 
 
 def _loses_digits(plan: Any) -> bool:

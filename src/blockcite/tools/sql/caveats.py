@@ -85,7 +85,7 @@ def _listed(task: Task, spans: list[Span]) -> str:
     return "; ".join(
         task.say(
             "{subject} in blocks {first} to {last}",
-            subject=" + ".join(filter(None, span.subject)),
+            subject=" + ".join(filter(None, span.subject)) or task.say("all tokens"),
             first=span.from_block,
             last=span.to_block,
         )

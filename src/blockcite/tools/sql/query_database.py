@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from blockcite.evm.named import addresses_in
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.ledger.spans import Extent, Span
+from blockcite.ledger.stores import Stores, open_store
 from blockcite.measures.stored import Cell
 from blockcite.runtime import Fact, Output, Status, Task, Tool, ToolError, tool
 from blockcite.runtime.provenance import Provenance
@@ -39,8 +41,11 @@ class Transfers(Rows):
 
 
 def transfers_tool(home: Path) -> Tool:
-    """`query_database`, over the transfers that `blockcite sync` stored in the state folder."""
+    """`query_database`, over what `blockcite sync` stored in the state folder or in ClickHouse."""
+    return tool_over(partial(open_store, home))
 
+
+def tool_over(stores: Stores) -> Tool:
     @tool(effect="read", group=SQL, rate=SCAN_RATE, timeout=180, untrusted=["error.detail"])
     async def query_database(task: ChainTask, sql: Sql) -> Output[Transfers]:
         """Runs one DuckDB SELECT on synced data of one chain, up to the pinned block, whose time
@@ -58,8 +63,8 @@ def transfers_tool(home: Path) -> Tool:
 
         if not (query.sources or query.asks_the_time):
             return await _without_reading(query)
-        reader = await task.reader(chain_of(task, home, query))
-        return await _output(task, reader, query, await run_stored(task, reader, home, query))
+        reader = await task.reader(await asyncio.to_thread(chain_of, task, stores, query))
+        return await _output(task, reader, query, await run_stored(task, reader, stores, query))
 
     async def replay(task: ChainTask, earlier: Earlier, sql: str) -> Output[Transfers]:
         """Over the spans that the first call read, however much has been stored since."""
@@ -71,7 +76,7 @@ def transfers_tool(home: Path) -> Tool:
         check_role(task, query, extent)
         reader = await task.reader(extent.chain_id or 0)
         if reader.pin.source.has_every_log:
-            return await _again(task, reader, home, query, extent, earlier.facts)
+            return await _again(task, reader, stores, query, extent, earlier.facts)
         return _as_claimed(reader, query, extent, earlier.facts)
 
     return replace(query_database, replay=replay)
@@ -123,7 +128,7 @@ async def _output(
 async def _again(
     task: ChainTask,
     reader: Reader,
-    home: Path,
+    stores: Stores,
     query: "Query",
     extent: Extent,
     claimed: Sequence[Fact],
@@ -131,7 +136,7 @@ async def _again(
     """Other rows of the coin can confirm a value, but cannot refute one."""
     from blockcite.tools.sql.stored import run_again
 
-    answer = await run_again(task, reader, home, query, extent)
+    answer = await run_again(task, reader, stores, query, extent)
     output = await _output(task, reader, query, answer)
     then, now = extent.movements, answer.extent.movements
     found = {(fact.name, fact.value) for fact in output.facts}

@@ -4,19 +4,20 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from blockcite.evm.chains import NATIVE, Chain
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.ledger.coin_history import read_coin
 from blockcite.ledger.means import Means
-from blockcite.ledger.movement import Kind
+from blockcite.ledger.parquet_store import ParquetStore
+from blockcite.ledger.querying import coin_rows
+from blockcite.ledger.rows import lines_of
 from blockcite.ledger.selection import Selection
-from blockcite.ledger.spans import CoinRows, Span, gaps
-from blockcite.ledger.store import Book, Store
+from blockcite.ledger.spans import CoinRows, Span, gaps, within
+from blockcite.ledger.store import Book
 from blockcite.ledger.stored import Held, keep_coin
 from blockcite.ledger.sync import fill
-from blockcite.ledger.views import Shelf, Shelves, database
+from blockcite.ledger.views import Shelf, Shelves
 
 
 async def rebuilt(
@@ -28,22 +29,40 @@ async def rebuilt(
     claimed: CoinRows | None,
 ) -> Shelves:
     """Our own stores where they hold the spans, and otherwise ones made from the chain."""
-    shelves = dict(own)
-    for book in (Book.TRANSFERS, Book.WRAPS):
-        if _lacks(own[book], read.books[book]):
-            store = Store(scratch, reader.chain.id, book)
-            shelves[book] = await _logs(task, reader, store, read.books[book])
 
-    async def is_as_claimed() -> bool:
+    async def is_as_claimed(shelves: Shelves) -> bool:
         return await coin_rows(reader.chain, shelves, read) == claimed
 
-    if not read.coin or (not _lacks(own[Book.COIN], read.coin) and await is_as_claimed()):
-        return shelves
-    for attempt, means in enumerate(_ways(task, claimed)):
+    lacking = {book for book in Book if _lacks(own[book], read.books[book])}
+    if read.coin and Book.COIN not in lacking and not await is_as_claimed(own):
+        lacking.add(Book.COIN)
+    if not lacking:
+        return own
+    shelves = {}
+    for book, spans in read.books.items():
+        store = ParquetStore(scratch, reader.chain.id, book)
+        store.folder.mkdir(parents=True)
+        if book not in lacking:
+            shelves[book] = await asyncio.to_thread(_in_files, reader, own[book], spans, store)
+        elif book is not Book.COIN:
+            shelves[book] = await _logs(task, reader, store, spans)
+    for attempt, means in enumerate(_ways(task, claimed) if Book.COIN in lacking else ()):
         shelves[Book.COIN] = await _coin(task, reader, scratch / str(attempt), read.coin, means)
-        if await is_as_claimed():
+        if await is_as_claimed(shelves):
             break
     return shelves
+
+
+def _in_files(reader: Reader, shelf: Shelf, spans: list[Span], scratch: ParquetStore) -> Shelf:
+    """One query cannot read both files and ClickHouse, so rows that are there are copied."""
+    if isinstance(shelf.store, ParquetStore):
+        return shelf
+    for segment in shelf.segments:
+        for span in within((each for each in spans if each.subject == segment.subject), [segment]):
+            for part in gaps(span, scratch.segments()):  # as segments may overlap
+                lines = lines_of(*shelf.store.read([segment], [part]))
+                scratch.append(part, segment.block_hash, lines, reader.block)
+    return Shelf(scratch, scratch.segments())
 
 
 def _ways(task: ChainTask, claimed: CoinRows | None) -> list[Means]:
@@ -55,31 +74,11 @@ def _ways(task: ChainTask, claimed: CoinRows | None) -> list[Means]:
     return [full, replace(full, asks_for_leads=False)]
 
 
-async def coin_rows(chain: Chain, shelves: Shelves, read: Selection) -> CoinRows | None:
-    if not read.coin:
-        return None
-    sql = f"""
-        SELECT left(sha256(coalesce(string_agg(line, ';' ORDER BY line), '')), 32),
-            bool_or(tx_hash IS NULL AND kind IN ('{Kind.TRANSFER}', '{Kind.UNEXPLAINED}'))
-        FROM (
-            SELECT tx_hash, kind, concat(
-                block_number, ',', tx_hash, ',', kind, ',', sender, ',', recipient, ',',
-                raw_amount::TEXT
-            ) AS line
-            FROM movements WHERE token = '{NATIVE}'
-        )
-    """
-    db = database(chain, shelves, replace(read, transfers=[], wraps=[]), {})
-    (((_, digest), (_, has_untraced)),) = await asyncio.to_thread(db.run, sql, 2)
-    return CoinRows(digest=digest or "", has_untraced=has_untraced == "true")
-
-
 def _lacks(shelf: Shelf, spans: list[Span]) -> bool:
     return any(gaps(span, shelf.segments) for span in spans)
 
 
-async def _logs(task: ChainTask, reader: Reader, store: Store, spans: list[Span]) -> Shelf:
-    store.folder.mkdir(parents=True)
+async def _logs(task: ChainTask, reader: Reader, store: ParquetStore, spans: list[Span]) -> Shelf:
     try:
         for span in spans:
             await fill(store, reader.pin, span, task.on_progress)
@@ -93,6 +92,7 @@ async def _logs(task: ChainTask, reader: Reader, store: Store, spans: list[Span]
 async def _coin(
     task: ChainTask, reader: Reader, home: Path, spans: list[Span], means: Means
 ) -> Shelf:
+    store = ParquetStore(home, reader.chain.id, Book.COIN)
     for span in spans:
         held = Held([span])
         if span.to_block:  # nothing moves in the first block of all
@@ -101,6 +101,5 @@ async def _coin(
             if found.stopped_by:
                 raise found.stopped_by
             held = Held([span], found.movements, found.times)
-        await keep_coin(home, reader.pin, held)
-    store = Store(home, reader.chain.id, Book.COIN)
+        await keep_coin(store, reader.pin, held)
     return Shelf(store, store.segments())

@@ -14,9 +14,11 @@ from blockcite.evm.protocols.erc20 import read_decimals
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, iso_time
+from blockcite.ledger.querying import coin_rows, database
 from blockcite.ledger.selection import Selection
-from blockcite.ledger.spans import Extent, MovementsRead, Span, gaps, merged
-from blockcite.ledger.store import Book, Store
+from blockcite.ledger.spans import MAX_SPANS, Extent, MovementsRead, Span, gaps, merged
+from blockcite.ledger.store import Book, Segment, Store
+from blockcite.ledger.stores import Stores
 from blockcite.ledger.sufficiency import (
     chains_named,
     may_match,
@@ -25,9 +27,9 @@ from blockcite.ledger.sufficiency import (
     tokens_named,
 )
 from blockcite.ledger.upkeep import canonical
-from blockcite.ledger.views import Shelf, Shelves, database
+from blockcite.ledger.views import Shelf, Shelves
 from blockcite.runtime import Status, ToolError
-from blockcite.tools.sql.rebuilding import coin_rows, rebuilt
+from blockcite.tools.sql.rebuilding import rebuilt
 from blockcite.tools.sql.shared import filtering_role
 
 MAX_TOKENS = 2000
@@ -42,11 +44,11 @@ class Answer:
     extent: Extent
 
 
-def chain_of(task: ChainTask, home: Path, query: Query) -> int:
+def chain_of(task: ChainTask, stores: Stores, query: Query) -> int:
     """The chain that the query names, or else that the task has pinned, or else the only one."""
     named_ = chains_named(query)
     candidates = [task.allowed(each).id for each in named_ or task.pins or task.chains]
-    synced = [each for each in candidates if Store(home, each).exists()]
+    synced = [each for each in candidates if stores(each, Book.TRANSFERS).exists()]
     if len(synced) > 1 or len(named_) > 1:
         advice = f"Add WHERE chain_id = one of {', '.join(map(str, synced))}."
         raise refusal("which_chain", "a query reads one chain", advice)
@@ -61,17 +63,17 @@ def _not_synced() -> ToolError:
     return ToolError(Status.UNAVAILABLE, "not_synced", message, advice)
 
 
-async def run_stored(task: ChainTask, reader: Reader, home: Path, query: Query) -> Answer:
+async def run_stored(task: ChainTask, reader: Reader, stores: Stores, query: Query) -> Answer:
     """Over all that is stored, or over as much of it as suffices."""
     _check_tokens(query)
     asked = _asked(query, reader.chain)
-    shelves, listed = await _shelves(reader, home, asked)
+    shelves, listed = await _shelves(reader, stores, asked)
     stored = replace(
         asked, wraps=merged(shelves[Book.WRAPS].segments), coin=merged(shelves[Book.COIN].segments)
     )
     read, suffices = await _narrowed(query, reader, stored.only(listed))
     if any(gaps(span, shelves[Book.TRANSFERS].segments) for span in read.transfers):
-        message = "a file of the stored transfers is missing or damaged"
+        message = "a part of the stored transfers is missing or damaged"
         advice = "A person can run any `blockcite sync` of this chain, which fetches it again."
         raise ToolError(Status.UNAVAILABLE, "database", message, advice)
     rows = await _rows(reader, query, shelves, read)
@@ -81,11 +83,11 @@ async def run_stored(task: ChainTask, reader: Reader, home: Path, query: Query) 
 
 
 async def run_again(
-    task: ChainTask, reader: Reader, home: Path, query: Query, earlier: Extent
+    task: ChainTask, reader: Reader, stores: Stores, query: Query, earlier: Extent
 ) -> Answer:
     """Over the spans that an earlier call read, whatever is stored now."""
     read, suffices = await _narrowed(query, reader, recorded(query, reader, earlier))
-    own, _ = await _shelves(reader, home, read)
+    own, _ = await _shelves(reader, stores, read)
     claimed = earlier.movements.coin_rows if earlier.movements else None
     with TemporaryDirectory() as scratch:
         shelves = await rebuilt(task, reader, Path(scratch), own, read, claimed)
@@ -123,16 +125,23 @@ def _asked(query: Query, chain: Chain) -> Selection:
     )
 
 
-async def _shelves(reader: Reader, home: Path, asked: Selection) -> tuple[Shelves, list[Span]]:
+async def _shelves(reader: Reader, stores: Stores, asked: Selection) -> tuple[Shelves, list[Span]]:
     """What can be read of each book, and the spans of transfers, whose files may be lost."""
-    stores = {book: Store(home, reader.chain.id, book) for book in Book}
+    books = {book: stores(reader.chain.id, book) for book in Book}
     is_needed = {Book.TRANSFERS: True, Book.WRAPS: asked.wrapped, Book.COIN: asked.needs_coin}
-    listed = [store.segments() if is_needed[book] else [] for book, store in stores.items()]
-    found = await asyncio.gather(*(canonical(each, reader.pin.source) for each in listed))
+    needed = [book for book in Book if is_needed[book]]
+    found = await asyncio.gather(*(_standing(reader, books[book]) for book in needed))
     await reader.pin.source.confirm(reader.block)  # so they and the pin are on one fork
-    standing = dict(zip(stores, found, strict=True))
-    shelves = {b: Shelf(s, list(filter(s.is_intact, standing[b]))) for b, s in stores.items()}
-    return shelves, merged(standing[Book.TRANSFERS], reader.block.number)
+    standing = dict(zip(needed, found, strict=True))
+    shelves = {
+        b: Shelf(s, list(filter(s.is_intact, standing.get(b, ())))) for b, s in books.items()
+    }
+    # Syncs that start together on a shared store can pass the limit.
+    return shelves, merged(standing[Book.TRANSFERS], reader.block.number)[:MAX_SPANS]
+
+
+async def _standing(reader: Reader, store: Store) -> list[Segment]:
+    return await canonical(await asyncio.to_thread(store.segments), reader.pin.source)
 
 
 async def _narrowed(query: Query, reader: Reader, stored: Selection) -> tuple[Selection, bool]:
@@ -173,9 +182,7 @@ async def _omits_wraps(
         return False
     store = shelves[Book.WRAPS].store
     try:
-        segments = list(
-            filter(store.is_intact, await canonical(store.segments(), reader.pin.source))
-        )
+        segments = list(filter(store.is_intact, await _standing(reader, store)))
         read = replace(read, wrapped=wrapped, wraps=merged(segments)).only(read.transfers)
         if read.missing_wraps:
             return True

@@ -1,0 +1,1 @@
+"""ClickHouse: reaching it, and making it answer a guarded query as DuckDB would."""
