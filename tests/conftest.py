@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.anvil import run_anvil
+from tests.support.postgres import run_postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -20,7 +21,16 @@ def home(tmp_path, monkeypatch, demo_cache):
     """A fresh state folder and working folder, and none of the developer's own settings."""
     for name in list(os.environ):
         if name.startswith(
-            ("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "ETH_RPC_", "ETHERSCAN_")
+            (
+                "BLOCKCITE_",
+                "OPENAI_",
+                "ANTHROPIC_",
+                "GEMINI_",
+                "GOOGLE_",
+                "ETH_RPC_",
+                "ETHERSCAN_",
+                "OTEL_",
+            )
         ):
             monkeypatch.delenv(name)
     folder = tmp_path / "blockcite-home"
@@ -48,3 +58,21 @@ def loopback_only(monkeypatch):
 def anvil():
     with run_anvil() as node:
         yield node
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with run_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def shared_state(home, postgres_server, monkeypatch):
+    monkeypatch.setenv("BLOCKCITE_STATE_DSN", postgres_server.empty())
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def back_end(request, home):
+    if request.param == "postgres":
+        request.getfixturevalue("shared_state")
+    return request.param

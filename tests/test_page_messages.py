@@ -40,12 +40,14 @@ IN_SCOPE = """
 """
 NOT_FOR_THE_PAGE = """
     agent/submit_answer.py ledger/sync.py ledger/sync_coin.py runtime/surface.py runtime/tool.py
-    session/background.py session/connection.py session/opening.py session/roles.py
+    runtime/state.py session/background.py session/connection.py session/copying.py
+    session/opening.py session/roles.py
     session/servers.py session/trust.py
 """
 """These speak to a model, to a program, or to a terminal before the page has started."""
 BEFORE_THE_PAGE = {
     "runtime/reading.py": {"read_toml", "_check_toml_size"},
+    "runtime/postgres.py": {"__init__"},
     "runtime/roles.py": {"check_names"},
     "session/settings.py": {"load_settings", "chain_table"},
     "session/session.py": {"_named", "role_named", "model"},

@@ -12,6 +12,7 @@ from pathlib import Path
 from blockcite.runtime import Decision, Gate, Rate, Role, Task, tool
 from blockcite.runtime.audit import AuditLog
 from blockcite.runtime.audit_check import check_chain
+from blockcite.runtime.state import State
 from blockcite.runtime.write_log import WriteLog
 
 HELLO = {"text": "hello"}
@@ -69,7 +70,8 @@ def outcome(result):
 
 def records():
     """The log, which must verify."""
-    with closing(AuditLog(Path(os.environ["BLOCKCITE_HOME"], "audit.db"))) as log:
+    state = State.as_set(Path(os.environ["BLOCKCITE_HOME"]))
+    with closing(state), closing(AuditLog(state.place("audit"))) as log:
         assert check_chain(log.rows()).problem is None
         return list(log.records())
 
@@ -95,7 +97,7 @@ async def work(gate, mode):
     if mode in ("flood", "rationed"):
         role = Role(rates={"ping": Rate(10, 86_400)} if mode == "rationed" else {})
         task = Task(role=role, max_calls=1000)
-        count = 1000 if mode == "flood" else 10
+        count = int(os.environ.get("CALLS", 10))
         return [await gate.call(task, "ping", {"number": n}) for n in range(count)]
     task = {
         "person": Task(id="job", approver=person),

@@ -14,7 +14,11 @@ import pytest
 from pydantic import SecretBytes
 
 from blockcite.runtime import Decision, Gate, Role, Status, Task, ToolError, approvals, tool
+from blockcite.runtime.state import shared_dsn
 from tests.actions.office import HELLO, TOOLS, TRUSTING, call, outcome, records, send, sent, yes
+from tests.support.postgres import in_state, on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 PENDING = "pending_human_approval"
 
@@ -23,9 +27,15 @@ def waiting(cli):
     return json.loads(cli("approvals", "list", "--json")[1])
 
 
-def refuse(path, statement):
+def refuse(path, change, when="true"):
+    trigger = f"CREATE TRIGGER fault BEFORE {change} FOR EACH ROW WHEN ({when})"
+    if shared_dsn():
+        body = "$$ BEGIN RAISE 'full'; END $$ LANGUAGE plpgsql"
+        in_state(f"CREATE FUNCTION fail() RETURNS trigger AS {body}")
+        in_state(f"{trigger} EXECUTE FUNCTION fail()")
+        return
     with closing(sqlite3.connect(path)) as db:
-        db.execute(f"CREATE TRIGGER fault BEFORE {statement} BEGIN SELECT RAISE(FAIL, 'full'); END")
+        db.execute(f"{trigger} BEGIN SELECT RAISE(FAIL, 'full'); END")
 
 
 def test_a_kept_request_is_bound_to_its_arguments_agent_and_role_and_used_once(cli):
@@ -161,11 +171,11 @@ def test_preapproval_ends_when_text_arrives_while_the_write_waits(records_first,
     async def work(gate):
         task, append, seen = Task(role=TRUSTING), gate.audit.append, []
 
-        async def slow(record):
+        async def slow(record, *more):
             seen.append(record)
             if len(seen) == records_first:
                 await gate.call(task, "read", {"path": "b"})
-            return await append(record)
+            return await append(record, *more)
 
         gate.audit.append = slow
         return await gate.call(task, "send", HELLO)
@@ -215,7 +225,7 @@ def test_only_the_tool_can_say_that_nothing_happened(fault, cli):
 @pytest.mark.parametrize("event", ["request", "decision"])
 def test_a_write_that_cannot_be_recorded_does_not_run(event, home):
     records()
-    refuse(home / "audit.db", f"INSERT ON records WHEN NEW.body LIKE '%event\":\"{event}%'")
+    refuse(home / "audit.db", "INSERT ON records", f"NEW.body LIKE '%event\":\"{event}%'")
     assert [outcome(call(approver=yes)), outcome(call(role=TRUSTING))] == ["audit"] * 2
     assert sent() == []
 

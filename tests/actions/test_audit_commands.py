@@ -8,7 +8,11 @@ from pydantic import SecretStr
 
 from blockcite.local.demo_addresses import UNUSED
 from blockcite.runtime import tool
+from blockcite.runtime.state import shared_dsn
 from tests.actions.office import call, records, yes
+from tests.support.postgres import in_state, on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 
 @pytest.fixture
@@ -19,6 +23,9 @@ def lines(cli):
 
 
 def alter(home, statement):
+    if shared_dsn():
+        in_state(statement)
+        return
     with closing(sqlite3.connect(home / "audit.db")) as db, db:
         db.execute(statement)
 

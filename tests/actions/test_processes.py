@@ -6,6 +6,9 @@ from collections import Counter
 import pytest
 
 from tests.actions.office import TRUSTING, call, outcome, records, sent, together, yes
+from tests.support.postgres import on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 BEFORE, DURING, AFTER = ["asked", "approved"], ["begun", "written"], ["ended", "returned"]
 MODES = {"person": {"approver": yes}, "preapproved": {"role": TRUSTING}}
@@ -32,10 +35,11 @@ def test_a_kill_never_duplicates_a_write(mode, point, cli):
     assert cli("audit", "verify")[0] == 0
 
 
-def test_eight_processes_lose_no_record():
-    assert together(8, "flood") == [(0, ["ok"] * 1000)] * 8
+def test_eight_processes_lose_no_record(back_end):
+    calls = {"sqlite": 1000, "postgres": 100}[back_end]
+    assert together(8, "flood", CALLS=str(calls)) == [(0, ["ok"] * calls)] * 8
     log = records()
-    assert len({(r["task"], r["arguments"]["number"]) for r in log}) == len(log) == 8000
+    assert len({(r["task"], r["arguments"]["number"]) for r in log}) == len(log) == 8 * calls
 
 
 def test_a_roles_rate_holds_across_processes():

@@ -11,6 +11,9 @@ from blockcite.runtime import Fact, Output, Role, Task, tool
 from tests.actions import office
 from tests.actions.office import TOOLS, call, outcome, records, sent
 from tests.support.models import model_server, openai_reply, submit
+from tests.support.postgres import on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 BALANCE = json.dumps({"chain_id": CHAIN_ID, "address": ALICE.lower(), "block": "latest"})
 OWN = ("--tools", f"{office.__file__}:TOOLS")

@@ -9,6 +9,9 @@ from tests.actions.office import call, outcome, yes
 
 OWN = '''
 from blockcite.runtime import tool
+from tests.support.postgres import on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 @tool(effect="destructive", open_ended=True, untrusted=["output"])
 def shell(command: str):

@@ -137,7 +137,7 @@ def test_a_model_that_never_replies_runs_out_of_time():
 
 
 def test_a_broken_audit_log_leaves_a_report_without_the_models_words(monkeypatch):
-    async def full(log, record):
+    async def full(log, record, if_late=None):
         raise sqlite3.OperationalError("disk is full")
 
     monkeypatch.setattr(AuditLog, "append", full)

@@ -22,7 +22,6 @@ from blockcite.local.demo_addresses import ALICE, CHAIN_ID
 from blockcite.serve.mcp import server_tools
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.server import build_server
-from blockcite.session.settings import state_folder
 
 OLD, NEW = "legacy", "auto"
 VERSIONS = {OLD: "2025-11-25", NEW: "2026-07-28"}
@@ -97,7 +96,7 @@ def connected(work, mode=NEW, clock=None, tools=(), client=None, **flags):
 
     async def main():
         args = Namespace(**{"chain": None if "rpc" in flags else "demo"} | flags)
-        async with open_session(args, [*server_tools(state_folder()), *tools]) as workspace:
+        async with open_session(args, [*server_tools(), *tools]) as workspace:
             caller = Caller(workspace, "mcp:test", workspace.role, True, clock or Clock())
             async with Client(build_server(caller), mode=mode, **client or {}) as session:
                 return await work(session)
@@ -109,7 +108,7 @@ def on_stdio(*flags):
     return StdioServerParameters(
         command=sys.executable,
         args=["-m", "blockcite", "mcp", "serve", *flags],
-        env={"BLOCKCITE_HOME": os.environ["BLOCKCITE_HOME"]},
+        env={name: value for name, value in os.environ.items() if name.startswith("BLOCKCITE_")},
     )
 
 

@@ -10,6 +10,7 @@ from blockcite.local.demo_addresses import CHAIN_ID, INJECTED
 from blockcite.tools.todo.create_todo import todos
 from tests.actions.office import HELLO, records, send, sent
 from tests.mcp.serve_support import (
+    OLD,
     answer,
     ask,
     balance,
@@ -20,6 +21,9 @@ from tests.mcp.serve_support import (
     outcome,
     settings,
 )
+from tests.support.postgres import on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 TODO = "create_todo", {"task_title": "Check \u202ethe pool", "priority": "high"}
 YES = ElicitResult(action="accept", content={"approve": True})
@@ -42,19 +46,27 @@ def person(reply, asked):
 
 
 @both_generations
-def test_a_yes_writes_once_and_is_charged_once(mode, home):
+def test_a_yes_writes_once_and_is_charged_once(mode, home, back_end):
     asked = []
+
+    async def twice(client):
+        assert [outcome(await ask(client, TODO)) for _ in "12"] == ["ok", "ok"]
+        assert "denied" not in (await ask(client, answer("It is noted.")))["data"]["report"]
 
     async def work(url):
         async with client_at(url, mode=mode, **person(YES, asked)) as client:
-            assert [outcome(await ask(client, TODO)) for _ in "12"] == ["ok", "ok"]
-            assert "denied" not in (await ask(client, answer("It is noted.")))["data"]["report"]
+            await twice(client)
 
-    on_http(work, "--chain", "demo")
+    over_http = (mode, back_end) != (OLD, "postgres")  # a replica cannot ask an older client
+    if over_http:
+        on_http(work, "--chain", "demo")
+    else:
+        connected(twice, mode, client=person(YES, asked))
     assert len(asked) == len(todos(home)) == 1
     assert r'task_title = "Check \u202ethe pool"' in asked[0]
     (decision,) = [record for record in records() if record["event"] == "decision"]
-    assert (decision["by"], decision["reason"]) == ("mcp:loopback", "by elicitation")
+    caller = "mcp:loopback" if over_http else "mcp:test"
+    assert (decision["by"], decision["reason"]) == (caller, "by elicitation")
 
 
 @both_generations

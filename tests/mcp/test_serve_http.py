@@ -24,7 +24,10 @@ from tests.mcp.serve_support import (
     outcome,
     settings,
 )
+from tests.support.postgres import on_both_back_ends
 from tests.support.product import LOCAL
+
+pytestmark = on_both_back_ends
 
 HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
 
@@ -82,7 +85,7 @@ def test_fifty_callers_get_correct_and_separate_results(anvil):
     assert sorted(r["agent"] for r in records()) == sorted([f"mcp:token-{n}" for n in numbers] * 3)
 
 
-def test_a_token_has_its_own_role_facts_reports_and_sessions(monkeypatch):
+def test_a_token_has_its_own_role_facts_reports_and_sessions(monkeypatch, back_end):
     monkeypatch.setenv("BOB", "bob's long secret")
     bob = '[mcp.tokens.bob]\ntoken_env = "BOB"\nrole = "sums"\n[roles.sums]\ntools = ["calculate"]'
     settings(tokens("ada") + bob)
@@ -100,9 +103,12 @@ def test_a_token_has_its_own_role_facts_reports_and_sessions(monkeypatch):
                 await ada.read_resource(theirs)
                 with pytest.raises(MCPError, match="no resource"):
                     await bob.read_resource(theirs)
-        session = {"mcp-session-id": (await post(url, "secret-ada")).headers["mcp-session-id"]}
-        borrowed = await post(url, "bob's long secret", request("tools/list"), **session)
-        assert borrowed.status_code == 404
+        session = (await post(url, "secret-ada")).headers.get("mcp-session-id")
+        assert bool(session) == (back_end == "sqlite")  # a replica opens none
+        if session:
+            named = {"mcp-session-id": session}
+            borrowed = await post(url, "bob's long secret", request("tools/list"), **named)
+            assert borrowed.status_code == 404
         for token in (None, "secret-eve"):
             reply = await post(url, token)
             assert (reply.status_code, reply.headers["www-authenticate"]) == (401, "Bearer")

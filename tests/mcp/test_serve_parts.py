@@ -34,8 +34,11 @@ from tests.support import proxy as faults
 from tests.support.anvil import compiled
 from tests.support.crowd import addresses, give_tokens
 from tests.support.excerpts import joined
+from tests.support.postgres import on_both_back_ends
 from tests.support.product import LOCAL
 from tests.tools.test_explain_transaction import TRANSFER
+
+pytestmark = on_both_back_ends
 
 FORTY, TEN, TARGET = addresses(3)
 SCAN = {"chain_id": LOCAL, "from_block": "0"}

@@ -23,8 +23,11 @@ from tests.mcp.serve_support import (
 from tests.support import proxy as faults
 from tests.support.anvil import run_anvil
 from tests.support.crowd import addresses
+from tests.support.postgres import on_both_back_ends
 from tests.support.product import LOCAL
 from tests.support.proxy import proxy
+
+pytestmark = on_both_back_ends
 
 
 def read(anvil, block="latest", who=1):

@@ -28,6 +28,9 @@ from tests.mcp.serve_support import (
     settings,
 )
 from tests.support.arguments import sample_arguments
+from tests.support.postgres import on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 METADATA = "get_token_metadata", {"chain_id": CHAIN_ID, "token": INJECTED, "block": "latest"}
 

@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from blockcite.runtime import Fact, Gate, Output, Rate, Status, Task, ToolError, rates, tool
+from tests.support.postgres import on_both_back_ends
+
+pytestmark = on_both_back_ends
 
 
 async def no_vault(task, arguments):
@@ -144,7 +147,7 @@ def test_a_cancelled_group_keeps_what_was_read_and_records_what_was_not(gate):
 
 
 def test_a_result_that_cannot_be_recorded_is_withheld(gate):
-    gate.audit.close()
+    gate.close()
     result = call(gate, "seats", {"room": "A"})
     assert (result.error.code, result.data, result.facts) == ("audit", None, ())
 

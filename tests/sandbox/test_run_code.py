@@ -19,7 +19,7 @@ from blockcite.report.schema import Report
 from blockcite.report.schema.verdict import Outcome
 from blockcite.runtime import Role, Status
 from blockcite.serve.mcp.callers import Caller
-from blockcite.serve.mcp.check_answer import check_answer_tool
+from blockcite.serve.mcp.check_answer import CHECK_ANSWER
 from blockcite.session.settings import Settings
 from blockcite.session.toolbox import built_in_tools
 from blockcite.tools import READ_TOOLS
@@ -278,14 +278,14 @@ def test_offline_a_result_is_as_proven_as_its_inputs(code, outcome):
     assert on_desk(work) is outcome
 
 
-def test_an_mcp_caller_can_cite_a_result(home):
+def test_an_mcp_caller_can_cite_a_result():
     async def work(session):
         caller = Caller(session, "client", Role(), True)
         await caller.call("run_code", {"code": TOTAL})
         answer = {"question": "?", "conclusion": "It is {f3}.", "evidence": [], "unknown": []}
         return (await caller.call("check_answer", answer))[0]
 
-    result = within(work, [*tools(), check_answer_tool(home)], chain="demo")
+    result = within(work, [*tools(), CHECK_ANSWER], chain="demo")
     assert "2230.5 DUSD" in result.data["report"]
 
 

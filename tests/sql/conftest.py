@@ -1,35 +1,33 @@
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
+from itertools import count
 
 import pytest
 
+from blockcite.engines.sql.clickhouse.dsn import STORE_DSN
+from blockcite.engines.sql.clickhouse.embedded import ENGINE
+
 
 @pytest.fixture(scope="session")
-def postgres():
-    """The DSN of a real server, which listens only on a socket in its own folder."""
-    found = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
-    )
-    if not found:
-        assert not os.environ.get("CI"), "CI must have PostgreSQL: .ci/run installs it"
-        pytest.skip("PostgreSQL's server programs are not installed")
-    programs = Path(found).resolve().parent
-    user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
-        if user:
-            shutil.chown(folder, user)
+def postgres(postgres_server):
+    return postgres_server.dsn
 
-        def run(program, *args):
-            command = [programs / program, "--pgdata", f"{folder}/data", *args]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        run("initdb", "--no-sync", "--auth=trust", "--username=owner", "-E", "UTF8", "--locale=C")
-        options = f"-k {folder} -p 5432 -c listen_addresses= -c fsync=off"
-        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "-o", options)
-        try:
-            yield f"host={folder} port=5432 user=owner dbname=postgres"
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+@pytest.fixture(scope="session")
+def new_dsn(tmp_path_factory):
+    """Gives the DSN of an empty database. All of them are in one embedded engine."""
+    folder, numbers = tmp_path_factory.mktemp("clickhouse"), count()
+    yield lambda: f"chdb://{folder}?database=test{next(numbers)}"
+    ENGINE.close()
+
+
+@pytest.fixture
+def clickhouse(new_dsn, monkeypatch):
+    monkeypatch.setenv(STORE_DSN, dsn := new_dsn())
+    return dsn
+
+
+@pytest.fixture(params=["duckdb", "clickhouse"])
+def engine(request):
+    """Runs a test on each store."""
+    if request.param == "clickhouse":
+        request.getfixturevalue("clickhouse")
+    return request.param

@@ -1,7 +1,6 @@
 """Decide the writes that are waiting for a person, and settle those whose outcome is unknown."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +28,7 @@ async def run(args: Namespace) -> int:
     from blockcite.runtime.approvals import current_user
 
     if args.action == "list":
-        _list(folder_to_read(), args.json)
+        _list(args.json)
         return 0
     with closing(Gate([], folder_to_read())) as gate:
         if args.action == "settle":
@@ -46,13 +45,15 @@ async def run(args: Namespace) -> int:
     return 0
 
 
-def _list(home: Path, as_json: bool) -> None:
+def _list(as_json: bool) -> None:
     from blockcite.cli._output import print_json
+    from blockcite.cli._state import state_to_read
     from blockcite.evm.values import iso_time
     from blockcite.runtime.actions import waiting
     from blockcite.runtime.untrusted import to_safe_json
 
-    requests, writes = waiting(home / "actions.db")
+    with state_to_read() as state:
+        requests, writes = waiting(state.place("actions"))
     pending = [request for request in requests if request.state == "pending"]
     if as_json:
         print_json([*map(vars, pending), *(vars(w) | {"state": "unknown_outcome"} for w in writes)])

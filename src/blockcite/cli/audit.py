@@ -31,23 +31,21 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
-    from blockcite.cli._state import audit_log
+    from blockcite.cli._state import audit_log, is_missing
     from blockcite.runtime.untrusted import to_safe_json
-    from blockcite.session.settings import state_folder
 
     if args.action == "verify":
         return _verify(args)
     with audit_log() as log:
         for record in log.records() if args.action == "export" else _chosen(log, args):
             print(to_safe_json(record) if getattr(args, "json", True) else _line(record))
-    return 0 if args.action == "show" or state_folder().is_dir() else 3  # an empty backup is none
+    return 3 if args.action == "export" and is_missing() else 0  # an empty backup is none
 
 
 def _verify(args: Namespace) -> int:
-    from blockcite.cli._state import audit_log
+    from blockcite.cli._state import audit_log, audit_log_name
     from blockcite.runtime.audit_check import check_chain, exported_rows
     from blockcite.runtime.untrusted import escape
-    from blockcite.session.settings import state_folder
 
     if args.file:
         verdict = check_chain(exported_rows(args.file), _head(args.head))
@@ -58,11 +56,7 @@ def _verify(args: Namespace) -> int:
         print(f"FAILED: {verdict.problem}.")
         return 1
     if not verdict.records:
-        print(
-            escape(
-                f"Nothing to verify: {args.file or state_folder() / 'audit.db'} holds no record."
-            )
-        )
+        print(escape(f"Nothing to verify: {args.file or audit_log_name()} holds no record."))
         return 3
     print(f"Verified: {verdict.records} records. The head is {verdict.head}")
     if not args.head:

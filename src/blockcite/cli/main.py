@@ -22,6 +22,7 @@ from blockcite.cli import (
     read,
     report,
     sql,
+    state,
     statement,
     sync,
     todo,
@@ -54,6 +55,7 @@ _COMMANDS = (
     approvals,
     todo,
     audit,
+    state,
     completion,
 )
 _EXIT_CODES = "Exit codes: 0 done, 1 a check or call failed, 2 wrong usage, 3 could not be checked."
@@ -111,11 +113,14 @@ def _main(argv: Sequence[str]) -> int:
     import sqlite3
 
     from blockcite.cli._output import tell, tell_error
+    from blockcite.cli._spans import exporting_spans
     from blockcite.runtime import Status, ToolError
+    from blockcite.runtime.database import StateError
     from blockcite.runtime.errors import Contradiction, UsageError
 
     try:
-        code: int = asyncio.run(args.run(args))
+        with exporting_spans():
+            code: int = asyncio.run(args.run(args))
         sys.stdout.flush()
         gc.freeze()  # spares the interpreter one last walk over every object as it exits
         return code
@@ -134,4 +139,7 @@ def _main(argv: Sequence[str]) -> int:
         return 2
     except sqlite3.Error as error:
         tell(f"blockcite: the state folder cannot be used: {error}. BLOCKCITE_HOME moves it.")
+        return 3
+    except StateError as error:
+        tell(f"blockcite: the shared state cannot be used: {error}. Check BLOCKCITE_STATE_DSN.")
         return 3

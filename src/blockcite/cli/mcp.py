@@ -42,10 +42,9 @@ async def run(args: Namespace) -> int:
 
 async def _serve(args: Namespace) -> int:
     from blockcite.serve.mcp import serve, server_tools
-    from blockcite.session.settings import state_folder
 
     options = serving_options(args)
-    async with open_session(args, server_tools(state_folder())) as session:
+    async with open_session(args, server_tools()) as session:
         await serve(session, options)
     return 0
 
@@ -60,7 +59,7 @@ async def _config(args: Namespace) -> int:
     from blockcite.session.settings import FILE_NAME, state_folder
 
     # A mistyped chain, role or group is found here, and not in the client.
-    async with open_session(args, server_tools(state_folder())) as session:
+    async with open_session(args, server_tools()) as session:
         check_groups(session, [session.role], group_names(args))
     flags = [(f"--{name}", getattr(args, name)) for name in ("chain", "role", "groups")]
     flags += [("--rpc", url) for url in args.rpc or ()]

@@ -45,12 +45,22 @@ class Asset:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
-        """It is saved as an address or "native". Its chain is that of its line of evidence."""
+        """It is saved as an address or "native". Its chain is that of its line of evidence.
+
+        If the context has `assets`, each is put there whole when saved, and taken when loaded.
+        """
+
+        def save(asset: Asset, info: core_schema.SerializationInfo) -> str:
+            if info.context:
+                info.context["assets"][str(asset)] = asset
+            return str(asset)
 
         def load(saved: str, info: core_schema.ValidationInfo) -> Asset:
-            token = None if saved == NATIVE else Address.parse(saved)
-            return Asset((info.context or {}).get("chain_id") or 0, token)
+            context, token = info.context or {}, None if saved == NATIVE else Address.parse(saved)
+            whole: dict[str, Asset] = context.get("assets", {})
+            return whole.get(saved) or Asset(context.get("chain_id") or 0, token)
 
+        saving = core_schema.plain_serializer_function_ser_schema(save, info_arg=True)
         return core_schema.with_info_after_validator_function(
-            load, core_schema.str_schema(), serialization=core_schema.to_string_ser_schema()
+            load, core_schema.str_schema(), serialization=saving
         )

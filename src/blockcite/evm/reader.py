@@ -12,7 +12,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.inside import Frame, Halt, Inside, Message
 from blockcite.evm.provenance import ChainProvenance, Place
 from blockcite.evm.shared_read import SharedRead
-from blockcite.evm.source import ChainCode, ReadError, Source
+from blockcite.evm.source import ChainCode, ReadError, Source, answered_by
 from blockcite.evm.trail import Trail, trail_on
 from blockcite.evm.transactions import Transaction
 from blockcite.evm.trials import MAX_REPLY, Trial
@@ -41,6 +41,8 @@ class Pin:
     """By hash, what was told of the inside of a transaction. Proofs keep it as a claim."""
     earlier: "Pin | None" = None
     """A pin at an ancestor of this block, whose scans need not be made again."""
+    searches: int = 0
+    """How many of `reads` are whole series, such as scans, which keep far more than the others."""
 
     def bare(self) -> "Pin":
         """The same pin, without what has been read under it."""
@@ -97,6 +99,18 @@ class Reader:
 
     def call_raw(self, to: Address, data: bytes) -> asyncio.Future[abi.Reply]:
         return self._state("call", self._source.call, to, data)
+
+    def shared(self, read: Callable[..., Awaitable[T]], *args: Hashable) -> asyncio.Future[T]:
+        """`read(reader, *args)`, once for all who ask. It may read only state, at this block."""
+
+        async def made() -> T:
+            own = Reader(self.pin, self.block)
+            found = await read(own, *args)
+            answered_by.get().update(*own._witnesses)
+            return found
+
+        trail_on(self.chain.id).state_blocks.add(self.block.number)
+        return self._shared((read, self.block, *args), made)
 
     def sweep(self, tokens: tuple[Address, ...], holder: Address) -> Awaitable[list[Address]]:
         """Which of hundreds of tokens are worth asking for a balance. It is only a hint."""
@@ -262,6 +276,7 @@ class Reader:
         """Share a series of reads among all who ask for it. Each of them has then made them all."""
 
         async def recorded() -> tuple[T, Trail]:
+            self.pin.searches += 1
             with Trail() as trail:
                 return await read(), trail
 

@@ -17,7 +17,7 @@ from blockcite.evm.provenance import ChainProvenance
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.source import Source
 from blockcite.evm.trail import Trail
-from blockcite.evm.values import Address, Coverage
+from blockcite.evm.values import Address, Block, Coverage
 from blockcite.evm.waiting import time_limit
 from blockcite.language import Phrase, joined
 from blockcite.runtime import Fact, Output, Status, Task, ToolError
@@ -96,7 +96,11 @@ class ChainTask(Task):
         source = self.connect(chain)
         source.on_wait = self.on_progress
         block = await source.block(self.pin_at.get(chain.id))
-        self.pins.setdefault(chain.id, Pin(chain, source, block))
+        self.pins.setdefault(chain.id, Pin(chain, source, self.chosen(chain, block)))
+
+    def chosen(self, chain: Chain, newest: Block) -> Block:
+        """The block to pin. A task that several processes share must agree on it."""
+        return newest
 
     async def reader(self, chain_id: int, block: str | int = "latest") -> Reader:
         """The way to a chain. It refuses a block that `check_block` refuses, whoever asks."""

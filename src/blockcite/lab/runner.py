@@ -17,8 +17,9 @@ from blockcite.lab.store import Plan, PlannedArm, RunFile
 from blockcite.lab.toolset import store_transfers
 from blockcite.lab.trial import Bench
 from blockcite.local.chain import LocalChain
-from blockcite.runtime import Gate, Tool
+from blockcite.runtime import Tool
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.gate import PrivateGate
 
 MAX_TRIALS = 200_000
 
@@ -89,7 +90,7 @@ class Experiment:
             await store_transfers(chain, home)
         for repeat in range(self.repeats):
             for arm, tools, asked in self.setups:
-                with closing(Gate(tools, home)) as gate:
+                with closing(PrivateGate(tools, home)) as gate:
                     bench = Bench(arm, gate, self._model_for(arm, tools), chain, caps, file.keep)
                     for question in (q for q in asked if (arm.name, q.id, repeat) not in had):
                         before = self.questions.get(question.after or "")

@@ -4,12 +4,11 @@ import asyncio
 import hashlib
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -18,7 +17,7 @@ from blockcite.language import Phrase
 from blockcite.runtime import approvals, write_log
 from blockcite.runtime.approvals import Approvals, Decision, Request
 from blockcite.runtime.audit import AuditLog
-from blockcite.runtime.database import open_database, open_to_read, transaction
+from blockcite.runtime.database import DATABASE_ERRORS, Place, open_database, open_to_read
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gaps import note
 from blockcite.runtime.result import Code, Earlier, Result, Status, ToolError
@@ -26,7 +25,7 @@ from blockcite.runtime.task import Task
 from blockcite.runtime.tool import Tool
 from blockcite.runtime.write_log import OpenWrite, WriteLog
 
-_MIGRATIONS = [approvals.SCHEMA, *write_log.SCHEMA]
+MIGRATIONS = [approvals.SCHEMA, *write_log.SCHEMA]
 _POLL_SECONDS = 0.2
 _SETTLE = "Do not repeat it. A person must check, and run `blockcite approvals settle {id}`."
 
@@ -45,16 +44,15 @@ class Call:
         return self.task.record(event, self.tool.name, self.spelled) | {"status": event} | more
 
 
-def waiting(path: Path) -> tuple[list[Request], list[OpenWrite]]:
+def waiting(place: Place) -> tuple[list[Request], list[OpenWrite]]:
     """The unused requests and the unsettled writes, read without writing anything."""
-    with closing(open_to_read(path, _MIGRATIONS)) as db:
+    with closing(open_to_read(place, MIGRATIONS)) as db:
         return Approvals(db).unused(), WriteLog(db).unsettled()
 
 
 class Actions:
-    def __init__(self, path: Path | None, audit: AuditLog) -> None:
-        self._db, self._audit = open_database(path, _MIGRATIONS), audit
-        self._db.execute("PRAGMA synchronous = FULL")
+    def __init__(self, place: Place, audit: AuditLog) -> None:
+        self._db, self._audit = open_database(place, MIGRATIONS, "FULL"), audit
         self.approvals, self.write_log = Approvals(self._db), WriteLog(self._db)
 
     async def perform(
@@ -77,24 +75,44 @@ class Actions:
             await self._audit.append(call.record("request"))
             request_id = await self._approval(call, key)
             write = OpenWrite(os.urandom(4).hex(), tool.name, call.spelled)
-            with transaction(self._db):
-                if earlier := self._earlier(call, key):  # another process, while this one waited
+            if earlier := self._begin(call, key, write, request_id):
+                return earlier
+            result = task.writes[key] = await self._run(write, run)
+            return result
+
+    def _begin(
+        self, call: Call, key: str, write: OpenWrite, request_id: str | None
+    ) -> Result | None:
+        """Spend the approval and open the write, unless another process has made it meanwhile."""
+        try:
+            with self._db.transaction():
+                if earlier := self._earlier(call, key):
                     return earlier
                 if request_id and not self.approvals.use(request_id):
                     message = "the approval has expired, or was used or withdrawn"
                     raise ToolError(Status.DENIED, "approval_spent", message, "Ask again.")
-                self.write_log.begin(write, key, task.id)
-            result = task.writes[key] = await self._run(write, run)
-            return result
+                self.write_log.begin(write, key, call.task.id)
+        except DATABASE_ERRORS:  # which may have come after the commit
+            self._end(write, happened=False)
+            raise
+        return None
+
+    def _end(self, write: OpenWrite, happened: bool, data: Any = None) -> None:
+        """Until that can be noted the write stays open, which blocks a repeat."""
+        end = partial(self.write_log.end, write.id, happened, data)
+        try:
+            end()
+        except DATABASE_ERRORS:
+            self._audit.backlog.add(end)
 
     def _earlier(self, call: Call, key: str) -> Result | None:
         for write in self.write_log.unsettled(key):
             raise _unknown(write, "the same write was begun before, and its outcome is not known")
-        first = call.task.writes.get(key)
-        if first and first.error:
-            raise first.error
+        if key in call.task.refused:
+            raise _refusal()
         if call.tool.repeatable:
             return None
+        first = call.task.writes.get(key)
         for data in self.write_log.done(key, call.task.id):
             if first is None:  # the task was taken up again, and has not seen this data yet
                 call.task.has_read_strangers |= '"untrusted_text"' in json.dumps(data)
@@ -143,9 +161,8 @@ class Actions:
             task.waiting.add(key)
             raise Pending(request, message, advice)
         if not decision.approved:
-            refusal = ToolError(Status.DENIED, "refused", "the person said no", "Do not retry.")
-            task.writes[key] = Result(tool.name, call.spelled, refusal.status, error=refusal)
-            raise refusal
+            task.refused.add(key)
+            raise _refusal()
         return request.id
 
     async def _ask(self, task: Task, request: Request) -> Decision | None:
@@ -175,7 +192,7 @@ class Actions:
         except ToolError as error:
             if error.status is Status.UNKNOWN_OUTCOME or error.code == Code.RESULT_TOO_LARGE:
                 raise _unknown(write, error.message) from None
-            self.write_log.end(write.id, happened=False)
+            self._end(write, happened=False)
             raise
         except TimeoutError:
             raise _unknown(write, "the write ran out of time") from None
@@ -184,8 +201,7 @@ class Actions:
             raise
         except Exception as error:
             raise _unknown(write, f"the tool crashed with {type(error).__name__}") from None
-        with suppress(sqlite3.Error):  # it did happen. Left open, it blocks a repeat
-            self.write_log.end(write.id, happened=True, data=result.data)
+        self._end(write, happened=True, data=result.data)
         return result
 
     async def decide(
@@ -221,6 +237,10 @@ class Pending(ToolError):
     def __init__(self, request: Request, message: str, advice: str) -> None:
         super().__init__(Status.DENIED, "pending_human_approval", message, advice)
         self.request = request
+
+
+def _refusal() -> ToolError:
+    return ToolError(Status.DENIED, "refused", "the person said no", "Do not retry.")
 
 
 def _unknown(write: OpenWrite, message: str) -> ToolError:

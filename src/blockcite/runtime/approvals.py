@@ -2,14 +2,13 @@
 
 import getpass
 import json
-import sqlite3
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from blockcite.language import Phrase
-from blockcite.runtime.database import transaction
+from blockcite.runtime.database import Database
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.terminal import confirm
 from blockcite.runtime.untrusted import escape, to_safe_json
@@ -68,12 +67,12 @@ async def ask_in_terminal(request: Request) -> Decision | None:
 
 
 class Approvals:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
     def open(self, binding: str, draft: Request) -> Request | None:
         """The live request with this binding, or else `draft`. None if too many are waiting."""
-        with transaction(self._db):
+        with self._db.transaction():
             if found := self._select("binding = ? AND state IN ('pending', 'approved')", binding):
                 return found[0]
             if len(self._select("state = 'pending' AND agent = ?", draft.agent)) >= MAX_PENDING:
@@ -109,11 +108,12 @@ class Approvals:
     def decide(self, request_id: str, decision: Decision) -> bool:
         """False if it was used or denied first."""
         state = "approved" if decision.approved else "denied"
-        changed = self._db.execute(
-            "UPDATE approvals SET state = ?, decided_by = ?, reason = ?"
-            " WHERE id = ? AND state IN ('pending', 'approved')",
-            (state, decision.by, decision.reason, request_id),
-        )
+        with self._db.transaction():
+            changed = self._db.execute(
+                "UPDATE approvals SET state = ?, decided_by = ?, reason = ?"
+                " WHERE id = ? AND state IN ('pending', 'approved')",
+                (state, decision.by, decision.reason, request_id),
+            )
         return bool(changed.rowcount)
 
     def use(self, request_id: str) -> bool:

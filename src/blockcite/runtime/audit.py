@@ -1,22 +1,23 @@
-"""The audit log: records in SQLite, each chained by hash to the one before."""
+"""The audit log: records in a database, each chained by hash to the one before."""
 
 import asyncio
 import hashlib
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import partial
 from itertools import starmap
-from pathlib import Path
 from typing import Any
 
-from blockcite.runtime.database import check_takes_writes, open_database, open_to_read, transaction
+from blockcite.runtime.backlog import Backlog
+from blockcite.runtime.database import DATABASE_ERRORS, Place, open_database, open_to_read
 from blockcite.runtime.redact import Redactor
 
 GENESIS = "0" * 64
-_MIGRATIONS = [
+MIGRATIONS = [
     "CREATE TABLE records (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL)"
 ]
+_LONGEST_PAGE = 2048
 _FREE_TEXT = ("arguments", "reason")
 encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -30,17 +31,13 @@ def chain_hash(previous: str, seq: int, body: str) -> str:
 
 class AuditLog:
     def __init__(
-        self, path: Path | None, secrets: Iterable[str] = (), *, only_reads: bool = False
+        self, place: Place, secrets: Iterable[str] = (), *, only_reads: bool = False
     ) -> None:
-        """With no `path`, its records are kept in memory."""
-        self._db = (
-            open_to_read(path, _MIGRATIONS)
-            if path and only_reads
-            else open_database(path, _MIGRATIONS)
-        )
+        self._db = (open_to_read if only_reads else open_database)(place, MIGRATIONS)
+        self.backlog = Backlog()
         self._secrets = list(secrets)
         self._redact = Redactor(self._secrets)
-        self._waiting: list[tuple[str, asyncio.Future[str]]] = []
+        self._waiting: list[tuple[str, dict[str, Any] | None, asyncio.Future[str]]] = []
         self._time = ""
 
     def hide(self, secrets: Iterable[str]) -> None:
@@ -48,8 +45,12 @@ class AuditLog:
         self._secrets += secrets
         self._redact = Redactor(self._secrets)
 
-    async def append(self, record: dict[str, Any]) -> str:
-        """Returns its hash once committed. Concurrent records share a transaction and a time."""
+    async def append(self, record: dict[str, Any], if_late: dict[str, Any] | None = None) -> str:
+        """Returns its hash once committed. Concurrent records share a transaction and a time.
+
+        It raises if the record cannot be committed now. With `if_late`, the record then goes in
+        as soon as it can, with those fields changed.
+        """
         if not self._waiting:
             self._time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         refused = record.get("code") in ("invalid_argument", "unknown_tool")
@@ -59,34 +60,48 @@ class AuditLog:
                 record[key] = self._redact(record[key], refused)
         loop = asyncio.get_running_loop()
         committed: asyncio.Future[str] = loop.create_future()
-        self._waiting.append((encode(record), committed))
+        self._waiting.append((encode(record), if_late, committed))
         if len(self._waiting) == 1:
             loop.call_soon(self._commit)
         return await committed
 
     def _commit(self) -> None:
         group, self._waiting = self._waiting, []
-        failure, rows = None, []
+        rows: list[Row] = []
         try:
-            with transaction(self._db):
-                seq, previous = self.head()
-                for body, _ in group:
-                    seq += 1
-                    previous = chain_hash(previous, seq, body)
-                    rows.append((seq, body, previous))
-                self._db.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
-        except sqlite3.Error as error:
-            failure = error
-        for index, (_, committed) in enumerate(group):
-            if committed.cancelled():
-                continue
-            if failure:
-                committed.set_exception(failure)
-            else:
-                committed.set_result(rows[index][2])
+            self._insert([body for body, _, _ in group], rows)
+        except DATABASE_ERRORS as error:
+            for index, (body, if_late, committed) in enumerate(group):
+                if if_late is not None:
+                    late = encode(json.loads(body) | if_late)
+                    self.backlog.add(partial(self._insert, [late], rows[index : index + 1]))
+                if not committed.cancelled():
+                    committed.set_exception(error)
+            return
+        for (_, _, committed), (_, _, digest) in zip(group, rows, strict=True):
+            if not committed.cancelled():
+                committed.set_result(digest)
+        self.backlog.catch_up()
+
+    def _insert(self, bodies: list[str], tried: list[Row]) -> None:
+        """`tried` gets the rows as sent. If those of a failed try did arrive, they stand."""
+        with self._db.transaction():
+            if tried and self.hash_at(tried[0][0]) == tried[0][2]:
+                return
+            tried.clear()
+            seq, previous = self.head()
+            for body in bodies:
+                seq += 1
+                previous = chain_hash(previous, seq, body)
+                tried.append((seq, body, previous))
+            self._db.executemany("INSERT INTO records VALUES (?, ?, ?)", tried)
 
     def check_takes_records(self) -> None:
-        check_takes_writes(self._db)
+        self._db.check_takes_writes()
+
+    def hash_at(self, seq: int) -> str | None:
+        row = self._db.execute("SELECT hash FROM records WHERE seq = ?", [seq]).fetchone()
+        return row[0] if row else None
 
     def head(self) -> tuple[int, str]:
         """The newest record's number and hash."""
@@ -95,11 +110,15 @@ class AuditLog:
 
     def rows(self, before: int | None = None) -> Iterator[Row]:
         """All of them in order, or else those `before` a number, newest first."""
-        which = "ORDER BY seq" if before is None else f"WHERE seq < {before:d} ORDER BY seq DESC"
-        # As bytes, so that a damaged record is one that fails the check, and not an error.
-        query = f"SELECT seq, CAST(body AS BLOB), CAST(hash AS BLOB) FROM records {which}"
-        for seq, body, digest in self._db.execute(query):
-            yield seq, body.decode(errors="replace"), digest.decode(errors="replace")
+        beyond, order = (">", "ASC") if before is None else ("<", "DESC")
+        query = (
+            "SELECT seq, CAST(body AS TEXT), CAST(hash AS TEXT) FROM records"
+            f" WHERE seq {beyond} ? ORDER BY seq {order} LIMIT ?"
+        )
+        last, size = -(2**63) if before is None else before, 8
+        while page := list(self._db.execute(query, (last, size))):
+            yield from page
+            last, size = page[-1][0], min(size * 2, _LONGEST_PAGE)
 
     def records(self) -> Iterator[dict[str, Any]]:
         return starmap(_record, self.rows())
@@ -119,6 +138,7 @@ class AuditLog:
     def close(self) -> None:
         if self._waiting:
             self._commit()
+        self.backlog.close()
         self._db.close()
 
 

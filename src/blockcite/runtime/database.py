@@ -1,27 +1,82 @@
-"""SQLite files that several processes share, each with numbered migrations."""
+"""Tables that several processes share, with numbered migrations: a SQLite file, or a server's."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from blockcite.runtime.postgres import Tables
+
+Place: TypeAlias = "Path | Tables | None"
+"""None is in memory."""
+Values = Sequence[Any] | dict[str, Any]
+Care = Literal["OFF", "NORMAL", "FULL"]
+"""How sure a file's commit is to outlast a power cut."""
 
 _LOCK_WAIT = 30.0
 
 
-def open_database(path: Path | None, migrations: Sequence[str]) -> sqlite3.Connection:
-    """Open a file and bring it up to date. Its format version is the count of migrations run.
+class StateError(Exception):
+    """The server that holds a team's state failed. The message names no host and no password."""
 
-    With no `path` it is kept in memory.
-    """
+
+DATABASE_ERRORS = (sqlite3.Error, StateError)
+
+
+class Rows(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+    def fetchone(self) -> Any: ...
+    def __iter__(self) -> Iterator[Any]: ...
+
+
+class Database(Protocol):
+    """Its SQL is what SQLite and PostgreSQL both take, with `?` or `:name` for a value."""
+
+    def execute(self, query: str, values: Values = (), /) -> Rows: ...
+    def executemany(self, query: str, rows: Iterable[Values], /) -> object: ...
+    def close(self) -> None: ...
+
+    def transaction(self, key: str = "") -> AbstractContextManager[None]:
+        """It takes the write lock first, so that what is read inside cannot go stale.
+
+        Transactions with different keys may run at once.
+        """
+
+    def check_takes_writes(self) -> None:
+        """Raises on a full or read-only disk, or a server that is down. It changes nothing."""
+
+
+class _File(sqlite3.Connection):
+    @contextmanager
+    def transaction(self, key: str = "") -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE")
+        with self:
+            yield
+
+    def check_takes_writes(self) -> None:
+        self.execute(f"PRAGMA user_version = {_version(self)}")
+
+
+def open_database(place: Place, migrations: Sequence[str], care: Care = "NORMAL") -> Database:
+    """Open it and bring it up to date. Its format version is the count of migrations run."""
+    if isinstance(place, Path | None):
+        return open_file(place, migrations, care)
+    return place.opened(migrations)
+
+
+def open_file(path: Path | None, migrations: Sequence[str], care: Care = "NORMAL") -> _File:
     if path:
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     db = _connect(str(path or ":memory:"))
     _use_write_ahead_log(db)
-    db.execute("PRAGMA synchronous = NORMAL")
+    db.execute(f"PRAGMA synchronous = {care}")
     if _version(db) != len(migrations):
-        with transaction(db):
+        with db.transaction():
             if path:
                 _check_version(db, path, migrations)
             for statement in migrations[_version(db) :]:
@@ -30,8 +85,10 @@ def open_database(path: Path | None, migrations: Sequence[str]) -> sqlite3.Conne
     return db
 
 
-def open_to_read(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
-    """It creates nothing, and works on a full or read-only disk. A missing file reads as empty."""
+def open_to_read(path: Place, migrations: Sequence[str]) -> Database:
+    """It creates nothing, and works on a full or read-only disk. What is missing reads as empty."""
+    if not isinstance(path, Path):
+        return open_database(path if path and path.version() else None, migrations)
     if not path.exists():
         return open_database(None, migrations)
     try:
@@ -49,32 +106,20 @@ def open_to_read(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
     return open_database(path, migrations)
 
 
-def _at(path: Path, options: str) -> sqlite3.Connection:
+def _at(path: Path, options: str) -> _File:
     return _connect(f"{path.absolute().as_uri()}?{options}", is_uri=True)
 
 
-def _connect(name: str, is_uri: bool = False) -> sqlite3.Connection:
-    return sqlite3.connect(
-        name, timeout=_LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=is_uri
-    )
+def _connect(name: str, is_uri: bool = False) -> _File:
+    db = _File(name, timeout=_LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=is_uri)
+    # So that a damaged audit record is one that fails the check, and not an error.
+    db.text_factory = lambda raw: raw.decode(errors="replace")
+    return db
 
 
 def _check_version(db: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
     if _version(db) > len(migrations):
         raise sqlite3.DatabaseError(f"{path.name} was written by a newer blockcite")
-
-
-def check_takes_writes(db: sqlite3.Connection) -> None:
-    """Raises `sqlite3.Error` on a full or read-only disk. It changes nothing."""
-    db.execute(f"PRAGMA user_version = {_version(db)}")
-
-
-@contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """Take the write lock first, so that what is read inside cannot go stale."""
-    db.execute("BEGIN IMMEDIATE")
-    with db:
-        yield
 
 
 def _version(db: sqlite3.Connection) -> int:

@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -56,7 +56,13 @@ class Quantity:
     """Whether it was worked out from a value that `round` changed."""
 
 
-class Measure(ABC):
+class _MeasureType(ABCMeta):
+    """`ABCMeta` looks for registered classes too, which makes each `isinstance` far slower."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+class Measure(metaclass=_MeasureType):
     """What was read. Each kind is a frozen dataclass with an `id`, and reports save its fields."""
 
     id: ClassVar[str]
@@ -124,18 +130,27 @@ class Measure(ABC):
             f"a fact's value is exact and finite, which this {type(value).__name__} is not"
         )
 
-    def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, **_adapter(type(self)).dump_python(self, mode="json")}
+    def to_json(self, **context: object) -> dict[str, Any]:
+        fields = _adapter(type(self)).serializer.to_python(
+            self, mode="json", context=context or None
+        )
+        return {"id": self.id, **fields}
 
     @staticmethod
     def parse(saved: Mapping[str, Any], **context: object) -> "Measure | None":
         """A saved measure, or None if it is damaged or of a kind that is not known here."""
-        if (known := Measure._by_id.get(str(saved.get("id")))) is None:
+        if (known := measure_class(saved)) is None:
             return None
         try:
-            return _adapter(known).validate_python(saved, context=context)
+            measure: Measure = _adapter(known).validator.validate_python(saved, context=context)
         except ValueError:
             return None
+        return measure
+
+
+def measure_class(saved: Mapping[str, Any]) -> type[Measure] | None:
+    """The class that a saved measure says it is of, if that is known here."""
+    return Measure._by_id.get(str(saved.get("id")))
 
 
 def _check_survives_saving(measure: Measure) -> None:
@@ -210,12 +225,13 @@ class Fact:
             _check_survives_saving(measure)
         spelled, kind = measure.spell(value)
         text = value if isinstance(value, Untrusted) else None
-        for name in fields.keys() - vars(_BLANK):
-            raise TypeError(f"a fact has no field called {name}")
-        fact = _BLANK.but(
+        for name in fields:
+            if name not in vars(BLANK_FACT):
+                raise TypeError(f"a fact has no field called {name}")
+        fact = BLANK_FACT.but(
             measure=measure,
             value=spelled,
-            basis=Basis(basis),
+            basis=basis if isinstance(basis, Basis) else Basis(basis),
             kind=kind,
             subject=measure.subject,
             name=measure.name,
@@ -302,7 +318,8 @@ class Fact:
         }
 
 
-_BLANK = Fact("", "")
+BLANK_FACT = Fact("", "")
+"""To make one from with `but`, which is several times quicker than a frozen class's `__init__`."""
 
 
 def flagged(text: str, flags: tuple[str, ...]) -> str:

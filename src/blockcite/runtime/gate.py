@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import json
 import logging
-import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,6 +15,7 @@ import pydantic_core
 from blockcite.language import Phrase
 from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
+from blockcite.runtime.database import DATABASE_ERRORS, StateError
 from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.gaps import Gap
 from blockcite.runtime.provenance import Origin, Provenance
@@ -23,38 +23,45 @@ from blockcite.runtime.rates import Rate, RateLimiter
 from blockcite.runtime.redact import HIDDEN
 from blockcite.runtime.result import Code, Earlier, Output, Result, Status, ToolError
 from blockcite.runtime.roles import Role
+from blockcite.runtime.state import State
 from blockcite.runtime.task import Task
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES, Tool
+from blockcite.runtime.tracing import mark_failed, span
 from blockcite.runtime.untrusted import mark
 
 MAX_RESULT_BYTES = 1_000_000
 LONGEST_WAIT = 60
 """Seconds. A rate that frees a call less often than this is a ration, and nobody waits for it."""
+_WITHHELD = {"status": Status.UNAVAILABLE.value, "code": Code.AUDIT.value}
 
 _log = logging.getLogger(__name__)
 
 
 class Gate:
-    """A frozen list of tools, with its audit log, rates and approvals in the folder `home`."""
+    """A frozen list of tools, with its audit log, rates and approvals in the folder `home`.
+
+    They are in PostgreSQL instead if `BLOCKCITE_STATE_DSN` is set.
+    """
 
     def __init__(
         self, tools: Iterable[Tool], home: Path | str, secrets: Iterable[str] = ()
     ) -> None:
         """`secrets` are kept out of the audit log, beside those that it recognises itself."""
-        tools, self._home = list(tools), Path(home)
+        tools = list(tools)
         self.tools: Mapping[str, Tool] = MappingProxyType({tool.name: tool for tool in tools})
         if len(self.tools) < len(tools):
             raise ValueError("two tools share a name")
-        self.audit = AuditLog(self._file("audit.db"), secrets)
-        self._rates = RateLimiter(self._file("rates.db"))
+        self.state = self._state(Path(home))
+        self.audit = AuditLog(self.state.place("audit"), secrets)
+        self.rates = RateLimiter(self.state.place("rates"))
 
-    def _file(self, name: str) -> Path | None:
-        return self._home / name
+    def _state(self, home: Path) -> State:
+        return State.as_set(home)
 
     @cached_property
     def actions(self) -> Actions:
         """Kept requests, and writes whose outcome is unknown."""
-        return Actions(self._file("actions.db"), self.audit)
+        return Actions(self.state.place("actions"), self.audit)
 
     def tools_for(self, role: Role) -> list[Tool]:
         """All that a model in this role may be shown."""
@@ -62,11 +69,13 @@ class Gate:
 
     async def call(self, task: Task, name: str, arguments: object) -> Result:
         """Make one call. `arguments` is a mapping or JSON text. A failure is a result too."""
-        return _enter(task, await self._attempt(task, name, arguments))
+        task.enter([result := await self._attempt(task, name, arguments)])
+        return result
 
     async def replay(self, task: Task, name: str, arguments: object, earlier: Earlier) -> Result:
         """Make a call again, over no more than it read the first time."""
-        return _enter(task, await self._attempt(task, name, arguments, earlier=earlier))
+        task.enter([result := await self._attempt(task, name, arguments, earlier=earlier)])
+        return result
 
     async def call_all(self, task: Task, calls: Iterable[tuple[str, object]]) -> list[Result]:
         """Make calls concurrently. Facts are numbered in the order asked, not the order done."""
@@ -80,7 +89,7 @@ class Gate:
             outcomes = await asyncio.gather(*attempts, return_exceptions=True)
         finally:
             # One slow call must not cost the task what the others have read.
-            results = [_enter(task, ended[index]) for index in sorted(ended)]
+            task.enter(results := [ended[index] for index in sorted(ended)])
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
@@ -95,7 +104,26 @@ class Gate:
         keep: Callable[[Result], None] = lambda result: None,
         earlier: Earlier | None = None,
     ) -> Result:
-        name, spelled = name[:128], None
+        # Any other name is the caller's own text.
+        with span(f"execute_tool {name}" if name in self.tools else "execute_tool") as traced:
+            result = await self._recorded(task, name[:128], arguments, keep, earlier)
+            if traced:
+                traced.set_attributes(_attributes(task, result, name in self.tools))
+                if result.error:
+                    mark_failed(traced, result.error.code)
+        keep(result)
+        task.on_result(result)
+        return result
+
+    async def _recorded(
+        self,
+        task: Task,
+        name: str,
+        arguments: object,
+        keep: Callable[[Result], None],
+        earlier: Earlier | None,
+    ) -> Result:
+        spelled = None
         try:
             tool = self._check_granted(task, name)
             _check_task(task, tool)
@@ -118,22 +146,17 @@ class Gate:
             if isinstance(cause, asyncio.CancelledError):
                 keep(await self._record(task, result))
                 raise
-        result = await self._record(task, result)
-        keep(result)
-        task.on_result(result)
-        return result
+        return await self._record(task, result)
 
     async def _write(self, call: Call) -> Result:
         check, run = partial(self._check_bounds, call), partial(_run, call)
         try:
             return await self.actions.perform(call, check, run)
-        except sqlite3.Error as cause:  # never the tool's own, which leaves the outcome unknown
+        except DATABASE_ERRORS as cause:  # never the tool's own, which leaves the outcome unknown
             message = Phrase(
                 "the write could not be recorded ({cause}), so it was not made", cause=str(cause)
             )
-            raise ToolError(
-                Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder."
-            ) from None
+            raise _unrecorded(message, cause) from None
 
     def _check_granted(self, task: Task, name: str) -> Tool:
         if (tool := self.tools.get(name)) and task.role.grants(tool):
@@ -157,7 +180,8 @@ class Gate:
             return
         if tool.free:
             task.free_calls += 1
-        elif task.calls_left <= 0:
+            task.calls_spent += 1
+        elif not task.charge():
             message = Phrase("this task has spent its budget of {budget} calls", budget=task.budget)
             advice = "Answer with what you have, and say what you could not read."
             if free := [each.name for each in self.tools_for(task.role) if each.free]:
@@ -165,7 +189,6 @@ class Gate:
                     "{advice} You can still call {tools}.", advice=advice, tools=", ".join(free)
                 )
             raise ToolError(Status.DENIED, Code.BUDGET, message, advice)
-        task.calls_spent += 1
 
     async def _check_rates(self, task: Task, tool: Tool) -> None:
         if rate := task.role.rates.get(tool.name):
@@ -181,40 +204,72 @@ class Gate:
             def tell() -> None:
                 task.on_progress(Phrase("waiting, as {limit}", limit=_limit(tool, rate)))
 
-            await self._rates.wait_to_spend(bucket, rate, tell)
-        elif wait := self._rates.spend(bucket, rate):
+            await self.rates.wait_to_spend(bucket, rate, tell)
+        elif wait := self.rates.spend(bucket, rate):
             limit = _limit(tool, rate)
             raise ToolError(Status.DENIED, "rate", limit, "Wait, then retry.", retry_after=wait)
 
     async def _record(self, task: Task, result: Result) -> Result:
         record = task.record("result", result.tool, result.arguments)
         record |= {"status": result.status.value, "code": result.error and result.error.code}
+        tool = self.tools.get(result.tool)
+        is_write = tool is not None and tool.effect != "read"
         try:
-            task.audit_head = await self.audit.append(record)
-        except sqlite3.Error as cause:
-            tool = self.tools.get(result.tool)
-            if tool and tool.effect != "read":  # what a write came to must reach the caller
+            task.audit_head = await self.audit.append(record, {} if is_write else _WITHHELD)
+        except DATABASE_ERRORS as cause:
+            if is_write:  # what a write came to must reach the caller
                 return result
             message = Phrase(
                 "the audit log could not be written ({cause}), so the result is withheld",
                 cause=str(cause),
             )
-            error = ToolError(Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder.")
+            error = _unrecorded(message, cause)
             return Result(result.tool, result.arguments, error.status, error=error)
         return result
 
     def close(self) -> None:
+        self.audit.close()  # first, as its backlog may hold the end of a write
         if "actions" in vars(self):
             self.actions.close()
-        self.audit.close()
-        self._rates.close()
+        self.rates.close()
+        self.state.close()
+
+
+class PrivateGate(Gate):
+    """Its records stay in `home`, and out of a team's."""
+
+    def _state(self, home: Path) -> State:
+        return State(home)
 
 
 class UnrecordedGate(Gate):
     """It keeps its records in memory, and so is only for calls that touch nothing outside."""
 
-    def _file(self, name: str) -> None:
-        return None
+    def _state(self, home: Path) -> State:
+        return State(None)
+
+
+def state_is_away(cause: StateError) -> ToolError:
+    return _unrecorded(Phrase("the shared state cannot be used ({cause})", cause=str(cause)), cause)
+
+
+def _unrecorded(message: str, cause: Exception) -> ToolError:
+    if isinstance(cause, StateError):
+        return ToolError(
+            Status.UNAVAILABLE, Code.AUDIT, message, "Wait, then retry.", retry_after=2
+        )
+    return ToolError(Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder.")
+
+
+def _attributes(task: Task, result: Result, is_known: bool) -> dict[str, str]:
+    return {
+        "gen_ai.operation.name": "execute_tool",
+        **({"gen_ai.tool.name": result.tool} if is_known else {}),
+        "blockcite.agent": task.agent,
+        "blockcite.role": task.role.name,
+        "blockcite.task": task.id,
+        "blockcite.status": result.status.value,
+    }
 
 
 def _limit(tool: Tool, rate: Rate) -> str:
@@ -297,6 +352,8 @@ async def _run(call: Call) -> Result:
 def _as_tool_error(name: str, cause: BaseException) -> ToolError:
     if isinstance(cause, ToolError):
         return cause
+    if isinstance(cause, StateError):
+        return state_is_away(cause)
     if isinstance(cause, TimeoutError):
         return ToolError(Status.UNAVAILABLE, "timeout", "the call ran out of time", "Ask for less.")
     if isinstance(cause, asyncio.CancelledError):
@@ -325,11 +382,3 @@ def _as_sent(arguments: object) -> Any:
         parsed = None
     is_flat = isinstance(parsed, dict) and text.count("{") + text.count("[") < 10
     return parsed if is_flat else text[:1000].encode(errors="replace").decode()
-
-
-def _enter(task: Task, result: Result) -> Result:
-    """Number a result's facts, and add it to the task."""
-    if origin := result.origin:
-        result.facts = [task.facts.issue(fact, origin) for fact in result.facts]
-    task.results.append(result)
-    return result

@@ -5,19 +5,19 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
-from pathlib import Path
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
-from blockcite.runtime.database import open_database
+from blockcite.runtime.database import Place, open_database
 
-_MIGRATIONS = ["CREATE TABLE buckets (key TEXT PRIMARY KEY, full_at REAL NOT NULL) WITHOUT ROWID"]
+MIGRATIONS = ["CREATE TABLE buckets (key TEXT PRIMARY KEY, full_at REAL NOT NULL) WITHOUT ROWID"]
 _RUN_SECONDS = 0.1
 # A token bucket, kept as the time at which it is full again: one statement checks and spends.
 _SPEND = """
     INSERT INTO buckets VALUES (:key, :now + :cost)
-    ON CONFLICT DO UPDATE SET full_at = max(full_at, :now) + :cost
-    WHERE max(full_at, :now) + :cost <= :now + :seconds + 0.001
+    ON CONFLICT (key) DO UPDATE
+    SET full_at = CASE WHEN buckets.full_at > :now THEN buckets.full_at ELSE :now END + :cost
+    WHERE buckets.full_at + :cost <= :now + :seconds + 0.001
 """
 
 
@@ -43,9 +43,8 @@ class _Run:
 
 
 class RateLimiter:
-    def __init__(self, path: Path | None) -> None:
-        self._db = open_database(path, _MIGRATIONS)
-        self._db.execute("PRAGMA synchronous = OFF")  # a power cut outlasts any bucket
+    def __init__(self, place: Place) -> None:
+        self._db = open_database(place, MIGRATIONS, "OFF")  # a power cut outlasts any bucket
         self._runs: dict[str, _Run] = {}
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

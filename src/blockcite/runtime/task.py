@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, MutableSet, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
@@ -47,8 +47,10 @@ class Task:
     audit_head: str | None = field(default=None, init=False)
     """The hash of this task's newest audit record."""
     writes: dict[str, Result] = field(default_factory=dict, init=False, repr=False)
-    waiting: set[str] = field(default_factory=set, init=False, repr=False)
+    waiting: MutableSet[str] = field(default_factory=set, init=False, repr=False)
     """The writes that have been charged to the budget and rates, and wait for a person."""
+    refused: MutableSet[str] = field(default_factory=set, init=False, repr=False)
+    """The writes that a person has said no to."""
     one_write: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
 
     @property
@@ -58,6 +60,20 @@ class Task:
     @property
     def calls_left(self) -> int:
         return self.budget - (self.calls_spent - self.free_calls)
+
+    def charge(self) -> bool:
+        """Spend one call of the budget. False if none is left."""
+        if self.calls_left <= 0:
+            return False
+        self.calls_spent += 1
+        return True
+
+    def enter(self, results: Sequence[Result]) -> None:
+        """Number their facts, and add them to the task."""
+        for result in results:
+            if origin := result.origin:
+                result.facts = [self.facts.issue(fact, origin) for fact in result.facts]
+        self.results += results
 
     def say(self, template: str, /, **values: object) -> str:
         if self.speaker:

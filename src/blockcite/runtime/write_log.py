@@ -1,11 +1,11 @@
 """Which writes were begun, and how they ended. It is written first, so a crash leaves a trace."""
 
 import json
-import sqlite3
 from dataclasses import dataclass
 from typing import Any
 
 from blockcite.language import Phrase
+from blockcite.runtime.database import Database
 from blockcite.runtime.errors import UsageError
 
 SCHEMA = [
@@ -27,25 +27,30 @@ class OpenWrite:
 
 
 class WriteLog:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
     def begin(self, write: OpenWrite, key: str, task_id: str) -> None:
         row = (write.id, key, task_id, write.tool, json.dumps(write.arguments))
-        self._db.execute("INSERT INTO writes VALUES (?, ?, ?, ?, ?, 'open', NULL)", row)
+        names = "id, key, task, tool, arguments, state"
+        self._db.execute(f"INSERT INTO writes ({names}) VALUES (?, ?, ?, ?, ?, 'open')", row)
 
     def end(self, write_id: str, happened: bool, data: Any = None) -> None:
         row = ("done" if happened else "failed", json.dumps(data), write_id)
-        self._db.execute("UPDATE writes SET state = ?, data = ? WHERE id = ?", row)
+        with self._db.transaction():
+            self._db.execute("UPDATE writes SET state = ?, data = ? WHERE id = ?", row)
 
     def done(self, key: str, task_id: str) -> list[Any]:
         """The data of this task's finished writes with that key."""
-        query = "SELECT data FROM writes WHERE task = ? AND key = ? AND state = 'done'"
+        query = (
+            "SELECT data FROM writes WHERE task = ? AND key = ? AND state = 'done' ORDER BY rowid"
+        )
         return [json.loads(data) for (data,) in self._db.execute(query, (task_id, key))]
 
     def unsettled(self, key: str | None = None) -> list[OpenWrite]:
         query = (
             "SELECT id, tool, arguments FROM writes WHERE state = 'open' AND key = coalesce(?, key)"
+            " ORDER BY rowid"
         )
         return [OpenWrite(i, tool, json.loads(a)) for i, tool, a in self._db.execute(query, [key])]
 

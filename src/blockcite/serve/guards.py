@@ -91,10 +91,13 @@ def limit_rate(app: ASGIApp, rate: Rate) -> ASGIApp:
         now = time.monotonic()
         left, counted_at = min(rate.calls, left + (now - counted_at) * per_second), now
         if left < 1:
-            wait = {"Retry-After": str(math.ceil((1 - left) / per_second))}
-            why = f"At most {rate.calls} requests in {rate.seconds:g} s. Wait, then retry."
-            return await refusal(429, why, wait)(scope, receive, send)
+            return await too_often(rate, (1 - left) / per_second)(scope, receive, send)
         left -= 1
         return await app(scope, receive, send)
 
     return guarded
+
+
+def too_often(rate: Rate, wait: float) -> ASGIApp:
+    why = f"At most {rate.calls} requests in {rate.seconds:g} s. Wait, then retry."
+    return refusal(429, why, {"Retry-After": str(math.ceil(wait))})

@@ -1,11 +1,10 @@
 """A session: the allow-list, endpoints and gate that the settings describe, and tasks on them."""
 
-import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic_core import from_json
 
@@ -18,6 +17,7 @@ from blockcite.evm.source import Source
 from blockcite.evm.task import ChainTask
 from blockcite.local.demo_addresses import DEMO_CHAIN, FULL, STORY_END
 from blockcite.runtime import Gate, Result, Role, Tool, ToolError
+from blockcite.runtime.database import DATABASE_ERRORS
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gate import UnrecordedGate
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES
@@ -31,6 +31,9 @@ from blockcite.tools.parameters import Part
 if TYPE_CHECKING:
     from blockcite.agent.conversation import Model
     from blockcite.agent.loop import Caps
+    from blockcite.report.store import ReportStore
+
+T = TypeVar("T", bound=ChainTask)
 
 _NO_MODEL = (
     "no model is set. Give --model openai:NAME, anthropic:NAME or gemini:NAME, with its key in "
@@ -87,6 +90,13 @@ class Session:
         return Gate(self._tools, self.home, secrets_of(self.settings, self.chains.values()))
 
     @cached_property
+    def reports(self) -> "ReportStore":
+        from blockcite.report.store import ReportFolder, ReportTable
+
+        server = self.gate.state.server
+        return ReportTable(server.place("reports")) if server else ReportFolder(self.home)
+
+    @cached_property
     def hints(self) -> SettingsHints:
         return SettingsHints(self.settings, self.limits)
 
@@ -95,7 +105,7 @@ class Session:
         try:
             self.gate.audit.check_takes_records()
             return self.gate
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, *DATABASE_ERRORS) as error:
             why = getattr(error, "strerror", None) or error
             warn(f"This check is not in the audit log, which cannot be written: {why}.")
             return UnrecordedGate(self._tools, self.home)
@@ -138,12 +148,15 @@ class Session:
 
     def task(self, agent: str, block: int | None = None, **fields: Any) -> ChainTask:
         """A new task. With `block`, that is what it pins."""
+        return self.task_of(ChainTask, agent, block, **fields)
+
+    def task_of(self, kind: type[T], agent: str, block: int | None = None, **fields: Any) -> T:
         fields.setdefault("text_mode", self.settings.text)
         fields.setdefault("token_lists", self.settings.token_lists)
         fields.setdefault("hints", self.hints)
         fields.setdefault("max_calls", self.settings.limits.calls)
         allowed = fields.setdefault("role", self.role).allow.get("chain_id", self.chains)
-        return ChainTask(
+        return kind(
             agent=agent,
             chains={chain_id: c for chain_id, c in self.chains.items() if chain_id in allowed},
             connect=self.connect,

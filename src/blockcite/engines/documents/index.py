@@ -12,7 +12,7 @@ from blockcite.engines.documents import passages
 from blockcite.engines.documents.files import SourceFile, source_files
 from blockcite.engines.documents.text import Document, Unreadable, read_document
 from blockcite.runtime import Role
-from blockcite.runtime.database import open_database, transaction
+from blockcite.runtime.database import open_file
 
 REFRESH_SECONDS = 20
 _SPAN = 10_000
@@ -56,7 +56,7 @@ class SourceIndex:
         self.files = source_files(role)
         reach = ascii(([str(folder.resolve()) for folder in role.folders], sorted(role.deny)))
         name = hashlib.sha256(reach.encode()).hexdigest()[:32]
-        self._db = open_database(home / "sources" / f"{name}.db", _MIGRATIONS)
+        self._db = open_file(home / "sources" / f"{name}.db", _MIGRATIONS)
 
     def close(self) -> None:
         self._db.close()
@@ -66,7 +66,7 @@ class SourceIndex:
         deadline = time.monotonic() + REFRESH_SECONDS
         known = dict(self._db.execute("SELECT id, stamp FROM sources"))
         for source_id in known.keys() - self.files.keys():
-            with transaction(self._db):
+            with self._db.transaction():
                 self._forget(source_id)
         changed = [file for file in self.files.values() if known.get(file.id) != file.stamp]
         late = {file.id: "it is not indexed yet; search again" for file in changed}
@@ -83,7 +83,7 @@ class SourceIndex:
         """Each source's best part. The query is words, and none of it is FTS5 syntax."""
         if not (terms := passages.search_terms(query)):
             return []
-        with transaction(self._db):
+        with self._db.transaction():
             rows = self._db.execute(_SEARCH, [" OR ".join(f'"{term}"' for term in terms)])
             best = [row for row in rows if row[0] in self.files and row[0] not in left_out][:limit]
             return [
@@ -94,7 +94,7 @@ class SourceIndex:
     def read(self, file: SourceFile) -> Source:
         """As it is now: its bytes are hashed again, whatever its times say."""
         self._update(file)
-        with transaction(self._db):
+        with self._db.transaction():
             row, title, day, sha256, problem = self._db.execute(
                 "SELECT row, title, date, sha256, problem FROM sources WHERE id = ?", [file.id]
             ).fetchone()
@@ -125,7 +125,7 @@ class SourceIndex:
         heading = " ".join(dict.fromkeys(passages.words(f"{title}, {stem}")))
         parts = [] if problem else passages.split(document.text)
         worded = [" ".join(passages.words(part)) for part in parts]
-        with transaction(self._db):
+        with self._db.transaction():
             self._forget(file.id)
             row = self._db.execute(
                 "INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, ?, ?)",

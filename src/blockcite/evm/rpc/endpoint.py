@@ -21,8 +21,9 @@ from blockcite.evm.rpc.multicall import Multicall
 from blockcite.evm.rpc.request import Ask, Request
 from blockcite.evm.rpc.throttle import NotSent, Throttle
 from blockcite.evm.rpc.traits import load_traits, save_traits, traits_path
-from blockcite.evm.rpc.transport import Limits, Transport, secrets_in
+from blockcite.evm.rpc.transport import HttpReply, Limits, Transport, secrets_in
 from blockcite.evm.waiting import current_waiter
+from blockcite.runtime.tracing import note_status, span
 
 READ_METHODS = frozenset(
     {
@@ -200,9 +201,7 @@ class Endpoint:
             if (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             try:
-                status, wait, body = await self._transport.post(
-                    payload if batch[1:] else payload[0]
-                )
+                status, wait, body = await self._post(payload)
             except Fault as fault:
                 return [fault] * len(batch)
         items = [i for i in (body if isinstance(body, list) else [body]) if isinstance(i, dict)]
@@ -221,6 +220,19 @@ class Endpoint:
             else:
                 outcomes.append(item["result"])
         return outcomes
+
+    async def _post(self, payload: list[dict[str, Any]]) -> HttpReply:
+        with span(
+            "rpc batch" if payload[1:] else f"rpc {payload[0]['method']}", "CLIENT"
+        ) as traced:
+            if traced:
+                traced.set_attribute("blockcite.endpoint", self.id)
+                traced.set_attribute("blockcite.calls", len(payload))
+                traced.set_attribute("blockcite.methods", sorted({p["method"] for p in payload}))
+            reply = await self._transport.post(payload if payload[1:] else payload[0])
+            if traced:
+                note_status(traced, reply.status, fails_from=400)
+            return reply
 
     def learn(self, **traits: Any) -> None:
         self.traits = replace(self.traits, **traits)

@@ -2,14 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from mcp.server.stdio import stdio_server
 
 from blockcite.runtime import Role, Tool
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.mcp.callers import Caller
-from blockcite.serve.mcp.check_answer import check_answer_tool
+from blockcite.serve.mcp.check_answer import CHECK_ANSWER
 from blockcite.serve.mcp.read_more import READ_MORE
 from blockcite.serve.mcp.server import build_server
 from blockcite.session.session import Session
@@ -24,9 +23,9 @@ class Options:
     groups: frozenset[str] | None = None
 
 
-def server_tools(home: Path) -> list[Tool]:
+def server_tools() -> list[Tool]:
     """What a session needs beside its own tools to be served. A gateway needs only `READ_MORE`."""
-    return [check_answer_tool(home), READ_MORE]
+    return [CHECK_ANSWER, READ_MORE]
 
 
 async def serve(session: Session, options: Options) -> None:
@@ -34,7 +33,8 @@ async def serve(session: Session, options: Options) -> None:
     session.gate.audit.check_takes_records()  # now, and not at a client's first call
 
     def caller(name: str, role: Role, is_local: bool) -> Caller:
-        return Caller(session, f"mcp:{name}", _narrowed(session, role, options), is_local)
+        narrowed, is_shared = _narrowed(session, role, options), options.http is not None
+        return Caller(session, f"mcp:{name}", narrowed, is_local, is_shared=is_shared)
 
     if options.http is None:
         check_groups(session, [session.role], options.groups)
@@ -53,7 +53,7 @@ async def serve(session: Session, options: Options) -> None:
         for digest, name in token_digests(tokens).items()
     }
     callers = callers or {None: caller("loopback", session.role, True)}
-    await serve_http(callers, *options.http, session.settings.mcp)
+    await serve_http(callers, *options.http, session)
 
 
 def _narrowed(session: Session, role: Role, options: Options) -> Role:

@@ -2,27 +2,41 @@
 
 import hashlib
 import os
+import signal
 import socket
 import sys
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager, suppress
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from blockcite.runtime import Gate, Rate
+from blockcite.runtime.database import DATABASE_ERRORS, StateError
 from blockcite.runtime.errors import UsageError
-from blockcite.serve.guards import check_host, is_loopback, limit_rate, limit_size, refusal
+from blockcite.serve.guards import (
+    check_host,
+    is_loopback,
+    limit_rate,
+    limit_size,
+    refusal,
+    too_often,
+)
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.server import build_server
+from blockcite.serve.traced import traced
+from blockcite.session.session import Session
 from blockcite.session.settings import FILE_NAME, McpSettings, TokenSettings
 
-PATH = "/mcp"
+PATH, HEALTH = "/mcp", "/health"
 MAX_REQUEST_BYTES = 256_000
 MAX_SESSIONS = 200
 """For one caller. Only clients of the older protocol open any."""
 MIN_TOKEN = 16
+_NOT_CACHED = {"Cache-Control": "no-store"}
 
 
 def token_digests(tokens: Mapping[str, TokenSettings]) -> dict[str, str]:
@@ -48,9 +62,11 @@ def _digest(secret: str) -> str:
 
 
 async def serve_http(
-    callers: Mapping[str | None, Caller], host: str, port: int, settings: McpSettings
+    callers: Mapping[str | None, Caller], host: str, port: int, session: Session
 ) -> None:
     """`callers` are by their token's digest. The one under None needs no token."""
+    settings, gate = session.settings.mcp, session.gate
+    is_a_replica = gate.state.server is not None
     if None in callers and (settings.hosts or not is_loopback(host)):
         raise UsageError(
             "serving beyond loopback needs bearer tokens: add [mcp.tokens.NAME] to "
@@ -59,12 +75,18 @@ async def serve_http(
     async with AsyncExitStack() as stack:
         apps = {}
         for digest, caller in callers.items():
-            sessions = StreamableHTTPSessionManager(build_server(caller), max_sessions=MAX_SESSIONS)
+            # An older client's session would live in one replica, and its next request may not.
+            sessions = StreamableHTTPSessionManager(
+                build_server(caller), max_sessions=MAX_SESSIONS, stateless=is_a_replica
+            )
             await stack.enter_async_context(sessions.run())
             sized = limit_size(sessions.handle_request, MAX_REQUEST_BYTES)
+            if is_a_replica:
+                sized = _limit_shared_rate(sized, gate, f"http/{caller.name}", settings.rate)
             apps[digest] = limit_rate(sized, settings.rate)
         names = {name.lower() for name in (host, *settings.hosts)}
         app = check_host(_by_token(apps, settings), names, any_address=not is_loopback(host))
+        app = traced(_with_health(app, gate), routes=(PATH, HEALTH))
         config = uvicorn.Config(
             app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=2
         )
@@ -73,7 +95,44 @@ async def serve_http(
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             url = f"http://{shown}:{listener.getsockname()[1]}{PATH}"
             print(f"Serving MCP at {url}", file=sys.stderr, flush=True)
-            await uvicorn.Server(config).serve([listener])
+            with _orderly_stop():
+                await uvicorn.Server(config).serve([listener])
+
+
+@contextmanager
+def _orderly_stop() -> Iterator[None]:
+    """uvicorn raises SIGTERM again once it has stopped, and spans and records may still be owed."""
+    before = signal.signal(signal.SIGTERM, lambda number, frame: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _with_health(app: ASGIApp, gate: Gate) -> ASGIApp:
+    """For a load balancer, which has no token and may send any Host."""
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        answer = app
+        if scope["path"].rstrip("/") == HEALTH:
+            try:
+                gate.audit.check_takes_records()
+                answer = JSONResponse({"status": "ok"}, 200, _NOT_CACHED)
+            except DATABASE_ERRORS:
+                answer = JSONResponse({"status": "unavailable"}, 503, _NOT_CACHED)
+        await answer(scope, receive, send)
+
+    return route
+
+
+def _limit_shared_rate(app: ASGIApp, gate: Gate, key: str, rate: Rate) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        wait = 0.0
+        with suppress(StateError):  # the call then says so, in a form that a client can read
+            wait = gate.rates.spend(key, rate)
+        await (too_often(rate, wait) if wait else app)(scope, receive, send)
+
+    return guarded
 
 
 def _by_token(apps: Mapping[str | None, ASGIApp], settings: McpSettings) -> ASGIApp:

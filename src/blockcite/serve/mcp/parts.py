@@ -3,6 +3,7 @@
 import json
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -12,7 +13,7 @@ from blockcite.runtime import Result, Status, ToolError
 from blockcite.runtime.excerpts import Slice, excerpt, most_that_fit, turns
 from blockcite.runtime.result import Code
 from blockcite.runtime.room import ONE_RESULT
-from blockcite.serve.mcp.compact import Compact
+from blockcite.serve.mcp.compact import Compact, symbols_in
 from blockcite.serve.mcp.rows import lists_in, rows_stated
 
 _ONE_FAILURE = ONE_RESULT.share(0.4)
@@ -35,23 +36,40 @@ def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+@dataclass(frozen=True)
+class Whole:
+    """All that parts are cut from. Its fields are JSON."""
+
+    view: dict[str, Any]
+    """The whole structured content."""
+    rows: list[Sequence[Any] | None]
+    """For each fact, the row that it states."""
+    measures: list[str]
+    symbols: dict[str, Sequence[str]]
+
+    @staticmethod
+    def of(result: Result, view: dict[str, Any]) -> "Whole":
+        rows = list(map(rows_stated(result).get, range(len(result.facts))))
+        return Whole(view, [*rows], [fact.meaning.id for fact in result.facts], symbols_in(result))
+
+
 class Parts:
     """Some clients show a model the text, some the structured content, and some both.
 
     So the two hold the same facts, and must fit together.
     """
 
-    def __init__(self, result: Result, view: dict[str, Any], key: str) -> None:
-        """`view` is the whole structured content. Each cursor starts with `key`."""
-        self.key, self._pins = key, view["pins"]
-        self._view = {name: item for name, item in view.items() if name != "pins"}
-        self._room = _ONE_FAILURE if result.error else ONE_RESULT
-        self._rows = rows_stated(result)
-        self._measures = [fact.meaning.id for fact in result.facts]
-        self._compact = Compact(result, set(self._rows.values()))
+    def __init__(self, whole: Whole, key: str) -> None:
+        """Each cursor starts with `key`."""
+        self.key, self._pins = key, whole.view["pins"]
+        self._view = {name: item for name, item in whole.view.items() if name != "pins"}
+        self._room = _ONE_FAILURE if whole.view["error"] else ONE_RESULT
+        self._rows = {place: (row[0], row[1]) for place, row in enumerate(whole.rows) if row}
+        self._measures = whole.measures
+        self._compact = Compact(whole.symbols, set(self._rows.values()))
         self._totals = {key: len(rows) for key, rows in lists_in(self._view["data"]).items()}
-        self._starts = {1: 0}
-        """By its number, the first slice of each part that has been given a cursor."""
+        self.starts = [0]
+        """The first slice of each part that has been given a cursor."""
 
     @cached_property
     def characters(self) -> int:
@@ -62,15 +80,12 @@ class Parts:
         part = self._part(self._view)
         return part if self._fits(part) else None
 
-    def cursor(self, number: int) -> str | None:
-        return f"{self.key}-{number}" if number in self._starts else None
-
     def is_told_before(self, number: int) -> bool:
         """Whether the earlier parts hold every row and every fact."""
-        return number not in self._starts or self._order[self._starts[number]][0] == inf
+        return number > len(self.starts) or self._order[self.starts[number - 1]][0] == inf
 
     def numbered(self, number: int) -> Part:
-        start = self._starts[number]
+        start = self.starts[number - 1]
 
         def fits(count: int) -> bool:
             return self._fits(self._cut(number, start + count))
@@ -84,11 +99,11 @@ class Parts:
             turn = bisect_left(self._order, self._order[stop][0], key=lambda entry: entry[0])
             if turn > start and fits(turn - start):
                 stop = turn
-            self._starts[number + 1] = stop
+            self.starts[number : number + 1] = [stop]
         return self._cut(number, stop)
 
     def _cut(self, number: int, stop: int) -> Part:
-        slices = [each for _, each in self._order[self._starts[number] : stop]]
+        slices = [each for _, each in self._order[self.starts[number - 1] : stop]]
         view, spans = excerpt(self._view, slices)
         cursor = f"{self.key}-{number + 1}" if stop < len(self._order) else None
         if cursor:

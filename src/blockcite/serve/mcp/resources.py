@@ -12,8 +12,6 @@ from mcp.shared.exceptions import MCPError
 from blockcite.engines.sql.database import visible
 from blockcite.engines.sql.postgres import Postgres
 from blockcite.ledger.views import VIEWS
-from blockcite.report.schema import load_report
-from blockcite.report.store import ReportStore
 from blockcite.runtime import ToolError
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import REPORTS
@@ -52,19 +50,20 @@ async def _tokens(caller: Caller, chain_id: str) -> str | None:
 
 
 async def _report(caller: Caller, report_id: str) -> str | None:
-    path = ReportStore(caller.session.home).find(caller.name, report_id)
-    if path is None:
+    if (kept := caller.keep.reports.find(caller.name, report_id)) is None:
         return None
-    report = load_report(path)
-    caller.task.has_read_strangers |= any(line.kind == "text" for line in report.evidence)
+    report = caller.keep.reports.load(kept)
+    if any(line.kind == "text" for line in report.evidence):
+        caller.note_strangers()
     return report_view(report, caller.text_mode)
 
 
 async def _report_file(caller: Caller, report_id: str) -> bytes | None:
     """Bytes, as a file to save: it holds strangers' text unmasked, or it would not verify."""
-    path = ReportStore(caller.session.home).find(caller.name, report_id)
-    caller.task.has_read_strangers |= path is not None
-    return path.read_bytes() if path else None
+    if (kept := caller.keep.reports.find(caller.name, report_id)) is None:
+        return None
+    caller.note_strangers()
+    return caller.keep.reports.content(kept)
 
 
 def _schema_ids(caller: Caller) -> list[str]:
@@ -116,7 +115,7 @@ RESOURCES = (
         "A report that check_answer saved for you.",
         "text/plain",
         _report,
-        lambda caller: ReportStore(caller.session.home).ids(caller.name),
+        lambda caller: [kept.id for kept in caller.keep.reports.newest(caller.name)],
     ),
     Resource(
         "blockcite://report-files/{id}",

@@ -1,5 +1,7 @@
 """MCP's methods for one caller. Each has a server of its own, so none can reach another's state."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -11,6 +13,9 @@ from mcp.shared.exceptions import MCPError
 
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Result, ToolError
+from blockcite.runtime.database import StateError
+from blockcite.runtime.gate import state_is_away
+from blockcite.runtime.result import Code
 from blockcite.serve.mcp import check_answer, prompts, resources
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.elicitation import Exchange, exchange
@@ -54,9 +59,10 @@ def build_server(caller: Caller) -> Server[Any]:
         exchange.set(now := Exchange(context, params))
         result, task = await caller.call(params.name, params.arguments or {})
         if now.question:  # the call is to be made again, so a report must not list it as failed
-            task.results[:] = [each for each in task.results if each is not result]
+            with suppress(StateError):
+                caller.keep.memory.withdraw(result)
             return now.question
-        if (error := result.error) and params.name not in gate.tools:
+        if (error := result.error) and error.code == Code.UNKNOWN_TOOL:
             raise MCPError(types.INVALID_PARAMS, error.explained())
         part = _shown(caller, result, task)
         return types.CallToolResult(
@@ -88,8 +94,9 @@ def _shown(caller: Caller, result: Result, task: ChainTask) -> Part:
     view = result_view(result, task)
     if not caller.session.settings.mcp.whole_results:
         try:
-            return caller.facts.shelf.first_part(result, view)
-        except ToolError as error:
+            return caller.keep.shelf.first_part(result, view)
+        except (ToolError, StateError) as cause:
+            error = cause if isinstance(cause, ToolError) else state_is_away(cause)
             view = result_view(Result(result.tool, None, error.status, error=error), task)
     return Part(view, as_json(view))
 
@@ -97,7 +104,8 @@ def _shown(caller: Caller, result: Result, task: ChainTask) -> Part:
 def _context_handlers(caller: Caller) -> dict[str, Any]:
     async def list_resources(context: Context, page: Page) -> types.ListResourcesResult:
         _only_page(page)
-        return types.ListResourcesResult(resources=resources.list_resources(caller))
+        with _told_if_away():
+            return types.ListResourcesResult(resources=resources.list_resources(caller))
 
     async def list_templates(context: Context, page: Page) -> types.ListResourceTemplatesResult:
         _only_page(page)
@@ -106,9 +114,9 @@ def _context_handlers(caller: Caller) -> dict[str, Any]:
     async def read_resource(
         context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        return types.ReadResourceResult(
-            contents=[await resources.read_resource(caller, params.uri)]
-        )
+        with _told_if_away():
+            contents = await resources.read_resource(caller, params.uri)
+        return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(context: Context, page: Page) -> types.ListPromptsResult:
         _only_page(page)
@@ -126,6 +134,14 @@ def _context_handlers(caller: Caller) -> dict[str, Any]:
         "on_list_prompts": list_prompts,
         "on_get_prompt": get_prompt,
     }
+
+
+@contextmanager
+def _told_if_away() -> Iterator[None]:
+    try:
+        yield
+    except StateError as cause:
+        raise MCPError(types.INTERNAL_ERROR, state_is_away(cause).explained()) from None
 
 
 def _only_page(page: Page) -> None:

@@ -7,7 +7,8 @@ from blockcite.evm.task import ChainTask
 from blockcite.measures.derived import Calculation, Computed
 from blockcite.report.unknown import partly_read
 from blockcite.runtime import Fact, Result, Status, ToolError
-from blockcite.serve.mcp.memory import Memory
+from blockcite.serve.mcp.memory import Trace
+from blockcite.serve.mcp.shelf import Shelf, mark_of
 
 _IS_ALL = re.compile(
     r"(?<!not )\b(?:only(?! (?:a )?part| some| the first)|sole(?:ly)?|exclusively|just(?= the|.\{)"
@@ -23,17 +24,18 @@ _OVER_MANY = re.compile(r"\+|sum|min|max")
 class Unread:
     """The calls behind one answer whose results were cut, and not read to the end."""
 
-    def __init__(self, memory: Memory, cited: Mapping[str, Fact]) -> None:
-        self._memory, self._cited = memory, cited
+    def __init__(
+        self, shelf: Shelf, traces: Mapping[str, Trace], cited: Mapping[str, Fact]
+    ) -> None:
+        self._cursors, self._traces, self._cited = shelf.unread(), traces, cited
         # A program is given the whole of each result that it asks for.
         programs = (fact for fact in cited.values() if isinstance(fact.measure, Computed))
         inputs = {fact_id for fact in programs for fact_id in fact.inputs}
-        calls = {id(call): call for call in (memory.traces[i].result for i in inputs)}
-        self._seen_by_code = set(map(memory.shelf.unread, calls.values()))
+        for call in {id(call): call for call in (traces[i].result for i in inputs)}.values():
+            self._cursors.pop(mark_of(call), None)
 
     def cursor(self, result: Result) -> str | None:
-        cursor = self._memory.shelf.unread(result)
-        return None if cursor in self._seen_by_code else cursor
+        return self._cursors.get(mark_of(result)) if self._cursors else None
 
     def marked(self, task: ChainTask, result: Result) -> Result:
         return partly_read(task, result) if self.cursor(result) else result
@@ -44,7 +46,7 @@ class Unread:
 
     def check(self, conclusion: str) -> None:
         """Refuse a claim that some facts are all, and a sum of them."""
-        cursors = {i: self.cursor(self._memory.traces[i].result) for i in self._cited}
+        cursors = {i: self.cursor(self._traces[i].result) for i in self._cited}
         if (cursor := next(filter(None, cursors.values()), None)) is None:
             return
         if word := _IS_ALL.search(conclusion):

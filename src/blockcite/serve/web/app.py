@@ -23,8 +23,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blockcite.report.render.html import STYLE
 from blockcite.report.schema.limits import MAX_BYTES
+from blockcite.runtime.database import StateError
 from blockcite.runtime.errors import UsageError
+from blockcite.runtime.gate import state_is_away
 from blockcite.serve.guards import check_host, limit_size, refusal
+from blockcite.serve.traced import traced
 from blockcite.serve.web.pages import approvals, audit, home, jobs, lab, reports, settings, upload
 from blockcite.serve.web.preferences import Preferences
 from blockcite.serve.web.research import Research
@@ -86,10 +89,11 @@ def build_app(site: Site) -> ASGIApp:
     ]
     app = Starlette(
         routes=[Mount(site.root.rstrip("/"), routes=routes)],
-        exception_handlers=dict.fromkeys((UsageError, OSError, HTTPException, Exception), _failed),
+        exception_handlers=dict.fromkeys((UsageError, OSError, HTTPException, Exception), _failed)
+        | {StateError: _state_is_away},
     )
     app.state.site = site
-    return _with_headers(check_host(_for_holder(app, site)))
+    return traced(_with_headers(check_host(_for_holder(app, site))))
 
 
 def _for_holder(app: ASGIApp, site: Site) -> ASGIApp:
@@ -143,3 +147,8 @@ async def _failed(request: Request, error: Exception) -> Response:
         status, why = error.status_code, "the page could not read that request"
         why = "there is no such page, or it is no longer kept" if status in (404, 405) else why
     return site_of(request).page(request, "base.html", status, error=why)
+
+
+async def _state_is_away(request: Request, error: Exception) -> Response:
+    assert isinstance(error, StateError)
+    return site_of(request).page(request, "base.html", 503, error=state_is_away(error).explained())

@@ -11,7 +11,7 @@ from blockcite.evm.task import ChainTask
 from blockcite.language import Language, Phrase
 from blockcite.report.render.checks import Check, Method
 from blockcite.report.render.words import said
-from blockcite.report.schema import Report, load_report
+from blockcite.report.schema import Report
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.web import trouble
 from blockcite.serve.web.jobs import Job, Jobs, Wait, WatchedModel
@@ -27,7 +27,7 @@ _WORDS_UNREAD = "No model is set, so only the addresses in the text were read, a
 
 class Research:
     def __init__(self, session: Session) -> None:
-        self.session, self.reports, self.jobs = session, SavedReports(session.home), Jobs()
+        self.session, self.reports, self.jobs = session, SavedReports(session.reports), Jobs()
 
     def chains(self) -> list[Chain]:
         """Those that the role may read."""
@@ -66,7 +66,7 @@ class Research:
         parent = self.reports.find(order.parent)
         if order.parent and not parent:
             raise UsageError("the report that this follows up is no longer kept")
-        earlier = load_report(parent.path) if parent else None
+        earlier = parent.load() if parent else None
         await _pin(task, chain, earlier)
         notes, of_model = Notes(order=order), list[str]()
         if typed:

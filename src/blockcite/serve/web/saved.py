@@ -1,9 +1,7 @@
 """The page's reports, each with its notes: how it was asked for, how that went, and its checks."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
@@ -12,8 +10,7 @@ from blockcite.evm.values import Address
 from blockcite.report.render.checks import Check, Checks, with_check
 from blockcite.report.render.words import Said
 from blockcite.report.schema import Report
-from blockcite.report.store import ReportStore
-from blockcite.runtime.writing import write_whole
+from blockcite.report.store import Kept, ReportStore
 from blockcite.serve.web.orders import Order
 from blockcite.serve.web.trouble import Trouble
 
@@ -42,43 +39,43 @@ class Notes(BaseModel):
 
 @dataclass(frozen=True)
 class Saved:
-    path: Path
+    store: ReportStore
+    kept: Kept
     is_from_a_file: bool
 
     @property
     def id(self) -> str:
-        return self.path.stem
+        return self.kept.id
 
-    def sha256(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+    def load(self) -> Report:
+        return self.store.load(self.kept)
 
 
 class SavedReports:
-    def __init__(self, home: Path) -> None:
-        self._store, self._notes = ReportStore(home), home / "web" / "notes"
+    def __init__(self, store: ReportStore) -> None:
+        self._store = store
 
     def save(self, owner: str, report: Report, notes: Notes) -> Saved:
-        saved = Saved(self._store.save(owner, report), owner == OPENED)
+        saved = Saved(self._store, self._store.save(owner, report), owner == OPENED)
         self._write(saved, notes)
-        kept = {each.id for each in self.newest()}
-        for path in self._notes.glob("*.json"):
-            if path.stem not in kept:
-                path.unlink(missing_ok=True)
         return saved
 
     def find(self, report_id: str) -> Saved | None:
-        found = ((self._store.find(owner, report_id), owner) for owner in (MADE, OPENED))
-        return next((Saved(path, owner == OPENED) for path, owner in found if path), None)
+        for owner in (MADE, OPENED):
+            if kept := self._store.find(owner, report_id):
+                return Saved(self._store, kept, owner == OPENED)
+        return None
 
     def newest(self) -> list[Saved]:
-        found = map(self.find, [*self._store.ids(MADE), *self._store.ids(OPENED)])
-        return sorted(filter(None, found), key=lambda saved: -saved.path.stat().st_mtime_ns)
+        store, owners = self._store, (MADE, OPENED)
+        found = [Saved(store, kept, o == OPENED) for o in owners for kept in store.newest(o)]
+        return sorted(found, key=lambda saved: -saved.kept.saved_at)
 
     def notes(self, saved: Saved) -> Notes:
         """Without them a report still opens, as one that is not verified."""
-        with suppress(FileNotFoundError, ValidationError):
-            notes = Notes.model_validate_json((self._notes / saved.path.name).read_bytes())
-            if notes.sha256 == saved.sha256():
+        with suppress(ValidationError):
+            notes = Notes.model_validate_json(self._store.notes(saved.kept))
+            if notes.sha256 == self._store.sha256(saved.kept):
                 return notes
         return Notes()
 
@@ -87,7 +84,5 @@ class SavedReports:
         self._write(saved, notes.model_copy(update={"checks": with_check(notes.checks, check)}))
 
     def _write(self, saved: Saved, notes: Notes) -> None:
-        for folder in (self._notes.parent, self._notes):
-            folder.mkdir(exist_ok=True, mode=0o700)
-        text = notes.model_copy(update={"sha256": saved.sha256()}).model_dump_json()
-        write_whole(self._notes / saved.path.name, text)
+        tied = notes.model_copy(update={"sha256": self._store.sha256(saved.kept)})
+        self._store.keep_notes(saved.kept, tied.model_dump_json().encode())

@@ -1,5 +1,6 @@
 """What every page shares: the templates, the reader's language, forms and redirects."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from blockcite.lab.page import TEMPLATES as LAB_TEMPLATES
 from blockcite.language import Language
 from blockcite.local.demo_addresses import DEMO_CHAIN
 from blockcite.report.render.html import environment
+from blockcite.runtime.database import StateError
 from blockcite.serve.web.preferences import Preferences
 from blockcite.serve.web.research import Research
 from blockcite.serve.web.trouble import node_name
@@ -39,12 +41,17 @@ class Site:
             {"error": None, "typed": {}, "here": here if request.method == "GET" else ""} | values,
             root=self.root,
             model=session.settings.model,
-            waiting=len(session.gate.actions.approvals.pending()),
+            waiting=self._waiting(),
             jobs=self.research.jobs,
             chains=self.chains(),
             node_of=self.node_of,
         )
         return HTMLResponse(text, status)
+
+    def _waiting(self) -> int:
+        with suppress(StateError):  # the page that says so needs its heading too
+            return len(self.research.session.gate.actions.approvals.pending())
+        return 0
 
     def go(self, path: str) -> Response:
         return RedirectResponse(self.root + path, 303)

@@ -2,6 +2,7 @@ import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -93,7 +94,8 @@ calculate = replace(calculate, free=True)
 
 
 def _how_to_go_on(task: Task) -> str:
-    if numbers := [fact.id for fact in task.facts.values() if fact.is_numeric][-20:]:
+    newest = filter(None, map(task.facts.get, reversed(list(task.facts))))
+    if numbers := list(islice((fact.id for fact in newest if fact.is_numeric), 20))[::-1]:
         return f"Correct the expression. The newest facts that are numbers: {', '.join(numbers)}."
     return "Nothing has been read yet. First read each value with another tool."
 

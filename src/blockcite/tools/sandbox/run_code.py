@@ -75,9 +75,6 @@ def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) ->
         except CodeError as error:
             message = f"code: {error}"
             raise ToolError(Status.INVALID_ARGUMENT, "bad_code", message, "Correct it.") from None
-        if note := getattr(task.facts, "note", None):  # an MCP caller's facts outlive the task
-            for made in calls.made:
-                note(task, made)
         gaps = list(dict.fromkeys(gap for made in calls.made for gap in made.gaps))
         gaps.sort(key=lambda gap: not gap.kind.is_incomplete)
         data, provenance = (

@@ -10,11 +10,13 @@ from pydantic import StringConstraints
 from blockcite.runtime import Rate, Task, Tool, tool
 from blockcite.runtime.approvals import current_user
 from blockcite.runtime.database import open_database, open_to_read
+from blockcite.runtime.state import State
 from blockcite.tools.todo import TODO
 
-_MIGRATIONS = [
-    "CREATE TABLE todos (id INTEGER PRIMARY KEY, user TEXT NOT NULL, body TEXT NOT NULL)"
+MIGRATIONS = [
+    'CREATE TABLE todos (id INTEGER PRIMARY KEY, "user" TEXT NOT NULL, body TEXT NOT NULL)'
 ]
+ADD = 'INSERT INTO todos ("user", body) VALUES (?, ?)'
 
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Priority = Literal["low", "medium", "high"]
@@ -29,7 +31,7 @@ class Todo:
 
 
 def todo_tool(home: Path) -> Tool:
-    """`create_todo`, over the list in the state folder `home`."""
+    """`create_todo`, over the list in the state folder `home`, or in a team's database."""
 
     @tool(effect="write", group=TODO, always_ask=True, rate=Rate(calls=30, seconds=60))
     def create_todo(task: Task, task_title: Title, priority: Priority) -> Todo:
@@ -39,16 +41,21 @@ def todo_tool(home: Path) -> Tool:
         Use for "Remind me to check this pool"; to answer the question use submit_answer instead.
         """
         todo = Todo(task_title, priority, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", task.agent)
-        with closing(open_database(home / "todos.db", _MIGRATIONS)) as db:
-            db.execute(
-                "INSERT INTO todos VALUES (NULL, ?, ?)", (current_user(), json.dumps(asdict(todo)))
-            )
+        with (
+            closing(State.as_set(home)) as state,
+            closing(open_database(state.place("todos"), MIGRATIONS)) as db,
+            db.transaction(),
+        ):
+            db.execute(ADD, (current_user(), json.dumps(asdict(todo))))
         return todo
 
     return create_todo
 
 
 def todos(home: Path) -> list[Todo]:
-    with closing(open_to_read(home / "todos.db", _MIGRATIONS)) as db:
-        rows = db.execute("SELECT body FROM todos WHERE user = ? ORDER BY id", [current_user()])
+    with (
+        closing(State.as_set(home)) as state,
+        closing(open_to_read(state.place("todos"), MIGRATIONS)) as db,
+    ):
+        rows = db.execute('SELECT body FROM todos WHERE "user" = ? ORDER BY id', [current_user()])
         return [Todo(**json.loads(body)) for (body,) in rows]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,7 +13,7 @@ from blockcite.language import Phrase
 from blockcite.local import demo_addresses as demo
 from blockcite.report.render.checks import Checks
 from blockcite.report.render.view import minute_at
-from blockcite.report.schema import Report, load_report
+from blockcite.report.schema import Report
 from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.web.orders import Kind, Order
@@ -71,8 +70,8 @@ async def home(request: Request, status: int = 200, **values: Any) -> Response:
 
 
 def listed(reports: SavedReports, saved: Saved) -> Listed:
-    changed, notes = saved.path.stat().st_mtime, reports.notes(saved)
-    head, kind, state = _summary(saved.path, changed)
+    notes = reports.notes(saved)
+    head, kind, state = _summary(saved)
     return Listed(
         saved=saved,
         head=head,
@@ -80,15 +79,15 @@ def listed(reports: SavedReports, saved: Saved) -> Listed:
         state="incomplete" if notes.trouble else state,
         checks=notes.standing(),
         parent=notes.order.parent if notes.order else "",
-        time=minute_at(changed),
+        time=minute_at(saved.kept.saved_at),
     )
 
 
 @lru_cache(maxsize=2000)
-def _summary(path: Path, changed: float) -> tuple[Report | None, str, str]:
+def _summary(saved: Saved) -> tuple[Report | None, str, str]:
     """Its head, its kind and its state."""
     try:
-        report = load_report(path)
+        report = saved.load()
     except UsageError:
         return None, "damaged", ""
     lists = dict.fromkeys(("evidence", "calls", "findings", "gaps", "unknown", "parts"), ())

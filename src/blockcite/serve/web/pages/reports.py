@@ -18,7 +18,7 @@ from blockcite.report.render.ledger_query import LedgerQuery
 from blockcite.report.render.markdown import report_markdown
 from blockcite.report.render.names import Labels
 from blockcite.report.render.trace_graph import first_reached
-from blockcite.report.schema import Report, load_report
+from blockcite.report.schema import Report
 from blockcite.runtime.errors import UsageError
 from blockcite.serve.web.orders import Kind, Order
 from blockcite.serve.web.pages.home import begin, listed
@@ -40,7 +40,7 @@ def _opened(request: Request) -> _Opened:
     if (saved := research.reports.find(request.path_params["id"])) is None:
         raise HTTPException(404)
     notes = research.reports.notes(saved)
-    return _Opened(saved, load_report(saved.path), notes, notes.labels | research.session.labels)
+    return _Opened(saved, saved.load(), notes, notes.labels | research.session.labels)
 
 
 async def show(request: Request, status: int = 200, **values: Any) -> Response:

@@ -1,0 +1,88 @@
+"""A caller's task. What its later calls depend on is in tables, so any replica can take it up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from blockcite.evm.chains import Chain
+from blockcite.evm.reader import Pin
+from blockcite.evm.task import ChainTask
+from blockcite.evm.values import Block
+from blockcite.report.store import ReportFolder, ReportStore
+from blockcite.runtime import Result
+from blockcite.runtime.database import Place, StateError, open_database
+from blockcite.serve.mcp.memory import Memory
+from blockcite.serve.mcp.shelf import Shelf
+from blockcite.serve.mcp.standing import Marked, Present, Standing
+from blockcite.serve.mcp.tables import MIGRATIONS
+
+MAX_SEARCHES = 4
+MAX_READS = 5000
+"""Past either, a pin's cache of reads is emptied."""
+
+
+class Keep:
+    """All that is kept for one caller."""
+
+    def __init__(
+        self, place: Place, caller: str, reports: ReportStore, files: ReportFolder | None
+    ) -> None:
+        """A caller on this machine has a use for a report's file, which goes in `files`."""
+        self.db, self.reports, self.files = open_database(place, MIGRATIONS), reports, files
+        self.standing = Standing(self.db, caller)
+        self.memory, self.shelf = Memory(self.db, caller), Shelf(self.db, caller)
+
+
+@dataclass(kw_only=True)
+class CallerTask(ChainTask):
+    keep: Keep
+    clock: Callable[[], float]
+    ends: float = 0
+
+    def take_up(self, present: Present) -> None:
+        """Catch up with what other replicas have done in it."""
+        standing = self.keep.standing
+        self.facts, self.ends = self.keep.memory, present.ends
+        self.waiting = Marked(standing, self.id, "waiting")
+        self.refused = Marked(standing, self.id, "refused")
+        self.calls_spent = self.free_calls + present.spent
+        self.has_read_strangers |= present.has_read_strangers
+        for chain_id, block in present.pins.items():
+            if chain_id in self.chains and chain_id not in self.pins:
+                self.pins[chain_id] = self.pin_of(self.chains[chain_id], block)
+        self.keep.memory.refresh()
+
+    def pin_of(self, chain: Chain, block: Block) -> Pin:
+        if (pin := self.pins.get(chain.id)) and pin.block == block:
+            return pin.bare()
+        return Pin(chain, self.connect(chain), block)
+
+    def chosen(self, chain: Chain, newest: Block) -> Block:
+        return self.keep.standing.agree_on(self.id, chain.id, newest)
+
+    def charge(self) -> bool:
+        return super().charge() and self.keep.standing.charge(self.id, self.budget)
+
+    def enter(self, results: Sequence[Result]) -> None:
+        try:
+            with self.keep.db.transaction(self.agent):
+                self.keep.memory.enter(self, results)
+                self.keep.standing.note_use(self.clock(), self.has_read_strangers)
+        except StateError:
+            # A fact must not go out under an id that was not kept. What a write came to must.
+            if not all(
+                any(result is write for write in self.writes.values()) for result in results
+            ):
+                raise
+            for result in results:
+                result.facts = ()
+
+    def end_by(self, ends: float) -> None:
+        if ends < self.ends:
+            self.keep.standing.end_by(self.id, ends)
+            self.ends = ends
+
+    def lighten(self) -> None:
+        """A scan keeps megabytes, and a pin can last for a thousand calls."""
+        for chain_id, pin in self.pins.items():
+            if pin.searches > MAX_SEARCHES or len(pin.reads) > MAX_READS:
+                self.pins[chain_id] = pin.bare()
