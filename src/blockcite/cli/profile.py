@@ -45,7 +45,6 @@ async def run(args: Namespace) -> int:
     from blockcite.agent.playbooks.profile.in_parts import PART_SIZE
     from blockcite.cli._output import deliver, tell
     from blockcite.cli._progress import Progress
-    from blockcite.report.parts import join
     from blockcite.report.parts.spool import Spool
     from blockcite.session import jobs, lists
     from blockcite.session.lists.typed import read_typed
@@ -78,7 +77,7 @@ async def run(args: Namespace) -> int:
                     **options,
                 ):
                     spool.add(part)
-            report = join(spool.parts)
+            report = spool.joined()
             deliver(report, args, session)
     sys.stdout.flush()
     notes = [note for each in typed for note in each.notes] + (listed.notes() if listed else [])

@@ -42,13 +42,18 @@ class ChainProvenance(Provenance):
     def to_json(self) -> dict[str, Any]:
         fields = super().to_json()
         if self.place:
-            fields |= vars(self.place) | {"endpoint_id": self.endpoint_id}
+            fields.update(vars(self.place), endpoint_id=self.endpoint_id)
         if covered := self.covered:  # `asdict` takes ten times as long, for each fact
             fields["covered"] = {name: getattr(covered, name) for name in covered.__slots__}
-        return fields | ({"unread": self.unread} if self.unread else {})
+        if self.unread:
+            fields["unread"] = self.unread
+        return fields
+
+
+_NOWHERE = ChainProvenance()
 
 
 def on_chain(origin: Origin | None) -> ChainProvenance:
     """The provenance of a fact or a result. It is blank for one that was read on no chain."""
     provenance = origin.read if origin else None
-    return provenance if isinstance(provenance, ChainProvenance) else ChainProvenance()
+    return provenance if isinstance(provenance, ChainProvenance) else _NOWHERE

@@ -1,8 +1,9 @@
 """One read of a chain, for all the calls that ask for it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
 
 from blockcite.evm.source import answered_by
 
@@ -54,3 +55,16 @@ class SharedRead(Generic[T]):
         waiting = [caller for caller in self._callers if not caller.done()]
         self._task, self._callers = None, []
         return waiting
+
+
+@contextmanager
+def under_way(reads: Iterable[asyncio.Future[Any]]) -> Iterator[None]:
+    """For reads that have begun and are awaited in turn, which is far cheaper than `gather`.
+
+    After a failure, nobody waits for the rest.
+    """
+    try:
+        yield
+    finally:
+        for read in reads:
+            read.cancel()

@@ -29,7 +29,7 @@ class Address(str):
     __slots__ = ()
 
     @staticmethod
-    @lru_cache(maxsize=64)
+    @lru_cache(maxsize=2048)
     def parse(text: str) -> "Address":
         if not _HEX_ADDRESS.fullmatch(text):
             raise ValueError("must be an address, 0x and 40 hex digits; a symbol is not enough")
@@ -108,6 +108,10 @@ class Block:
     timestamp: int
     header: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """The header's fields, named and spelled as in JSON-RPC."""
+
+    def __hash__(self) -> int:
+        """It is in the key of every read."""
+        return self.number
 
 
 class Log(NamedTuple):

@@ -7,6 +7,7 @@ from blockcite.evm.task import ChainTask
 from blockcite.language import Say
 from blockcite.report.answer import Answer, Standing, context_of, review
 from blockcite.report.check import fill
+from blockcite.report.check.context import Context
 from blockcite.report.conclusion import placeholders
 from blockcite.report.findings import findings_of
 from blockcite.report.schema import EDITION, Recipe, Report, Unknown
@@ -74,9 +75,13 @@ def assemble(
     gaps: Sequence[Gap],
     *,
     recipe: Recipe | None = None,
+    context: Context | None = None,
 ) -> Report:
-    """`answer` has passed the check, or else code worded it by `recipe`."""
-    context = context_of(task, answer, results)
+    """`answer` has passed the check, or else code worded it by `recipe`.
+
+    `context` is what `context_of` gives for it, if the caller has that already.
+    """
+    context = context or context_of(task, answer, results)
     shown = placeholders(context.cited, context.pins, task.say)
     notes = [note(None, fill(text, context, shown, task.say)) for text in answer.unknown]
     gaps, evidence = list(dict.fromkeys([*notes, *gaps])), list(context.cited.values())
@@ -97,4 +102,5 @@ def assemble(
         edition=EDITION,
         recipe=recipe,
     )
-    return report.model_copy(update={"findings": findings_of(report)})
+    as_saved = context if context.trusts_question else None  # which a saved report's always does
+    return report.model_copy(update={"findings": findings_of(report, as_saved)})

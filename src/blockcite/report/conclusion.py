@@ -32,9 +32,9 @@ def placeholders(
     return shown
 
 
-def conclusion_parts(report: Report) -> list[Runs] | None:
+def conclusion_parts(report: Report, context: Context | None = None) -> list[Runs] | None:
     """Its sentences. None if it is not what its template prints, as a saved file's need not be."""
-    sentences = template_parts(report)
+    sentences = template_parts(report, context)
     printed = "".join(map(text_in, sentences or ()))
     return sentences if printed == report.conclusion else None
 
@@ -43,19 +43,19 @@ def text_in(runs: Runs) -> str:
     return "".join(text for text, _ in runs)
 
 
-def template_parts(report: Report) -> list[Runs] | None:
+def template_parts(report: Report, context: Context | None = None) -> list[Runs] | None:
     """What its template prints. It is split there, where no stranger's text can end a sentence."""
-    context = Context.of(report)
+    context = context or Context.of(report)
     cited, pointed_at = context.cited, PLACEHOLDER.findall(report.template)
     if re.search("[\0\1]", report.template) or not cited.keys() >= set(pointed_at):
         return None
-    shown = placeholders(cited, report.pins, report.say)
+    shown = placeholders({i: cited[i] for i in pointed_at}, report.pins, report.say)
     # Measured first: a small file can point at one long value a million times.
     if sum(len(shown[i]) for i in pointed_at) > len(report.conclusion) + _LONGEST_CUT:
         return None
     # Filled as a whole, since a list's numbers are no values only in their order.
     ends = accumulate(map(len, split_sentences(report.template)))
-    marks = {i: f"\0{i}\0" for i in cited}
+    marks = {i: f"\0{i}\0" for i in shown}
     marked = fill(report.template, context, marks, report.say, [(at, at, "\1") for at in ends])
     return [
         [

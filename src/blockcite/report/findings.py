@@ -8,6 +8,7 @@ from blockcite.language import Language, Say, speaker
 from blockcite.measures.balances import Balance
 from blockcite.measures.derived import Calculation
 from blockcite.measures.pools import Reserve
+from blockcite.report.check.context import Context
 from blockcite.report.check.layout import PLACEHOLDER
 from blockcite.report.conclusion import Runs, conclusion_parts, placeholders
 from blockcite.report.schema import Evidence, Report, Statement
@@ -16,10 +17,10 @@ FULL_STOP = {"en": ".", "zh": "。"}
 _FACT_ID = re.compile(r"\b(f[0-9]+)\b")
 
 
-def findings_of(report: Report) -> list[Statement]:
+def findings_of(report: Report, context: Context | None = None) -> list[Statement]:
     return [
         Statement(text="".join(text for text, _ in runs).strip(), facts=facts)
-        for runs in finding_parts(report)
+        for runs in finding_parts(report, context)
         if (facts := list(dict.fromkeys(line.id for _, line in runs if line)))
     ]
 
@@ -29,9 +30,10 @@ def is_worded_by_code(report: Report) -> bool:
     return report.planner == "playbook"
 
 
-def finding_parts(report: Report) -> list[Runs]:
+def finding_parts(report: Report, context: Context | None = None) -> list[Runs]:
     """A playbook's own sentences, or else one for each cited fact, with those pointed at first."""
-    if is_worded_by_code(report) and report.recipe and (sentences := conclusion_parts(report)):
+    is_by_recipe = is_worded_by_code(report) and report.recipe
+    if is_by_recipe and (sentences := conclusion_parts(report, context)):
         return sentences
     cited = {line.id: line for line in report.evidence}
     shown = placeholders(cited, report.pins, report.say)

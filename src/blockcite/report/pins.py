@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import groupby
 
 from blockcite.evm.provenance import on_chain
 from blockcite.evm.reader import Reader
@@ -72,12 +73,15 @@ def block_of_event(measure: Measure | None) -> int | None:
 def _places(facts: Iterable[Fact]) -> list[tuple[int, int]]:
     """The chains and blocks that facts name. Those that bound a reading come first."""
     bounds, events = [], []
-    for fact in facts:
-        read = on_chain(fact.origin)
+    for _, of_one_call in groupby(facts, lambda fact: id(fact.origin)):
+        read = on_chain((alike := list(of_one_call))[0].origin)
         if place := read.place:
             blocks = [place.block_number, *(read.covered.opening_blocks if read.covered else ())]
             bounds += [(place.chain_id, block) for block in blocks]
-            is_dated = isinstance(fact.measure, StatementRow | MovementValue)  # by its own time
-            if not is_dated and (block := block_of_event(fact.measure)) is not None:
-                events.append((place.chain_id, block))
+            events += [
+                (place.chain_id, block)
+                for fact in alike
+                if (block := block_of_event(fact.measure)) is not None
+                and not isinstance(fact.measure, StatementRow | MovementValue)  # it has its time
+            ]
     return list(dict.fromkeys(bounds + events))[:MAX_TIMES]

@@ -50,6 +50,11 @@ class Untrusted:
             found.append("truncated")
         return cls(kept, (*flags, *found))
 
+    def encodable(self) -> "Untrusted":
+        """With a question mark for each half of a surrogate pair, which UTF-8 cannot hold."""
+        text = self.untrusted_text.encode(errors="replace").decode()
+        return self if text == self.untrusted_text else Untrusted(text, self.flags)
+
     def quoted(self) -> str:
         """For a person: on one line, inside quotes that the text cannot close."""
         return '"' + escape(self.untrusted_text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
@@ -110,14 +115,20 @@ def strip_hidden(text: str) -> str:
 
 def escape(text: str) -> str:
     """Spell out control, bidi and invisible characters as JSON does, so that they do nothing."""
+    return _NOT_PLAIN_ASCII.sub(_spelled, text)
 
-    def spell(match: re.Match[str]) -> str:
-        return json.dumps(match[0])[1:-1] if _is_hidden(match[0]) else match[0]
 
-    return _NOT_PLAIN_ASCII.sub(spell, text)
+def _spelled(match: re.Match[str]) -> str:
+    return json.dumps(match[0])[1:-1] if _is_hidden(match[0]) else match[0]
+
+
+def escape_lines(json_text: str) -> str:
+    """`escape` for each line of JSON, which has spelled out the characters below a space."""
+    if json_text.isascii() and "\x7f" not in json_text:
+        return json_text
+    return "\n".join(map(escape, json_text.split("\n")))
 
 
 def to_safe_json(value: Any, indent: int | None = None) -> str:
     """JSON that keeps Chinese readable, yet is safe to print on a terminal."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return "\n".join(map(escape, text.split("\n")))
+    return escape_lines(json.dumps(value, ensure_ascii=False, indent=indent))

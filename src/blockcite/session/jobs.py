@@ -63,8 +63,7 @@ async def profile(
         with_proofs=with_proofs,
         may_repin=may_repin,
     )
-    parts = [part async for part in made]
-    return join(lambda: parts).whole()
+    return join([part async for part in made]).whole()
 
 
 async def profile_parts(

@@ -1,11 +1,13 @@
 """Aave V3's supplies and debts. Each is the balance of a token that the pool names."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
 from blockcite.evm import abi
+from blockcite.evm.chains import Chain
 from blockcite.evm.positions.base import Listing, PositionKind, Protocol, Quote, Stake, read_quote
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import BALANCE_OF, ReadError, or_error
@@ -13,6 +15,7 @@ from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.language import Phrase
 
 _RESERVES, _RESERVE = "getReservesList()", "getReserveData(address)"
+_UNDERLYING = "UNDERLYING_ASSET_ADDRESS()"
 _ID = 7
 _TOKENS = {8: PositionKind.SUPPLIED, 9: PositionKind.DEBT, 10: PositionKind.DEBT}
 """By their place in a reserve's data: the aToken, and the stable and the variable debt token."""
@@ -33,6 +36,9 @@ class AaveV3(Protocol):
     setting = "aave_v3_pool"
     spends = lends = True
 
+    def signs(self, chain: Chain) -> Sequence[str]:
+        return [_UNDERLYING]
+
     async def listed(self, reader: Reader, contract: Address, holder: Address) -> Listing:
         uses, receipts = await asyncio.gather(
             reader.uint(contract, "getUserConfiguration(address)", holder),
@@ -51,7 +57,7 @@ class AaveV3(Protocol):
 
     async def behind(self, reader: Reader, token: Address, holder: Address) -> list[Stake]:
         """Of another market or a fork there is only its own word, so only a debt is taken up."""
-        if not (asset := abi.address(await reader.call(token, "UNDERLYING_ASSET_ADDRESS()"))):
+        if not (asset := abi.address(await reader.call(token, _UNDERLYING))):
             return []
         if not (pool := abi.address(await reader.call(token, "POOL()"))):
             return []

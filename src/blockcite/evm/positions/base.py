@@ -106,10 +106,14 @@ class Protocol:
         address: Address | None = getattr(chain, self.setting) if self.setting else None
         return address
 
+    def signs(self, chain: Chain) -> Sequence[str]:
+        """Getters that give an address in any token for which `behind` finds something."""
+        return ()
+
     async def listed(self, reader: Reader, contract: Address, holder: Address) -> Listing:
         """The positions that its main contract leads to, with no scan."""
         return Listing()
 
     async def behind(self, reader: Reader, token: Address, holder: Address) -> list[Stake]:
-        """What a token that the holder may have stands for. Any stranger's token is passed."""
+        """What a token that the holder may have stands for. Any with the `signs` is passed."""
         return []

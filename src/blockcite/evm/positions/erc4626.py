@@ -1,9 +1,11 @@
 """Shares of an ERC-4626 vault. Any contract can claim to be one, so its word alone never counts."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from blockcite.evm import abi
+from blockcite.evm.chains import Chain
 from blockcite.evm.positions.base import PositionKind, Protocol, Stake, read_quote
 from blockcite.evm.reader import Reader
 from blockcite.evm.source import BALANCE_OF, ReadError, or_error
@@ -16,6 +18,9 @@ _DUST = 2
 
 class Erc4626(Protocol):
     id, title = "erc4626", "ERC-4626"
+
+    def signs(self, chain: Chain) -> Sequence[str]:
+        return ["asset()"]
 
     async def behind(self, reader: Reader, token: Address, holder: Address) -> list[Stake]:
         held, named = await asyncio.gather(

@@ -1,10 +1,12 @@
 """Shares of a Uniswap V2 pair, as what `burn` would pay for them."""
 
 import asyncio
+from collections.abc import Sequence
 from itertools import combinations
 from math import isqrt
 
 from blockcite.evm import abi
+from blockcite.evm.chains import Chain
 from blockcite.evm.positions.base import Listing, PositionKind, Protocol, Stake, read_quote
 from blockcite.evm.protocols.uniswap_v2 import GET_PAIR, read_reserves
 from blockcite.evm.reader import Reader
@@ -15,6 +17,9 @@ from blockcite.evm.values import ZERO_ADDRESS, Address
 class UniswapV2(Protocol):
     id, title = "uniswap_v2", "Uniswap V2"
     setting = "uniswap_v2_factory"
+
+    def signs(self, chain: Chain) -> Sequence[str]:
+        return ["token0()", "token1()"] if self.contract(chain) else []
 
     async def listed(self, reader: Reader, contract: Address, holder: Address) -> Listing:
         """The factory lists nobody's shares, but the pairs of the main tokens can be asked."""

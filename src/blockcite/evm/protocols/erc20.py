@@ -2,6 +2,7 @@
 
 import asyncio
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ from blockcite.evm import abi
 from blockcite.evm.chains import Chain
 from blockcite.evm.flags import Flag
 from blockcite.evm.reader import Reader
+from blockcite.evm.shared_read import under_way
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.runtime.untrusted import Untrusted, strip_hidden
 
@@ -21,25 +23,45 @@ ERC721 = bytes.fromhex("80ac58cd")
 NO_SUCH_FUNCTION = "blockciteAsksForNothing()"
 _ASCII_TWINS = str.maketrans("1l|0", "iiio")
 
+EmitterKind = Literal["token", "nft", "other"]
+
 
 class Emitter(NamedTuple):
     """What stands behind logs that are shaped like ERC-20 transfers."""
 
-    kind: Literal["token", "nft", "other"]
+    kind: EmitterKind
     decimals: int | None
     is_imitation: bool
 
 
 async def read_emitter(reader: Reader, contract: Address, holder: Address) -> Emitter:
-    decimals, fake = await asyncio.gather(
-        read_decimals(reader, contract), is_imitation(reader, contract)
-    )
-    if decimals is not None:
-        return Emitter("token", decimals, fake)
+    return (await read_emitters(reader, [contract], holder))[contract]
+
+
+async def read_emitters(
+    reader: Reader, contracts: Iterable[Address], holder: Address
+) -> dict[Address, Emitter]:
+    asked = {contract: reader.shared(_as_a_token, contract) for contract in contracts}
+    with under_way(asked.values()):
+        found = {contract: await read for contract, read in asked.items()}
+    odd = [contract for contract, emitter in found.items() if emitter.decimals is None]
+    kinds = await asyncio.gather(*(_kind_of(reader, contract, holder) for contract in odd))
+    return found | {c: found[c]._replace(kind=kind) for c, kind in zip(odd, kinds, strict=True)}
+
+
+async def _kind_of(reader: Reader, contract: Address, holder: Address) -> EmitterKind:
+    """Of one that states no decimals."""
     is_nft, (balance, _) = await asyncio.gather(
         supports(reader, contract, ERC721), read_balance(reader, contract, holder)
     )
-    return Emitter("nft" if is_nft else "other" if balance is None else "token", None, fake)
+    return "nft" if is_nft else "other" if balance is None else "token"
+
+
+async def _as_a_token(reader: Reader, contract: Address) -> Emitter:
+    decimals, fake = await asyncio.gather(
+        read_decimals(reader, contract), is_imitation(reader, contract)
+    )
+    return Emitter("token", decimals, fake)
 
 
 async def read_emitter_soon(
@@ -64,8 +86,12 @@ async def read_emitter_soon(
     return await read_emitter(reader, contract, holder)
 
 
-async def read_decimals(reader: Reader, token: Address) -> int | None:
+def read_decimals(reader: Reader, token: Address) -> asyncio.Future[int | None]:
     """None where the token states none that can be used. Never a guess of 18."""
+    return reader.shared(_decimals, token)
+
+
+async def _decimals(reader: Reader, token: Address) -> int | None:
     for getter in ("decimals()", "DECIMALS()"):
         decimals = abi.uint(await reader.call(token, getter))
         # A fallback that returns a bool makes every getter read 0 or 1, and some NFTs state 0.
@@ -130,8 +156,12 @@ async def only_looks_fungible(reader: Reader, contract: Address) -> bool:
     return is_nft or (no_supply and no_balance and abi.uint(supply) is not None)
 
 
-async def read_label(reader: Reader, token: Address, field: str) -> Untrusted | None:
+def read_label(reader: Reader, token: Address, field: str) -> asyncio.Future[Untrusted | None]:
     """The token's `name` or `symbol`, flagged if it passes for a listed token or the coin."""
+    return reader.shared(_label, token, field)
+
+
+async def _label(reader: Reader, token: Address, field: str) -> Untrusted | None:
     for getter in (f"{field}()", f"{field.upper()}()"):
         reply = await reader.call(token, getter)
         if abi.uint(reply) in (0, 1) and await is_fallback(reader, token, getter):

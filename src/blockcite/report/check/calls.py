@@ -14,6 +14,8 @@ _USED_AS_A_NAME = re.compile(r"\(| =| events\b| 事件")
 
 def calls_and_names(text: str, context: Context) -> Iterator[tuple[int, int]]:
     """Where a text spells a call that was made, or a name in a signature that the person gave."""
+    if not context.cites_any(DecodedValue, EventCount, EventTime):
+        return
     measures = [reading.measure for reading in context.readings.values()]
     if not any(isinstance(each, DecodedValue | EventCount | EventTime) for each in measures):
         return

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from blockcite.evm.chains import Chain
 from blockcite.evm.pasted import is_name
 from blockcite.measures.ledgers import Found
@@ -16,7 +18,7 @@ from blockcite.report.check.readings import Reading, readings_of
 from blockcite.report.pins import block_of_event
 from blockcite.report.schema import CallMade, Evidence, PinnedBlock, Report
 from blockcite.runtime import Status
-from blockcite.runtime.facts import FreeText, Kind
+from blockcite.runtime.facts import FreeText, Kind, Measure, measure_class
 from blockcite.runtime.untrusted import strip_hidden
 from blockcite.tools import READ_TOOLS
 
@@ -78,11 +80,18 @@ class Context:
         units = {line.unit for line in self.cited.values() if line.unit}
         return {word for word in words if is_name(word)} | units
 
+    def has_word(self, word: str) -> bool:
+        """Whether it is a word of the question or of a cited fact, in any letter case."""
+        return word.lower() in self._text and word.lower() in self._words
+
     @cached_property
-    def words(self) -> set[str]:
-        """Every word of the question and of the cited facts, in lower case."""
+    def _text(self) -> str:
         texts = [line.value for line in self.cited.values() if line.kind == Kind.TEXT]
-        return set(WORD.findall(" ".join([self.question, self.vouched, *texts]).lower()))
+        return " ".join([self.question, self.vouched, *texts]).lower()
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(WORD.findall(self._text))
 
     @cached_property
     def symbols(self) -> dict[str, str]:
@@ -102,14 +111,28 @@ class Context:
         given = (str(call.argument("token")).lower() for call in self.calls)
         return {each for each in (*self.symbols, *assets, *given) if each.startswith("0x")}
 
+    def cites_any(self, *kinds: type) -> bool:
+        """Whether a line says that it is of such a kind, which is known without `readings`."""
+        return any(issubclass(kind, kinds) for kind in self._kinds)
+
+    @cached_property
+    def _kinds(self) -> set[type[Measure]]:
+        saved = (line.measure for line in self.cited.values() if line.measure)
+        return set(filter(None, map(measure_class, saved)))
+
+    def has_block(self, number: int) -> bool:
+        return number in self._blocks_read or number in self.blocks
+
+    @cached_property
+    def _blocks_read(self) -> set[int | None]:
+        scans = [call.covered for call in self.calls] + [x.covered for x in self.cited.values()]
+        found = {line.block for line in self.cited.values()}.union(pin.block for pin in self.pins)
+        return found.union(*((scan.from_block, scan.to_block) for scan in scans if scan))
+
     @cached_property
     def blocks(self) -> set[int]:
         """Those that were pinned, read at or scanned between, and those of cited transactions."""
-        scans = [call.covered for call in self.calls] + [x.covered for x in self.cited.values()]
-        found = [pin.block for pin in self.pins] + [line.block for line in self.cited.values()]
-        found += [
-            block for scan in filter(None, scans) for block in (scan.from_block, scan.to_block)
-        ]
+        found = list(self._blocks_read)
         for reading in self.readings.values():
             found.append(block_of_event(reading.measure))
             found += reading.measure.blocks if isinstance(reading.measure, Found) else ()
@@ -139,6 +162,10 @@ def vouched_by(line: Evidence) -> str:
     if line.measure is None or line.measure.get("id") == FreeText.id:  # its sentence is all it has
         return line.claim.replace(line.shown, "") if is_strangers else line.claim
     value = "" if is_strangers else line.value
-    # A call's arguments are its caller's words. The addresses among them are in another field.
-    measure = {key: field for key, field in line.measure.items() if key != "arguments"}
-    return json.dumps([measure, value, line.unit], ensure_ascii=False)
+    measure = line.measure
+    if "arguments" in measure:  # its caller's words. The addresses among them are in another field
+        measure = {key: field for key, field in measure.items() if key != "arguments"}
+    try:
+        return to_json([measure, value, line.unit]).decode()
+    except PydanticSerializationError:  # a stranger's file can hold half of a surrogate pair
+        return json.dumps([measure, value, line.unit], ensure_ascii=False)

@@ -81,9 +81,11 @@ def _pair(found: re.Match[str]) -> tuple[object, object] | None:
 def _names(text: str, context: Context) -> Iterator[Span]:
     """Such as 1inch or USDT0. A token that calls itself 1000DUSD or 9M gains nothing by it."""
     for word in WORD.finditer(text):
+        if word[0].isalpha():
+            continue
         digits, letters = (len(re.findall(kind, word[0])) for kind in ("[0-9]", "[A-Za-z]"))
         is_name = 0 < digits <= 3 and letters and not _is_an_amount(word[0], context)
-        if is_name and word[0].lower() in context.words:
+        if is_name and context.has_word(word[0]):
             yield word.span()
 
 

@@ -6,7 +6,7 @@ an unchecked figure in a report.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -113,8 +113,10 @@ def find_numerals(text: str) -> list[Numeral]:
     return numerals
 
 
-def _fold(text: str) -> tuple[str, list[int]]:
+def _fold(text: str) -> tuple[str, Sequence[int]]:
     """The text in plain letters and digits, and where each of its characters came from."""
+    if not _NOT_ASCII.search(text):
+        return text, range(len(text) + 1)
     pieces = [_fold_char(char) for char in text]
     origin = [index for index, piece in enumerate(pieces) for _ in piece]
     return "".join(pieces), [*origin, len(text)]

@@ -1,8 +1,9 @@
 """Numbers in English words, and the idioms that only look like them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -117,11 +118,14 @@ def english_spans(text: str) -> Iterator[Span]:
 
 def _words(text: str) -> Iterator[_Word]:
     for letters in _LETTERS.finditer(text):
-        if pieces := _pieces(letters[0], letters.start()):
-            yield from pieces
-        else:
-            for part in _CAMEL.finditer(text, *letters.span()):
-                yield from _pieces(part[0], part.start())
+        for start, end, word in _words_of(letters[0]):
+            yield _Word(letters.start() + start, letters.start() + end, word)
+
+
+@lru_cache(maxsize=2048)
+def _words_of(letters: str) -> Sequence[_Word]:
+    parts = (_pieces(part[0], part.start()) for part in _CAMEL.finditer(letters))
+    return _pieces(letters, 0) or [word for pieces in parts for word in pieces]
 
 
 def _pieces(word: str, offset: int) -> list[_Word]:

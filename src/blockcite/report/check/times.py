@@ -130,7 +130,7 @@ def parts_of(time: datetime) -> tuple[int, ...]:
 def vouched_times(text: str, context: Context) -> Iterator[tuple[int, int]]:
     """Where a text names a block that was read, or a date or period of the question or a fact."""
     for block in blocks_in(text):
-        if block.number in context.blocks:
+        if context.has_block(block.number):
             yield block.start, block.end
     if dates := dates_in(text):
         known = [*map(parts_of, _moments(context)), *(d.parts for d in dates_in(context.question))]

@@ -3,37 +3,46 @@
 Saved, it is one ordinary report: the parts' lists joined, and an index that cuts them apart again.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Protocol, Self
+
+from pydantic_core import PydanticSerializationError
 
 from blockcite.language import Phrase, Say
 from blockcite.report.schema import MAX_TIMES, PartSize, Report
 from blockcite.report.schema.limits import MAX_ENTRIES, check_size
 from blockcite.report.schema.proofs import Proofs
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.untrusted import to_safe_json
+from blockcite.runtime.untrusted import escape_lines, to_safe_json
 
 LISTS = ("evidence", "calls", "findings", "gaps")
 """The fields that are held a part at a time."""
+_ENTRIES_A_PIECE = 200
 
 
 def question_for(say: Say, targets: Iterable[str]) -> str:
     return say("What is {addresses}?", addresses=", ".join(targets))
 
 
+class Parts(Protocol):
+    def __call__(self, lists: Collection[str] = LISTS) -> Iterable[Report]:
+        """The parts in order. Of their `LISTS`, any but these may be left empty."""
+
+
 @dataclass(frozen=True)
 class InParts:
     head: Report
     """The whole report, except that one of several parts may lack its `LISTS`."""
-    parts: Callable[[], Iterable[Report]]
+    parts: Parts
 
     @classmethod
     def of(cls, report: Report) -> Self:
         if not has_parts(report):
-            return cls(report, lambda: [report])
-        return cls(report, lambda: split(report, {key: getattr(report, key) for key in LISTS}))
+            return cls(report, lambda lists=LISTS: [report])
+        entries = {key: getattr(report, key) for key in LISTS}
+        return cls(report, lambda lists=LISTS: split(report, entries))
 
     @property
     def lines(self) -> int:
@@ -56,14 +65,25 @@ class InParts:
         yield "\n}\n"
 
     def _list_json(self, key: str) -> Iterator[str]:
-        before = "["
-        for entry in self._entries(key):
-            yield f"{before}\n    {_indented(entry.model_dump(mode='json'), '    ')}"
-            before = ","
+        before, opening, closing = "[", f'{{\n  "{key}": [', "\n  ]\n}"
+        for part in self.parts([key]):
+            for start in range(0, len(entries := getattr(part, key)), _ENTRIES_A_PIECE):
+                piece = {key: entries[start : start + _ENTRIES_A_PIECE]}
+                text = _json_of_field(part.model_copy(update=piece), key)
+                yield before + text[len(opening) : -len(closing)]
+                before = ","
         yield "[]" if before == "[" else "\n  ]"
 
     def _entries(self, key: str) -> Iterator[Any]:
-        return (entry for part in self.parts() for entry in getattr(part, key))
+        return (entry for part in self.parts([key]) for entry in getattr(part, key))
+
+
+def _json_of_field(report: Report, key: str) -> str:
+    """Pydantic indents ten times as fast as `json`, but refuses half of a surrogate pair."""
+    try:
+        return escape_lines(report.model_dump_json(include={key}, indent=2))
+    except PydanticSerializationError:
+        return to_safe_json(report.model_dump(mode="json", include={key}), indent=2)
 
 
 def _indented(value: Any, margin: str) -> str:
@@ -74,17 +94,33 @@ def has_parts(report: Report) -> bool:
     return bool(report.parts and report.recipe)
 
 
-def join(parts: Callable[[], Iterable[Report]]) -> InParts:
-    """`parts` are profiles of different targets at one pin, with rising fact ids."""
-    sizes, heads = [], []
-    preimages: dict[str, str] = {}
-    for part in parts():
-        sizes.append(_size_of(part))
+class Outline:
+    """What is needed of each part to join them, which is all but their long lists."""
+
+    def __init__(self) -> None:
+        self.sizes: list[PartSize] = []
+        self.heads: list[Report] = []
+        self.preimages: dict[str, str] = {}
+
+    def add(self, part: Report) -> None:
+        self.sizes.append(_size_of(part))
         proofs = part.proofs and part.proofs.model_copy(update={"preimages": {}})
-        heads.append(part.model_copy(update={key: [] for key in LISTS} | {"proofs": proofs}))
-        preimages |= part.proofs.preimages if part.proofs else {}
-    if len(sizes) == 1:
-        return InParts.of(part)
+        self.heads.append(part.model_copy(update={key: [] for key in LISTS} | {"proofs": proofs}))
+        self.preimages |= part.proofs.preimages if part.proofs else {}
+
+
+def join(parts: Sequence[Report]) -> InParts:
+    """`parts` are profiles of different targets at one pin, with rising fact ids."""
+    outline = Outline()
+    for part in parts:
+        outline.add(part)
+    return join_outlined(outline, lambda lists=LISTS: parts)
+
+
+def join_outlined(outline: Outline, parts: Parts) -> InParts:
+    heads = outline.heads
+    if len(heads) == 1:
+        return InParts.of(*parts())
     last = heads[-1]
     assert last.recipe
     targets = [each for head in heads if head.recipe for each in head.recipe.targets]
@@ -96,10 +132,10 @@ def join(parts: Callable[[], Iterable[Report]]) -> InParts:
         "template": "\n".join(head.template for head in heads),
         "unknown": list(dict.fromkeys(text for head in heads for text in head.unknown)),
         "pins": [last.pins[0].model_copy(update={"times": dict(islice(times.items(), MAX_TIMES))})],
-        "proofs": last.proofs and Proofs(chains=chains, preimages=preimages),
+        "proofs": last.proofs and Proofs(chains=chains, preimages=outline.preimages),
         "complete": all(head.complete for head in heads),
         "recipe": last.recipe.model_copy(update={"targets": targets}),
-        "parts": sizes,
+        "parts": outline.sizes,
     }
     return InParts(last.model_copy(update=whole), parts)
 

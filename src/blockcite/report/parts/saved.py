@@ -45,7 +45,7 @@ def open_report(path: Path | str) -> InParts:
         )
         raise UsageError(message)
     head = _head(path)
-    return InParts(head, lambda: split(head, {key: _entries(path, key) for key in LISTS}))
+    return InParts(head, lambda lists=LISTS: split(head, {k: _entries(path, k) for k in LISTS}))
 
 
 @contextmanager

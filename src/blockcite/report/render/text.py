@@ -13,7 +13,7 @@ from blockcite.report.parts import InParts
 from blockcite.report.render.ledger import is_made_by
 from blockcite.report.schema import Evidence, Report
 from blockcite.report.schema.verdict import Outcome, Verdict
-from blockcite.report.shown import as_shown
+from blockcite.report.shown import as_shown, claims_shown
 from blockcite.runtime.facts import Kind
 from blockcite.runtime.untrusted import escape
 
@@ -82,13 +82,13 @@ def _conclusion(report: Report) -> Iterator[str]:
 
 def _evidence(report: InParts, which: Listed) -> Iterator[str]:
     more = report.lines
-    for part in map(as_shown, report.parts() if which != "none" else ()):
+    for part in report.parts(["evidence"]) if which != "none" else ():
         width = max((len(line.id) for line in part.evidence), default=0)
         pointed_at = set(PLACEHOLDER.findall(part.template))
-        for line in part.evidence:
+        for line, claim in zip(part.evidence, claims_shown(part), strict=True):
             if which == "all" or line.id in pointed_at or line.kind == Kind.TEXT:
                 more -= 1
-                yield f"  {line.id:{width}}  {escape(line.claim)}"
+                yield f"  {line.id:{width}}  {escape(claim)}"
                 yield f"  {'':{width}}    {escape(_source(part, line) + _proof(part, line))}"
     if more:
         yield f"  {say(report.head.language, '--json shows {more} more lines.', more=more)}"

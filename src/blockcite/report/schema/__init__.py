@@ -19,7 +19,7 @@ from blockcite.report.schema.limits import MAX_BYTES, MAX_ENTRIES, MAX_PARTS, ch
 from blockcite.report.schema.proofs import BlockNumber, Hash, Part, Proofs
 from blockcite.runtime import Fact, Result, Status
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.facts import FreeText, Measure
+from blockcite.runtime.facts import BLANK_FACT, FreeText, Measure
 from blockcite.runtime.gaps import GapKind
 from blockcite.runtime.reading import parse_json, read_limited
 from blockcite.runtime.tool import describe_errors
@@ -86,7 +86,7 @@ class Evidence(Part):
     @classmethod
     def of(cls, fact: Fact) -> Self:
         assert fact.origin
-        provenance, text = fact.origin.provenance, fact.text
+        provenance = fact.origin.provenance
         return cls(
             **fact.to_json(),
             tool=fact.origin.tool,
@@ -96,11 +96,10 @@ class Evidence(Part):
             block_hash=provenance.get("block_hash"),
             name=fact.name,
             shown=fact.shown,
-            covered=provenance.get("covered"),
+            covered=on_chain(fact.origin).covered or provenance.get("covered"),
             extent=provenance.get("extent"),
             measure=fact.meaning.to_json(),
-            text=text
-            and Untrusted(text.untrusted_text.encode(errors="replace").decode(), text.flags),
+            text=fact.text and fact.text.encodable(),
         )
 
     def meaning(self) -> Measure | None:
@@ -110,9 +109,8 @@ class Evidence(Part):
     def fact(self) -> Fact:
         """The fact that this line claims, not yet worded."""
         measure = self.meaning()
-        return Fact(
-            "",
-            self.value,
+        return BLANK_FACT.but(
+            value=self.value,
             unit=self.unit,
             kind=self.kind,
             subject=self.subject,

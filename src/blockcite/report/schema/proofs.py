@@ -1,6 +1,7 @@
 """The `proofs` part of a report. Only what hashes to a header counts; the rest is claims."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -38,6 +39,22 @@ def _if_known(convert: Callable[[Any], T], value: object) -> T | None:
 
 class Part(FailsFast, BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @classmethod
+    def unchecked(cls, fields: dict[str, Any]) -> Self:
+        """From every field, in order, as a valid one had them. `model_construct` is far slower."""
+        made, put = object.__new__(cls), object.__setattr__
+        put(made, "__dict__", fields)
+        put(made, "__pydantic_fields_set__", _names_of_fields(cls))
+        put(made, "__pydantic_extra__", None)
+        put(made, "__pydantic_private__", None)
+        return made
+
+
+@cache
+def _names_of_fields(kind: type[Part]) -> set[str]:
+    """One set for all, where each would have two kilobytes of its own."""
+    return set(kind.model_fields)
 
 
 class ClaimedLog(Part):

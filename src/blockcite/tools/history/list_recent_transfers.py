@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from blockcite.evm.assets import Asset
 from blockcite.evm.flags import LOOK_ALIKE_SYMBOL, Flag
-from blockcite.evm.protocols.erc20 import Emitter, read_balance, read_emitter
+from blockcite.evm.protocols.erc20 import Emitter, read_balance, read_emitters
 from blockcite.evm.reader import Reader
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Amount, Coverage
@@ -160,9 +160,7 @@ async def list_recent_transfers(
 async def _emitters(
     reader: Reader, holder: Address, totalled: list[Address], page: list[Movement]
 ) -> dict[Address, Emitter]:
-    tokens = dict.fromkeys(totalled + [_token(each) for each in page])
-    emitters = await asyncio.gather(*(read_emitter(reader, t, holder) for t in tokens))
-    return dict(zip(tokens, emitters, strict=True))
+    return await read_emitters(reader, totalled + [_token(each) for each in page], holder)
 
 
 def _flagged(

@@ -7,6 +7,7 @@ from blockcite.evm import abi
 from blockcite.evm.flags import Flag
 from blockcite.evm.protocols.erc20 import ERC721, read_balance, read_label, supports
 from blockcite.evm.reader import Reader
+from blockcite.evm.shared_read import under_way
 from blockcite.evm.values import Address, Amount
 from blockcite.runtime import Untrusted
 
@@ -43,14 +44,18 @@ def looks_like_spam(*labels: Untrusted | None) -> bool:
     return any(label and not _SPAM_FLAGS.isdisjoint(label.flags) for label in labels)
 
 
-async def read_token(
+def read_token(
     reader: Reader, token: Address, holder: Address
-) -> Holding | Collection | None:
+) -> asyncio.Future[Holding | Collection | None]:
+    return reader.shared(_token, token, holder)
+
+
+async def _token(reader: Reader, token: Address, holder: Address) -> Holding | Collection | None:
     listed_as = reader.chain.symbols.get(token)
     labels = [] if listed_as else [read_label(reader, token, key) for key in ("symbol", "name")]
-    (raw, decimals), texts = await asyncio.gather(
-        read_balance(reader, token, holder), asyncio.gather(*labels)
-    )
+    with under_way(labels):
+        raw, decimals = await read_balance(reader, token, holder)
+        texts = [await label for label in labels]
     if raw is not None:
         symbol, name = texts or (None, None)
         return Holding(token, Amount.of(raw, decimals), listed_as, symbol, name)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from blockcite.evm import well_known
+from blockcite.evm import abi, well_known
 from blockcite.evm.assets import Asset
 from blockcite.evm.positions import PROTOCOLS
 from blockcite.evm.positions.base import PositionKind, Protocol, Quote, Stake, read_quote
 from blockcite.evm.protocols.permit2 import PERMIT2
 from blockcite.evm.reader import Reader
+from blockcite.evm.shared_read import under_way
 from blockcite.evm.source import ChainCode, ReadError, or_error
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address
@@ -96,7 +97,10 @@ class PortfolioReading:
         counted = {entry.stake.via for entry in inside}
         counted.update(each.contract(reader.chain) for each in PROTOCOLS)
         plain = [held for held in wallet.holdings.held if held.token not in counted]
-        entries = await asyncio.gather(*(self._entry(h, doubted.get(h.token)) for h in plain))
+        priced = [held.token for held in plain if held.token in reader.chain.feeds]
+        read = await asyncio.gather(*(read_quote(reader, token) for token in priced))
+        quotes = dict(zip(priced, read, strict=True))
+        entries = [self._entry(h, quotes.get(h.token), doubted.get(h.token)) for h in plain]
         entries += [Entry("wallet", Stake(PositionKind.WALLET, coin, balance))] if balance else []
         nfts = [each.collection for each in wallet.holdings.nfts]
         nfts += [each.collection for each in wallet.holdings.items]
@@ -149,16 +153,27 @@ class PortfolioReading:
         """A token with a feed of its own is priced as it is."""
         new = [t for t in tokens if t not in self._asked and t not in self.reader.chain.feeds]
         self._asked.update(new)
-        await asyncio.gather(*(self._behind(each, token) for token in new for each in PROTOCOLS))
+        reader = self.reader
+        protocols = [each for each in PROTOCOLS if each.signs(reader.chain)]
+        asked = {(p, t): reader.shared(_has_signs, p, t) for t in new for p in protocols}
+        with under_way(asked.values()):
+            signs = {pair: await or_error(read) for pair, read in asked.items()}
+        for (_, token), outcome in signs.items():
+            if isinstance(outcome, ReadError):
+                self._note_unread(token, outcome)
+        await asyncio.gather(*(self._behind(*pair) for pair in signs if signs[pair] is True))
 
     async def _behind(self, protocol: Protocol, token: Address) -> None:
         stakes = await or_error(protocol.behind(self.reader, token, self.holder))
         if isinstance(stakes, ReadError):
-            why = self.task.quote(stakes.message)
-            text = self.task.say("{token} was not read: {why}.", token=token, why=why)
-            self._gaps.append(Gap(GapKind.FAILED, token, text))
+            self._note_unread(token, stakes)
         elif stakes:
             self._found.setdefault((token, PROTOCOLS.index(protocol)), stakes)
+
+    def _note_unread(self, token: Address, error: ReadError) -> None:
+        why = self.task.quote(error.message)
+        text = self.task.say("{token} was not read: {why}.", token=token, why=why)
+        self._gaps.append(Gap(GapKind.FAILED, token, text))
 
     def _first_claims(self) -> list[Entry]:
         by_token: dict[Address | None, list[Entry]] = {}
@@ -167,10 +182,9 @@ class PortfolioReading:
             by_token.setdefault(token, [Entry(PROTOCOLS[place].id, stake) for stake in stakes])
         return [entry for entries in by_token.values() for entry in entries]
 
-    async def _entry(self, held: Holding, doubted: Stake | None) -> Entry:
+    def _entry(self, held: Holding, quote: Quote | None, doubted: Stake | None) -> Entry:
         chain, token = self.reader.chain, held.token
-        quote = Quote(Asset.of(chain, token, held.balance.decimals))
-        quote = await read_quote(self.reader, token) if token in chain.feeds else quote
+        quote = quote or Quote(Asset.of(chain, token, held.balance.decimals))
         stake = Stake(PositionKind.WALLET, quote, int(held.balance.raw_amount))
         if doubted:
             stake = replace(stake, is_confirmed=False, is_simulated=doubted.is_simulated)
@@ -208,5 +222,11 @@ class PortfolioReading:
         return gaps
 
 
-def _rank(entry: Entry) -> tuple[bool, bool, Fraction]:
-    return entry.is_spam, entry.worth is None, -abs(entry.worth or Fraction())
+async def _has_signs(reader: Reader, protocol: Protocol, token: Address) -> bool:
+    asked = (reader.call(token, getter) for getter in protocol.signs(reader.chain))
+    return all(map(abi.address, await asyncio.gather(*asked)))
+
+
+def _rank(entry: Entry) -> tuple[bool, bool, Fraction | int]:
+    worth = entry.worth
+    return entry.is_spam, worth is None, -abs(worth) if worth else 0

@@ -9,6 +9,7 @@ from itertools import islice
 from blockcite.evm import well_known
 from blockcite.evm.positions import PROTOCOLS
 from blockcite.evm.reader import Reader
+from blockcite.evm.shared_read import under_way
 from blockcite.evm.source import ChainCode, ReadError, or_error
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Address, Coverage, Log
@@ -209,8 +210,9 @@ class WalletReading:
 
 
 async def _settled(reads: dict[Key, Read]) -> dict[Key, Found | ReadError]:
-    outcomes = await asyncio.gather(*(or_error(read()) for read in reads.values()))
-    return dict(zip(reads, outcomes, strict=True))
+    begun = {key: asyncio.ensure_future(read()) for key, read in reads.items()}
+    with under_way(begun.values()):
+        return {key: await or_error(read) for key, read in begun.items()}
 
 
 def _limits(task: ChainTask, history: History, known: Known) -> list[Gap]:

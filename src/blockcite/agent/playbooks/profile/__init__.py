@@ -78,7 +78,8 @@ async def profile(
     recipe = Recipe(name="profile", targets=targets_asked, from_block=first, since=since)
     context = context_of(task, Answer("", evidence), task.results)
     template = Wording(task.language, recipe, context.cited.values(), context.calls).conclusion()
-    return assemble(task, "playbook", Answer(template, evidence), task.results, gaps, recipe=recipe)
+    answer = Answer(template, evidence)
+    return assemble(task, "playbook", answer, task.results, gaps, recipe=recipe, context=context)
 
 
 def checked_targets(chain: Chain, targets: Sequence[Address | Target]) -> list[Target]:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
 from blockcite.language import Language, listed, speaker
 from blockcite.report.schema import CallMade, Evidence
 from blockcite.runtime import Status
-from blockcite.runtime.facts import Measure
+from blockcite.runtime.facts import Measure, measure_class
 
 M = TypeVar("M")
 Item = tuple[str, bool]
@@ -52,13 +52,26 @@ def some_of(language: Language, items: Sequence[Item], most: int = MOST_NAMED) -
 class Dossier:
     lines: list[Evidence] = field(default_factory=list)
     calls: list[CallMade] = field(default_factory=list)
+    _found: dict[tuple[str, type], list[tuple[Evidence, Any]]] = field(default_factory=dict)
 
     @cached_property
-    def _measured(self) -> list[tuple[Evidence, Measure | None]]:
-        return [(line, line.meaning()) for line in self.lines]
+    def _by_kind(self) -> dict[tuple[str, type[Measure] | None], list[tuple[int, Evidence]]]:
+        """By tool and by what they say they are, with their places. Most are never asked for."""
+        by_kind = defaultdict(list)
+        for place, line in enumerate(self.lines):
+            by_kind[line.tool, measure_class(line.measure or {})].append((place, line))
+        return by_kind
 
     def facts(self, tool: str, kind: type[M]) -> list[tuple[Evidence, M]]:
-        return [(x, m) for x, m in self._measured if x.tool == tool and isinstance(m, kind)]
+        if (tool, kind) not in self._found:
+            lines = sorted(
+                placed
+                for (its_tool, its_kind), alike in self._by_kind.items()
+                if its_tool == tool and its_kind and issubclass(its_kind, kind)
+                for placed in alike
+            )
+            self._found[tool, kind] = [(x, m) for _, x in lines if (m := x.meaning())]
+        return list(self._found[tool, kind])
 
     def call(self, tool: str) -> CallMade | None:
         return next((call for call in reversed(self.calls) if call.tool == tool), None)
