@@ -1,7 +1,6 @@
 """Who may call over HTTP, how much, and that callers stay apart."""
 
 import asyncio
-import hashlib
 import json
 import socket
 
@@ -26,6 +25,7 @@ from tests.mcp.serve_support import (
 )
 from tests.support.postgres import on_both_back_ends
 from tests.support.product import LOCAL
+from tests.support.replicas import token_settings
 
 pytestmark = on_both_back_ends
 
@@ -46,16 +46,10 @@ async def post(url, token=None, content=None, **headers):
         return await web.post(url, content=content or hello(), headers=HEADERS | headers)
 
 
-def tokens(*names):
-    """Settings in which the token of `name` is `secret-name`."""
-    digests = {name: hashlib.sha256(f"secret-{name}".encode()).hexdigest() for name in names}
-    return "".join(f'[mcp.tokens.{n}]\ntoken_sha256 = "{d}"\n' for n, d in digests.items())
-
-
 def test_fifty_callers_get_correct_and_separate_results(anvil):
     """Each pins a block of its own, in which one account holds that caller's number."""
     account, numbers = "0x" + "11" * 20, range(1, 51)
-    settings(tokens(*numbers))
+    settings(token_settings(*numbers))
 
     async def work(url):
         one_at_a_time, together = asyncio.Lock(), asyncio.Barrier(len(numbers))
@@ -88,7 +82,7 @@ def test_fifty_callers_get_correct_and_separate_results(anvil):
 def test_a_token_has_its_own_role_facts_reports_and_sessions(monkeypatch, back_end):
     monkeypatch.setenv("BOB", "bob's long secret")
     bob = '[mcp.tokens.bob]\ntoken_env = "BOB"\nrole = "sums"\n[roles.sums]\ntools = ["calculate"]'
-    settings(tokens("ada") + bob)
+    settings(token_settings("ada") + bob)
 
     async def work(url):
         async with client_at(url, "secret-ada") as ada, client_at(url, "bob's long secret") as bob:
@@ -181,7 +175,7 @@ def test_each_caller_has_its_own_rate():
     async def work(url):
         return [await post(url, f"secret-{name}") for name in ["eve"] * 3 + ["ada"] * 3 + ["bob"]]
 
-    settings("[mcp]\nrate = { calls = 2, seconds = 7200 }\n" + tokens("ada", "bob"))
+    settings("[mcp]\nrate = { calls = 2, seconds = 7200 }\n" + token_settings("ada", "bob"))
     replies = on_http(work, "--chain", "demo")
     assert [reply.status_code for reply in replies] == [401, 401, 429, 200, 200, 429, 200]
     assert 0 < int(replies[5].headers["retry-after"]) <= 3600
@@ -192,8 +186,8 @@ def test_each_caller_has_its_own_rate():
     [
         ('[mcp.tokens.a]\ntoken_env = "UNSET_TOKEN"', "at least 16"),
         ('[mcp.tokens.a]\ntoken = "in the clear"', "mcp.tokens.a"),
-        (tokens("a") + 'role = "nobody"', "nobody"),
-        (tokens("a") + tokens("a").replace(".a]", ".b]"), "the same token"),
+        (token_settings("a") + 'role = "nobody"', "nobody"),
+        (token_settings("a") + token_settings("a").replace(".a]", ".b]"), "the same token"),
         ('mcp.hosts = ["desk.example"]', "bearer tokens"),
     ],
 )

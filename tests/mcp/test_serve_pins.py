@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 
 from blockcite.cli.main import main
-from blockcite.local.demo_addresses import ALICE, BOB
+from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID
+from blockcite.runtime import Role
 from blockcite.serve.mcp import deadline
+from blockcite.serve.mcp.callers import Caller
+from blockcite.serve.mcp.task import MAX_SEARCHES
 from tests.mcp.serve_support import (
     Clock,
     answer,
@@ -24,7 +27,7 @@ from tests.support import proxy as faults
 from tests.support.anvil import run_anvil
 from tests.support.crowd import addresses
 from tests.support.postgres import on_both_back_ends
-from tests.support.product import LOCAL
+from tests.support.product import LOCAL, within
 from tests.support.proxy import proxy
 
 pytestmark = on_both_back_ends
@@ -212,3 +215,17 @@ def test_a_long_scan_returns_what_it_has(anvil, monkeypatch):
     assert (view["status"], view["data"]["complete"], view["data"]["count"]) == ("ok", False, 1)
     assert view["facts"][0]["partial"] and "at least" in view["facts"][0]["claim"]
     assert "budget of 2 s is spent" in view["unknown"][0]
+
+
+def test_a_pin_keeps_the_reads_of_only_a_few_scans():
+    async def work(session):
+        caller, kept = Caller(session, "client", Role(), True), []
+        for first in range(3 * MAX_SEARCHES):
+            scan = {"chain_id": CHAIN_ID, "address": ALICE, "token": "any", "cursor": "start"}
+            scan |= {"from_block": str(first), "to_block": "latest"}
+            result, task = await caller.call("list_recent_transfers", scan)
+            assert not result.error
+            kept.append(sum(key[0] == "history" for key in task.pins[CHAIN_ID].reads))
+        return kept
+
+    assert max(within(work, chain="demo")) == MAX_SEARCHES

@@ -11,7 +11,7 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--disable-component-update", "--di
 
 
 @contextmanager
-def served(home, *flags):
+def served(home, *flags, **more):
     """Yields the address that it printed. It reads no settings but those in `home`."""
     theirs = ("BLOCKCITE_", "OPENAI_", "ANTHROPIC_", "ETH_RPC_")
     environment = {name: v for name, v in os.environ.items() if not name.startswith(theirs)}
@@ -19,7 +19,7 @@ def served(home, *flags):
     with subprocess.Popen(
         command,
         cwd=home,
-        env=environment | {"BLOCKCITE_HOME": str(home)},
+        env=environment | {"BLOCKCITE_HOME": str(home)} | more,
         stdout=subprocess.PIPE,
         text=True,
     ) as server:

@@ -81,6 +81,8 @@ async def _config(args: Namespace) -> int:
         entry |= {"env": {"BLOCKCITE_HOME": home}} if home else {}
         print(json.dumps({key: {"blockcite": entry}}, indent=2, ensure_ascii=False))
     tell(f"Add this to {file}.")
+    for name in filter(os.environ.get, ("BLOCKCITE_STATE_DSN", "BLOCKCITE_STORE_DSN")):
+        tell(f"Add {name} to its env too. It may hold a password, so it is not printed.")
     if Path(FILE_NAME).is_file():  # noqa: ASYNC240
         tell(f"A client may start elsewhere, and miss ./{FILE_NAME}. Copy it to {state_folder()}.")
     return 0

@@ -100,6 +100,20 @@ class Reader:
     def call_raw(self, to: Address, data: bytes) -> asyncio.Future[abi.Reply]:
         return self._state("call", self._source.call, to, data)
 
+    async def call_many(self, calls: Sequence[tuple[Address, bytes]]) -> list[abi.Reply | None]:
+        """Many short calls, at little cost each. None for one that is left to `call_raw`."""
+        trail_on(self.chain.id).state_blocks.add(self.block.number)
+        reads, block = self.pin.reads, self.block
+        keys = [("call", block, to, data) for to, data in calls]
+        if new := {key: key[2:] for key in keys if key not in reads}:
+            together = SharedRead.begun(lambda: self._source.call_many(list(new.values()), block))
+            for key, reply in zip(new, await together.outcome(), strict=True):
+                if reply is not None:
+                    reads.setdefault(key, SharedRead.done(reply, together.endpoints))
+        found = list(map(reads.get, keys))
+        self._witnesses += (read.endpoints for read in found if read and read.answer)
+        return [read.answer.result() if read and read.answer else None for read in found]
+
     def shared(self, read: Callable[..., Awaitable[T]], *args: Hashable) -> asyncio.Future[T]:
         """`read(reader, *args)`, once for all who ask. It may read only state, at this block."""
 
@@ -298,7 +312,7 @@ class Reader:
         """One read for all who ask for it. A failed one is made again."""
         shared = self.pin.reads.get(key)
         if shared is None or shared.has_failed:
-            shared = self.pin.reads[key] = SharedRead(read)
+            shared = self.pin.reads[key] = SharedRead.begun(read)
         self._witnesses.append(shared.endpoints)
         return shared.outcome()
 

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.contents import CitedLeads
@@ -25,6 +25,8 @@ from blockcite.runtime.errors import ToolDefect
 from blockcite.runtime.provenance import Basis
 from blockcite.runtime.result import Earlier
 
+T = TypeVar("T")
+
 ADDRESS_NOT_NAMED = "address_not_named"
 _SEVERAL_BLOCKS = (
     "it read state at several blocks, and a line of evidence names one. Put each fact's block in "
@@ -37,6 +39,26 @@ class _RunningCall:
     reach: Coverage | None = None
     """A call that is made again scans what it scanned then, so that its totals can be compared."""
     readers: list[Reader] = field(default_factory=list)
+    trail: Trail = field(default_factory=Trail)
+
+    async def watch(self, call: Callable[[], Awaitable[T]]) -> T:
+        token = _running.set(self)
+        try:
+            with self.trail:
+                return await call()
+        finally:
+            _running.reset(token)
+
+    def provenance(self, given: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        if not self.readers or isinstance(given, ChainProvenance):
+            return given
+        if len(self.trail.state_blocks) > 1:
+            raise ToolDefect(_SEVERAL_BLOCKS)
+        return _main_reader(self.readers, self.trail).provenance(details=given or {})
+
+    def grounded(self, output: Output[T], provenance: Mapping[str, Any] | None) -> Output[T]:
+        facts = [f if _is_plain(f, self) else self.trail.ground(f) for f in output.facts]
+        return output.grounded(facts, provenance)
 
 
 _running: ContextVar[_RunningCall] = ContextVar("running_call")
@@ -180,19 +202,16 @@ class ChainTask(Task):
         """Run a call, and hold its provenance and the basis of its facts to what it read."""
         before = earlier.provenance if earlier else None
         running = _RunningCall(before.covered if isinstance(before, ChainProvenance) else None)
-        token = _running.set(running)
-        try:
-            with Trail() as trail:
-                output = await call()
-        finally:
-            _running.reset(token)
-        provenance = output.provenance
-        if running.readers and not isinstance(provenance, ChainProvenance):
-            if len(trail.state_blocks) > 1:
-                raise ToolDefect(_SEVERAL_BLOCKS)
-            provenance = _main_reader(running.readers, trail).provenance(details=provenance or {})
-        facts = [f if _is_plain(f, running) else trail.ground(f) for f in output.facts]
-        return output.grounded(facts, provenance)
+        output = await running.watch(call)
+        return running.grounded(output, running.provenance(output.provenance))
+
+    async def run_together(
+        self, calls: Callable[[], Awaitable[Sequence[Output[Any] | None]]]
+    ) -> Sequence[Output[Any] | None]:
+        running = _RunningCall()
+        outputs = await running.watch(calls)
+        provenance = running.provenance(None)
+        return [output and running.grounded(output, provenance) for output in outputs]
 
 
 def _main_reader(readers: list[Reader], trail: Trail) -> Reader:

@@ -108,14 +108,14 @@ class AuditLog:
         row = self._db.execute("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1").fetchone()
         return row or (0, GENESIS)
 
-    def rows(self, before: int | None = None) -> Iterator[Row]:
-        """All of them in order, or else those `before` a number, newest first."""
+    def rows(self, before: int | None = None, *, after: int = -(2**63)) -> Iterator[Row]:
+        """In order, from `after` a number on; or else those `before` one, newest first."""
         beyond, order = (">", "ASC") if before is None else ("<", "DESC")
         query = (
             "SELECT seq, CAST(body AS TEXT), CAST(hash AS TEXT) FROM records"
             f" WHERE seq {beyond} ? ORDER BY seq {order} LIMIT ?"
         )
-        last, size = -(2**63) if before is None else before, 8
+        last, size = after if before is None else before, 8
         while page := list(self._db.execute(query, (last, size))):
             yield from page
             last, size = page[-1][0], min(size * 2, _LONGEST_PAGE)

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any, Self
 
 import psycopg
@@ -20,6 +21,8 @@ from blockcite.runtime.database import Rows, StateError, Values
 from blockcite.runtime.errors import UsageError
 
 ANSWER_SECONDS = 10.0
+_BATCH = 2000
+"""Rows, so that each step is answered in that time."""
 _DEFAULTS = {"connect_timeout": 4, "fallback_application_name": "blockcite"}
 # A replica that freezes with a lock loses it before the others give up waiting.
 _SESSION = """
@@ -78,7 +81,9 @@ class Postgres:
 
     def executemany(self, query: str, rows: Iterable[Values], /) -> None:
         with self._connected() as db:
-            db.cursor().executemany(_with_marks(query), map(_storable, rows))
+            values = map(_storable, rows)
+            while batch := list(islice(values, _BATCH)):
+                db.cursor().executemany(_with_marks(query), batch)
 
     @contextmanager
     def transaction(self, lock: str) -> Iterator[None]:
@@ -134,10 +139,10 @@ class Postgres:
             try:
                 yield self._connection
             except psycopg.Error as error:
-                if error.sqlstate and not self._connection.broken:
+                self._hang_up()  # after a failover, the next connection finds the new primary
+                if error.sqlstate:
                     said = error.diag.message_primary
                     raise StateError(Phrase("PostgreSQL says: {said}", said=said)) from None
-                self._connection.close()
                 raise StateError(Phrase("PostgreSQL stopped answering")) from None
 
     def _connect(self) -> _Connection:
@@ -148,7 +153,7 @@ class Postgres:
             db = _Connection.connect(autocommit=True, **self._options)
             db.execute(_SESSION)
             if chosen := db.execute(_OWN_SEARCH_PATH).fetchone():
-                self._schema = chosen[0]
+                self._schema = chosen[0].partition(",")[0].strip(' "')
             db.execute(sql.SQL("SET search_path = {}").format(sql.Identifier(self._schema)))
         except psycopg.Error as error:  # whose message names the host, and callers see ours
             # Connecting holds the process up, so it may take only half of the time.
@@ -190,8 +195,7 @@ class Tables:
         return self._server.transaction(f"{self._name}/{key}")
 
     def check_takes_writes(self) -> None:
-        if self.execute("SHOW transaction_read_only").fetchone()[0] == "on":
-            raise StateError(Phrase("PostgreSQL takes no writes"))
+        self.execute("UPDATE formats SET version = version WHERE false")
 
     def close(self) -> None:
         """The connection is shared, and `Postgres` closes it."""

@@ -103,6 +103,12 @@ class Task:
         """The gate runs every call through this, so that a kind of task can watch what it reads."""
         return await call()
 
+    async def run_together(
+        self, calls: Callable[[], Awaitable[Sequence[Output[Any] | None]]]
+    ) -> Sequence[Output[Any] | None]:
+        """The same for many calls that share their reads."""
+        return await calls()
+
     def record(self, event: str, tool: str, arguments: Any) -> dict[str, Any]:
         """What every audit record of this task starts with."""
         who = {"agent": self.agent, "role": self.role.name, "task": self.id}

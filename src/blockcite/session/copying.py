@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from blockcite.report.store import ReportFolder, ReportTable
@@ -50,11 +49,13 @@ def copy_state(home: Path) -> Copied:
             name: stack.enter_context(closing(open_to_read(folder.place(name), migrations)))
             for name, migrations in _PARTS.items()
         }
-        target = {name: open_database(state.place(name), each) for name, each in _PARTS.items()}
         log = stack.enter_context(closing(AuditLog(folder.place("audit"), only_reads=True)))
+        if (verdict := check_chain(log.rows())).problem:
+            raise BrokenChain(verdict.problem)
+        target = {name: open_database(state.place(name), each) for name, each in _PARTS.items()}
         shared_log, reports = AuditLog(state.place("audit")), ReportTable(state.place("reports"))
         with target["audit"].transaction(), target["actions"].transaction():
-            records, head = _copy_log(log, shared_log, target["audit"])
+            _copy_log(log, records := verdict.records, shared_log, target["audit"])
             # Each decision there was recorded, and the folder's older state must not undo one.
             replaces = shared_log.head()[0] == records
             ours, theirs = source["actions"], target["actions"]
@@ -68,25 +69,20 @@ def copy_state(home: Path) -> Copied:
                 "follow-up items": _copy_todos(source["todos"], target["todos"]),
                 "reports": _copy_reports(ReportFolder(home), reports, replaces),
             }
-    return Copied(counts, head)
+    return Copied(counts, verdict.head)
 
 
-def _copy_log(log: AuditLog, shared: AuditLog, db: Database) -> tuple[int, str]:
-    """The number of the folder's records, and their head."""
-    verdict, (there, _) = check_chain(log.rows()), shared.head()
-    if verdict.problem:
-        raise BrokenChain(verdict.problem)
-    in_both = min(there, verdict.records)
+def _copy_log(log: AuditLog, records: int, shared: AuditLog, db: Database) -> None:
+    there, _ = shared.head()
+    in_both = min(there, records)
     if log.hash_at(in_both) != shared.hash_at(in_both):
         raise UsageError(
             "the database has another audit log already, and two chains cannot be joined without "
             "changing their hashes. Nothing was copied. Name an empty database, or keep this "
             "log as a file, with `blockcite audit export` and no BLOCKCITE_STATE_DSN"
         )
-    new = (row for row in log.rows() if there < row[0] <= verdict.records)
-    while batch := list(islice(new, 5000)):
-        db.executemany("INSERT INTO records VALUES (?, ?, ?)", batch)
-    return verdict.records, verdict.head
+    new = (row for row in log.rows(after=there) if row[0] <= records)
+    db.executemany("INSERT INTO records VALUES (?, ?, ?)", new)
 
 
 def _copy_rows(source: Database, target: Database, table: str, names: str, replaces: bool) -> int:

@@ -182,15 +182,31 @@ class Session:
 
     async def call(self, task: ChainTask, name: str, arguments: object) -> Result:
         """One call by a person, who need not repeat the chain that they have named."""
-        tool, given = self.gate.tools.get(name), _as_mapping(arguments)
-        takes_chain = tool and tool.marked(Part).get("chain_id") is Part.CHAIN
-        if takes_chain and given is not None and "chain_id" not in given:
+        given = _as_mapping(arguments)
+        if self._takes_chain(name) and given is not None and "chain_id" not in given:
             try:
                 chain = self.chain or await self.pin_main_chain(task)
             except ToolError as error:
                 return Result(name, given, error.status, error=error)
             arguments = {"chain_id": chain.id, **given} if chain else arguments
         return await self.gate.call(task, name, arguments)
+
+    async def call_all(
+        self, task: ChainTask, name: str, calls: Sequence[Mapping[str, Any]]
+    ) -> list[Result]:
+        """The same for many calls of one tool."""
+        known: dict[str, int] = {}
+        if self._takes_chain(name) and any("chain_id" not in given for given in calls):
+            try:
+                chain = self.chain or await self.pin_main_chain(task)
+            except ToolError as error:
+                return [Result(name, given, error.status, error=error) for given in calls]
+            known = {"chain_id": chain.id} if chain else {}
+        return await self.gate.call_all(task, [(name, {**known, **given}) for given in calls])
+
+    def _takes_chain(self, name: str) -> bool:
+        tool = self.gate.tools.get(name)
+        return tool is not None and tool.marked(Part).get("chain_id") is Part.CHAIN
 
     def connect(self, chain: Chain) -> Source:
         if chain.id == DEMO_CHAIN.id:

@@ -12,7 +12,6 @@ from blockcite.evm.clock import block_time
 from blockcite.evm.reader import Pin
 from blockcite.evm.rpc.faults import Kind
 from blockcite.evm.source import ChainCode
-from blockcite.report.store import ReportFolder
 from blockcite.runtime import Result, Role, Tool, ToolError
 from blockcite.runtime.database import StateError
 from blockcite.runtime.gate import state_is_away
@@ -53,11 +52,9 @@ class Caller:
     ) -> None:
         """One that `is_shared` may call other replicas too, if the state is in PostgreSQL."""
         self.session, self.name, self.role, self._clock = session, name, role, clock
-        settings, server = session.settings, session.gate.state.server
+        settings = session.settings
         self.text_mode: TextMode = settings.text if "text" in settings.model_fields_set else "fence"
-        place = server.place("callers") if server and is_shared else None
-        files = ReportFolder(session.home) if is_local else None
-        self.keep = Keep(place, name, session.reports, files)
+        self.keep = Keep(session, name, is_local=is_local, is_shared=is_shared)
         self._running = 0
         self._pin_lives: dict[int, float] = {}
         """In seconds, by chain."""

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Pin
 from blockcite.evm.task import ChainTask
 from blockcite.evm.values import Block
-from blockcite.report.store import ReportFolder, ReportStore
+from blockcite.report.store import ReportFolder
 from blockcite.runtime import Result
-from blockcite.runtime.database import Place, StateError, open_database
+from blockcite.runtime.database import StateError, open_database
 from blockcite.serve.mcp.memory import Memory
 from blockcite.serve.mcp.shelf import Shelf
 from blockcite.serve.mcp.standing import Marked, Present, Standing
 from blockcite.serve.mcp.tables import MIGRATIONS
+from blockcite.session.session import Session
 
 MAX_SEARCHES = 4
 MAX_READS = 5000
@@ -23,11 +25,12 @@ MAX_READS = 5000
 class Keep:
     """All that is kept for one caller."""
 
-    def __init__(
-        self, place: Place, caller: str, reports: ReportStore, files: ReportFolder | None
-    ) -> None:
-        """A caller on this machine has a use for a report's file, which goes in `files`."""
-        self.db, self.reports, self.files = open_database(place, MIGRATIONS), reports, files
+    def __init__(self, session: Session, caller: str, *, is_local: bool, is_shared: bool) -> None:
+        server = session.gate.state.server if is_shared else None
+        self.db = open_database(server.place("callers") if server else None, MIGRATIONS)
+        self.reports, self.backlog = session.reports, session.gate.audit.backlog
+        self.files = ReportFolder(session.home) if is_local else None
+        """A caller on this machine has a use for a report's file."""
         self.standing = Standing(self.db, caller)
         self.memory, self.shelf = Memory(self.db, caller), Shelf(self.db, caller)
 
@@ -63,10 +66,11 @@ class CallerTask(ChainTask):
         return super().charge() and self.keep.standing.charge(self.id, self.budget)
 
     def enter(self, results: Sequence[Result]) -> None:
+        note_use = partial(self.keep.standing.note_use, self.clock(), self.has_read_strangers)
         try:
             with self.keep.db.transaction(self.agent):
                 self.keep.memory.enter(self, results)
-                self.keep.standing.note_use(self.clock(), self.has_read_strangers)
+                note_use()
         except StateError:
             # A fact must not go out under an id that was not kept. What a write came to must.
             if not all(
@@ -75,6 +79,7 @@ class CallerTask(ChainTask):
                 raise
             for result in results:
                 result.facts = ()
+            self.keep.backlog.add(note_use)
 
     def end_by(self, ends: float) -> None:
         if ends < self.ends:

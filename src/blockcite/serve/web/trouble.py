@@ -14,8 +14,10 @@ from blockcite.measures.ledgers import PeriodBalance
 from blockcite.report.render.words import Said, said
 from blockcite.report.schema import Report
 from blockcite.runtime import Result, Status, ToolError
+from blockcite.runtime.database import StateError
 from blockcite.runtime.errors import Contradiction, UsageError
 from blockcite.runtime.gaps import GapKind
+from blockcite.runtime.gate import state_is_away
 
 CRASHED = "blockcite failed; its terminal says why"
 _MOST_CAUSES = 3
@@ -43,6 +45,8 @@ def of_error(error: Exception) -> Trouble:
             return error.trouble
         case ToolError():
             return _trouble([advised(error)], is_the_nodes=isinstance(error, ReadError))
+        case StateError():
+            return _trouble([state_is_away(error).explained()])
         case Contradiction():
             line = Phrase("{why}. No report was written; use another endpoint.", why=str(error))
             return _trouble([line], is_the_nodes=True)
