@@ -1,9 +1,12 @@
 """Syncing and querying as the commands do, in this process."""
 
 import os
+import shutil
 from pathlib import Path
 
 from blockcite.agent.loop import AGENT_TOOLS
+from blockcite.engines.sql.clickhouse.connection import Connection
+from blockcite.engines.sql.clickhouse.dsn import STORE_DSN
 from blockcite.ledger.spans import Span
 from blockcite.ledger.stores import open_store
 from blockcite.ledger.sync import sync
@@ -15,6 +18,36 @@ from tests.support.product import within
 
 def state():
     return Path(os.environ["BLOCKCITE_HOME"])
+
+
+def in_clickhouse(statement):
+    """As an operator would run it. `{db}` is the store's database."""
+    connection = Connection(os.environ[STORE_DSN])
+    sql = statement.format(db=connection.database)
+    return connection.rows(sql) if sql.startswith("SELECT") else connection.command(sql)
+
+
+def forget_the_store():
+    if STORE_DSN in os.environ:
+        in_clickhouse("DROP DATABASE IF EXISTS {db}")
+    for book in ("transfers", "wraps", "coin"):
+        shutil.rmtree(state() / book, ignore_errors=True)
+
+
+def lose_the_rows(book):
+    """And leave their segments listed."""
+    if STORE_DSN in os.environ:
+        which = f"book = '{book}' SETTINGS mutations_sync = 1"
+        in_clickhouse(f"ALTER TABLE {{db}}.blockcite_movements DELETE WHERE {which}")
+    for file in (state() / book).glob("*/*.parquet"):
+        file.unlink()
+
+
+def make_newer(book, chain_id):
+    if STORE_DSN in os.environ:
+        in_clickhouse("INSERT INTO {db}.blockcite_format VALUES (2)")
+    else:
+        (state() / f"{book}/{chain_id}/manifest.json").write_text('{"format": 2, "segments": []}')
 
 
 def desk(work, **settings):

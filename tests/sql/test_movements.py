@@ -1,9 +1,7 @@
 """The view `movements` against anvil and the real WETH9: syncing, adding up, and verifying."""
 
 import json
-import shutil
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -22,7 +20,7 @@ from blockcite.runtime import Role, Status
 from blockcite.verify.online import verify
 from blockcite.verify.proofs.offline import verify_offline
 from blockcite.verify.proofs.prove import prove
-from tests.sql.support import desk, pinned, query, state, synced
+from tests.sql.support import desk, forget_the_store, lose_the_rows, pinned, query, state, synced
 from tests.support.histories import SUBJECTS, random_history
 from tests.support.indexers import NO_TRACES
 from tests.support.makers.base import ETHER, NOBODY, Token
@@ -84,11 +82,6 @@ def stated(result):
     return result.facts[0].value, result.data["complete"], result.facts[0].partial
 
 
-def forget_the_store():
-    for book in ("transfers", "wraps", "coin"):
-        shutil.rmtree(state() / book, ignore_errors=True)
-
-
 def edited(report, change):
     saved = json.loads(report.to_json())
     change(saved["evidence"][0])
@@ -121,7 +114,7 @@ def tokens(anvil):
 
 
 @pytest.fixture
-def bench(anvil, tokens, capsys):
+def bench(anvil, tokens, capsys, engine):
     return Bench(anvil, tokens[0], capsys)
 
 
@@ -246,13 +239,15 @@ def test_where_old_state_is_gone_the_coin_covers_fewer_blocks(bench, ann):
     assert (bench.verified(report), bench.offline(report)) == (0, 0)
 
 
-def test_a_sync_without_the_coin_succeeds_and_the_coin_lags(bench, ann):
+def test_a_sync_without_the_coin_succeeds_and_the_coin_lags(bench, ann, engine):
     bench.sync("--address", ann, "--block", 5)
     assert bench.sync("--address", ann, "--no-coin")[0]["coin"] is None
     lags = [bench.query(net(ann, token)).data["lag_blocks"] for token in ("native", bench.weth)]
     assert lags == [3, 0]
     with proxy(bench.node.url, no_state_before(9)) as front:
         assert "only for blocks 0 to 5" in bench.sync("--address", ann, rpc=front.url)[1]
+    if engine == "clickhouse":  # whose books have one format
+        return
     (state() / "coin/31337/manifest.json").write_text('{"format": 2, "segments": []}')
     assert "are not stored" in bench.sync("--address", ann)[1]
     assert "newer blockcite" in query(net(ann, "native"), **bench.settings).error.message
@@ -260,12 +255,11 @@ def test_a_sync_without_the_coin_succeeds_and_the_coin_lags(bench, ann):
 
 
 @pytest.mark.parametrize("book", ["wraps", "coin"])
-def test_a_lost_file_is_a_gap_until_the_next_sync(bench, ann, book):
+def test_lost_rows_are_a_gap_until_the_next_sync(bench, ann, book):
     sql = f"SELECT count(*) FROM movements WHERE '{ann}' IN (sender, recipient)"
     bench.sync("--address", ann)
     whole = stated(bench.query(sql))
-    for file in Path(state(), book).glob("*/*.parquet"):
-        file.unlink()
+    lose_the_rows(book)
     assert stated(bench.query(sql))[1:] == (False, True)
     bench.sync("--address", ann)
     assert stated(bench.query(sql)) == whole

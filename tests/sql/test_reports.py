@@ -1,7 +1,6 @@
 """A question answered by SQL, and its report checked with and without the database."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,7 @@ from blockcite.verify.proofs.offline import verify_offline
 from blockcite.verify.proofs.prove import prove
 from tests.mcp.serve_support import ask as call_over_mcp
 from tests.mcp.serve_support import connected
-from tests.sql.support import desk, state, synced
+from tests.sql.support import desk, forget_the_store, state, synced
 from tests.support.models import Scripted, model_server, openai_reply, submit
 from tests.support.product import blockcite
 
@@ -83,14 +82,14 @@ def test_the_commands_answer_by_sql_and_verify_with_and_without_the_database(mon
     assert verdict(report).exit_code == 0
 
     Path("blockcite.toml").unlink()
-    shutil.rmtree(state() / "transfers")
+    forget_the_store()
     done = blockcite("verify", "report.json")
     assert done.returncode == 0, done.stdout
     assert not (state() / "transfers").exists()
 
 
 @pytest.mark.parametrize("question", [QUESTION, f"{ALICE} 上个月转出了多少 {DUSD}？"])
-def test_a_partial_answer_verifies_after_the_database_has_grown(question):
+def test_a_partial_answer_verifies_after_the_database_has_grown(question, engine):
     synced(ALICE, block=12)
     report = answered(question)
     assert report.evidence[0].partial and report.evidence[0].value == "250"
@@ -99,10 +98,10 @@ def test_a_partial_answer_verifies_after_the_database_has_grown(question):
     assert verdict(report).exit_code == 0
 
 
-def test_forgeries_are_caught_with_no_database():
+def test_forgeries_are_caught_with_no_database(engine):
     synced(ALICE)
     report = answered()
-    shutil.rmtree(state() / "transfers")
+    forget_the_store()
     assert verdict(edited(report, "425.5", "525.5")).exit_code == 1
     assert verdict(edited(report, POOL, BOB)).exit_code == 1
     assert verdict(edited(report, '"from_block": 0', '"from_block": 13')).exit_code == 1

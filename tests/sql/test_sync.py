@@ -7,12 +7,13 @@ import sys
 
 import pytest
 
+from blockcite.cli.main import main
 from blockcite.evm.rpc.source import RpcSource
 from blockcite.evm.source import ReadError
 from blockcite.ledger import upkeep
 from blockcite.ledger.parquet_store import ParquetStore
 from tests.sql.support import query, rows, state, synced
-from tests.support.product import LOCAL, blockcite
+from tests.support.product import LOCAL
 
 HUGE = 2**255 + 1
 TOTAL = "SELECT count(*), sum(raw_amount) FROM transfers"
@@ -53,7 +54,7 @@ def rpc(anvil, token):
     anvil.rpc("evm_revert", snapshot)
 
 
-def test_repeated_and_overlapping_syncs_never_duplicate_a_row(anvil, token, rpc):
+def test_repeated_and_overlapping_syncs_never_duplicate_a_row(anvil, token, rpc, engine):
     ann, ben, *_ = anvil.accounts
     assert synced(ben, first=4, block=5, rpc=rpc) == 2
     assert synced(ann, first=5, rpc=rpc) == 4
@@ -65,7 +66,19 @@ def test_repeated_and_overlapping_syncs_never_duplicate_a_row(anvil, token, rpc)
     assert rows(TOTAL, rpc=rpc) == ALL
 
 
-def test_a_uint256_stays_exact(anvil, token, rpc):
+def test_all_tokens_cover_any_query_on_transfers(anvil, token, rpc, engine):
+    ann, other = anvil.accounts[0], anvil.token("Other", "OTH", 0)
+    anvil.send(other, "mint(address,uint256)", anvil.accounts[2], 9)
+    synced(ann, rpc=rpc)
+    assert main(["sync", "--all-tokens", "--from-block", "0", "--rpc", rpc]) == 0
+    result = query("SELECT count(*), count(DISTINCT token) FROM transfers", rpc=rpc).data
+    assert (result["rows"], result["complete"]) == ([[8, 2]], True)
+    moved = query("SELECT count(*) FROM movements", rpc=rpc)
+    assert (moved.data["rows"], moved.data["complete"]) == ([[8]], False)  # there is no coin
+    assert "of all tokens in blocks 0 to 10" in moved.unknown[0]
+
+
+def test_a_uint256_stays_exact(anvil, token, rpc, engine):
     ann = anvil.accounts[0]
     synced(ann, rpc=rpc)
     balance = f"""
@@ -81,7 +94,7 @@ def test_a_uint256_stays_exact(anvil, token, rpc):
 
 @pytest.mark.parametrize("new_blocks", [0, 1, 3])
 def test_replaced_blocks_are_never_served_and_the_next_sync_mends_them(
-    anvil, token, rpc, new_blocks
+    anvil, token, rpc, new_blocks, engine
 ):
     ann, ben, *_ = anvil.accounts
     synced(ann, rpc=rpc)
@@ -131,7 +144,7 @@ def test_small_segments_are_joined_and_their_files_go_later(anvil, rpc, monkeypa
     assert (len(list(store.folder.glob("*.parquet"))), rows(TOTAL, rpc=rpc)) == (2, ALL)
 
 
-def test_a_sync_outlasts_the_budget_of_one_scan(anvil, rpc, monkeypatch):
+def test_a_sync_outlasts_the_budget_of_one_scan(anvil, rpc, monkeypatch, engine):
     scan = RpcSource.scan
 
     async def two_blocks_at_most(self, filters, first, last, at):
@@ -151,11 +164,12 @@ def test_a_state_folder_may_have_any_name(anvil, rpc, monkeypatch, tmp_path):
     assert rows(TOTAL, rpc=rpc) == ALL
 
 
-def test_wrong_flags_are_named(anvil, rpc):
+def test_wrong_flags_are_named(anvil, rpc, capsys):
     for flags, said in [
         (["--from-block", 0], "--address, --token or both"),
+        (["--all-tokens", "--address", anvil.accounts[0], "--from-block", 0], "or else"),
         (["--token", "TOK", "--from-block", 0], "--token must be an address"),
         (["--address", anvil.accounts[0], "--from-block", 999], "after the last block"),
     ]:
-        done = blockcite("sync", *flags, "--rpc", rpc)
-        assert (done.returncode, said in done.stderr) == (2, True)
+        assert main(["sync", *map(str, flags), "--rpc", rpc]) == 2
+        assert said in capsys.readouterr().err

@@ -5,10 +5,12 @@ import json
 import pytest
 
 from blockcite import database_tool
+from blockcite.engines.sql.clickhouse.dsn import STORE_DSN
+from blockcite.ledger.stores import open_store
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DGOLD, DUSD, FAKE_DUSD, POOL
 from blockcite.runtime import Role, Status
 from blockcite.tools.sql.query_database import transfers_tool
-from tests.sql.support import desk, query, rows, state, synced
+from tests.sql.support import desk, make_newer, query, rows, state, synced
 
 SENT = f"sender = '{ALICE}'"
 SENT_DUSD = f"{SENT} AND token = '{DUSD}'"
@@ -16,14 +18,17 @@ SUM = "SELECT sum(raw_amount) FROM transfers"
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    return tmp_path_factory.mktemp("transfers")
+def store(tmp_path_factory, new_dsn):
+    return tmp_path_factory.mktemp("transfers"), new_dsn()
 
 
 @pytest.fixture
-def alice(home, store):
-    (home / "transfers").symlink_to(store)
-    if not any(store.iterdir()):
+def alice(home, store, engine, monkeypatch):
+    folder, dsn = store
+    (home / "transfers").symlink_to(folder)
+    if engine == "clickhouse":
+        monkeypatch.setenv(STORE_DSN, dsn)
+    if not open_store(home, CHAIN_ID).exists():
         synced(ALICE)
 
 
@@ -154,7 +159,7 @@ def test_code_cuts_the_rows_and_the_clock_at_the_pin(alice):
     assert rows("SELECT count(*) FROM tokens", block=first) == [[2]]
 
 
-def test_a_result_says_what_it_covers_and_how_far_it_lags():
+def test_a_result_says_what_it_covers_and_how_far_it_lags(engine):
     synced(ALICE, first=7, block=12)
     result = query(f"{SUM} WHERE {SENT_DUSD}", block=15)
     span = {"address": ALICE, "token": None, "from_block": 7, "to_block": 12}
@@ -180,7 +185,7 @@ def test_a_result_says_what_it_covers_and_how_far_it_lags():
         assert complete or result.status is Status.OK  # what was not stored is never `empty`
 
 
-def test_nothing_stored_is_not_zero():
+def test_nothing_stored_is_not_zero(engine):
     result = query("SELECT count(*) FROM transfers")
     assert (result.status, result.error.code) == (Status.UNAVAILABLE, "not_synced")
 
@@ -200,9 +205,9 @@ def test_a_role_limits_stored_transfers_too(alice):
     assert BOB.lower() not in json.dumps(result.to_json()).lower()
 
 
-def test_a_newer_manifest_is_refused():
+def test_a_newer_store_is_refused(engine):
     synced(ALICE)
-    (state() / f"transfers/{CHAIN_ID}/manifest.json").write_text('{"format": 2, "segments": []}')
+    make_newer("transfers", CHAIN_ID)
     assert "newer blockcite" in query(SUM).error.message
 
 

@@ -42,6 +42,7 @@ class ClickHouseStore(Store):
     def __init__(self, dsn: str, chain_id: int, book: Book = Book.TRANSFERS) -> None:
         self.book, self._dsn, self._chain_id = book, dsn, chain_id
         self._ours = f"chain_id = {chain_id} AND book = '{book}'"
+        self._found_tables = False
         self._counts: dict[int, int] = {}
         """The rows of each batch, as of the last listing."""
         self._own_list: list[Segment] | None = None
@@ -53,18 +54,19 @@ class ClickHouseStore(Store):
 
     def exists(self) -> bool:
         sql = f"SELECT 1 FROM {self._table(SEGMENTS)} WHERE {self._ours} LIMIT 1"
-        return are_made(self.connection) and bool(self.connection.rows(sql))
+        return self._has_tables() and bool(self.connection.rows(sql))
 
     def segments(self) -> list[Segment]:
         if self._own_list is not None:
             return list(self._own_list)
-        if not are_made(self.connection):
+        if not self._has_tables():
             return []
         listed = self._fetch(f"""
             SELECT subject, batch, {", ".join(_LISTING)} FROM {self._table(SEGMENTS)} FINAL
             WHERE {self._ours} AND stage < {_Stage.DROPPED} ORDER BY to_block, batch
         """)
-        self._count()  # afterwards, as rows are stored before they are listed
+        if listed:
+            self._count()  # afterwards, as rows are stored before they are listed
         return [_segment(*row) for row in listed]
 
     def is_intact(self, segment: Segment) -> bool:
@@ -87,7 +89,8 @@ class ClickHouseStore(Store):
 
     @asynccontextmanager
     async def writing(self, progress: Callable[[str], None]) -> AsyncIterator[None]:
-        await asyncio.to_thread(make, self.connection)
+        if not await asyncio.to_thread(self._has_tables):
+            await asyncio.to_thread(make, self.connection)
         await asyncio.to_thread(self._sweep)
         self._own_list = await asyncio.to_thread(self.segments)
         try:
@@ -134,6 +137,10 @@ class ClickHouseStore(Store):
         rows = self.connection.rows(sql)
         return [[c.decode() if isinstance(c, bytes) else c for c in row] for row in rows]
 
+    def _has_tables(self) -> bool:
+        self._found_tables = self._found_tables or are_made(self.connection)
+        return self._found_tables
+
     def _table(self, name: str) -> str:
         return f"{self.connection.database}.{name}"
 
@@ -166,13 +173,15 @@ class ClickHouseStore(Store):
     def _sweep(self) -> None:
         """Deletes the rows of segments that were dropped, and of writers that were killed."""
         long_ago = f"now() - {GRACE_SECONDS}"
-        needed = self._fetch(f"""
-            SELECT batch FROM {self._table(SEGMENTS)} FINAL
-            WHERE {self._ours} AND (stage < {_Stage.DROPPED} OR listed_at > {long_ago})
-        """)
         old = self._fetch(f"""
             SELECT batch FROM {self._table(MOVEMENTS)} WHERE {self._ours}
             GROUP BY batch HAVING max(stored_at) <= {long_ago}
+        """)
+        if not old:
+            return
+        needed = self._fetch(f"""
+            SELECT batch FROM {self._table(SEGMENTS)} FINAL
+            WHERE {self._ours} AND (stage < {_Stage.DROPPED} OR listed_at > {long_ago})
         """)
         if unused := {batch for (batch,) in old} - {batch for (batch,) in needed}:
             which = f"{self._ours} AND batch IN ({', '.join(map(str, unused))})"

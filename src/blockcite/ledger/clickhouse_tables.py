@@ -70,8 +70,6 @@ def are_made(connection: Connection) -> bool:
 
 def make(connection: Connection) -> None:
     """Those that are missing. The format is written last, so a start that was cut off is redone."""
-    if are_made(connection):
-        return
     database = connection.database
     if not connection.rows(f"EXISTS DATABASE {database}")[0][0]:  # the user may lack the right
         connection.command(f"CREATE DATABASE IF NOT EXISTS {database}")
