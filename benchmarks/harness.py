@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import json
 import multiprocessing
 import socket
 import time
@@ -55,7 +56,7 @@ def serve(handle):
 
 
 @contextmanager
-def far_away(upstream, delay):
+def far_away(upstream, delay, batch_cap=None):
     """A proxy that adds `delay` to each request. Yields its URL, and a function that counts."""
     spans, sessions = [], []
 
@@ -66,8 +67,13 @@ def far_away(upstream, delay):
         await asyncio.sleep(delay)
         sessions[:] = sessions or [aiohttp.ClientSession()]
         headers = {"content-type": "application/json"}
-        async with sessions[0].post(upstream, data=await request.read(), headers=headers) as reply:
-            body = await reply.read()
+        asked = await request.read()
+        if batch_cap and asked.count(b'"method"') > batch_cap:
+            error = {"code": -32600, "message": f"batch too large: at most {batch_cap} calls"}
+            body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error}).encode()
+        else:
+            async with sessions[0].post(upstream, data=asked, headers=headers) as reply:
+                body = await reply.read()
         spans.append((start, time.monotonic()))
         return web.Response(body=body, headers=headers)
 

@@ -63,9 +63,15 @@ def language_of(text: str) -> Language:
 
 def say(language: Language, template: str, /, **values: object) -> str:
     """Translate and fill a template. `{value}` stays open unless given: a fact fills it."""
+    return filled(language, template, values)
+
+
+def filled(language: Language, template: str, values: dict[str, object]) -> str:
+    """As `say`. It may add to `values`."""
     if language != "en":
         template = translations(language).get(template, template)
-    return template.format_map({"value": "{value}", **values})
+    values.setdefault("value", "{value}")
+    return template.format_map(values)
 
 
 def speaker(language: Language) -> Say:

@@ -16,7 +16,7 @@ def held(outcome):
             raise outcome
         return outcome
 
-    return SharedRead(read), go, made
+    return SharedRead.begun(read), go, made
 
 
 def test_a_caller_that_gives_up_leaves_the_read_to_the_others():

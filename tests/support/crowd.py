@@ -9,13 +9,13 @@ def addresses(count):
     return [to_checksum_address(keccak(text=f"holder {n}")[:20]) for n in range(count)]
 
 
-def give_tokens(node, holders, count):
-    """Each holder gets `count` new tokens, in a few blocks. Holder n gets n + 1 units of each."""
-    tokens = [node.token(f"Token {n}", f"T{n}", 0) for n in range(count)]
+def give_tokens(node, holders, count, decimals=0):
+    """Each holder gets `count` new tokens, in a few blocks. Holder n gets n + 1 of each."""
+    tokens = [node.token(f"Token {n}", f"T{n}", decimals) for n in range(count)]
     mints = [
         {"from": node.accounts[0], "to": token, "gas": hex(100_000), "data": f"0x{data.hex()}"}
         for n, holder in enumerate(holders)
-        for data in [calldata("mint(address,uint256)", holder, n + 1)]
+        for data in [calldata("mint(address,uint256)", holder, (n + 1) * 10**decimals)]
         for token in tokens
     ]
     node.rpc("evm_setAutomine", False)

@@ -16,12 +16,27 @@ class SharedRead(Generic[T]):
     `asyncio.shield` would do that too, with two more callbacks on the event loop for each caller.
     """
 
-    def __init__(self, read: Callable[[], Awaitable[T]]) -> None:
-        self.endpoints: set[str] = set()
+    __slots__ = ("_callers", "_task", "answer", "endpoints")
+
+    def __init__(self, endpoints: set[str]) -> None:
+        self.endpoints = endpoints
         """Those that answered it."""
         self.answer: asyncio.Future[T] | None = None
         self._callers: list[asyncio.Future[T]] = []
-        self._task: asyncio.Task[None] | None = asyncio.create_task(self._make(read))
+        self._task: asyncio.Task[None] | None = None
+
+    @classmethod
+    def begun(cls, read: Callable[[], Awaitable[T]]) -> "SharedRead[T]":
+        shared = cls(set())
+        shared._task = asyncio.create_task(shared._make(read))
+        return shared
+
+    @classmethod
+    def done(cls, found: T, endpoints: set[str]) -> "SharedRead[T]":
+        shared = cls(endpoints)
+        shared.answer = asyncio.Future()
+        shared.answer.set_result(found)
+        return shared
 
     @property
     def has_failed(self) -> bool:

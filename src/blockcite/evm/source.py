@@ -132,6 +132,12 @@ class Source(ABC):
         """A call that only says where to look, and so has no proof."""
         return await self.call(to, data, at)
 
+    async def call_many(
+        self, calls: Sequence[tuple[Address, bytes]], at: Block
+    ) -> Sequence[bytes | None]:
+        """What it can answer of many short calls, at less than `call` costs. None for the rest."""
+        return [None] * len(calls)
+
     async def glance(self, filters: Sequence[LogFilter], at: Block) -> list[Log] | None:
         """The matching logs of all blocks, if they are few and the source gives them at once."""
         return None

@@ -2,6 +2,7 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from blockcite.runtime import Fact
 from blockcite.runtime.provenance import Basis, Included
@@ -48,14 +49,19 @@ class Trail:
         is_named = named != _NOTHING
         if is_named and not self._has_read(named):
             return fact.but(basis=Basis.STORED)
-        included = Included(
-            blocks=tuple(self.state_blocks.union(named.blocks if is_named else self.headers)),
-            logs=named.logs,
-            transactions=tuple(self.transactions),
-            with_fees=named.with_fees or not is_named,
-        )
-        basis = Basis.INCLUDED if is_named or self.transactions else Basis.STATE
-        return fact.but(basis=basis, included=included)
+        if is_named:
+            return fact.but(basis=Basis.INCLUDED, included=self._included(named))
+        basis = Basis.INCLUDED if self.transactions else Basis.STATE
+        return fact.but(basis=basis, included=self._all_included)
+
+    @cached_property
+    def _all_included(self) -> Included:
+        """Facts are grounded once their call has ended, so they can all share this."""
+        return self._included(Included(blocks=tuple(self.headers), with_fees=True))
+
+    def _included(self, named: Included) -> Included:
+        blocks = tuple(self.state_blocks.union(named.blocks))
+        return Included(blocks, named.logs, tuple(self.transactions), named.with_fees)
 
     def _has_read(self, named: Included) -> bool:
         return (

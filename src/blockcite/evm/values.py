@@ -62,7 +62,7 @@ class Address(str):
     @property
     def word(self) -> bytes:
         """As an ABI argument or a log topic."""
-        return bytes(12) + self.raw
+        return bytes.fromhex(self[2:]).rjust(32, b"\0")
 
 
 ZERO_ADDRESS = Address.of(bytes(20))

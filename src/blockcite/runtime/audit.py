@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import partial
-from itertools import starmap
+from itertools import accumulate, starmap
 from typing import Any
 
 from blockcite.runtime.backlog import Backlog
@@ -37,7 +37,7 @@ class AuditLog:
         self.backlog = Backlog()
         self._secrets = list(secrets)
         self._redact = Redactor(self._secrets)
-        self._waiting: list[tuple[str, dict[str, Any] | None, asyncio.Future[str]]] = []
+        self._waiting: list[tuple[list[str], dict[str, Any] | None, asyncio.Future[str]]] = []
         self._time = ""
 
     def hide(self, secrets: Iterable[str]) -> None:
@@ -51,36 +51,46 @@ class AuditLog:
         It raises if the record cannot be committed now. With `if_late`, the record then goes in
         as soon as it can, with those fields changed.
         """
+        return await self.append_all([record], if_late)
+
+    async def append_all(
+        self, records: Iterable[dict[str, Any]], if_late: dict[str, Any] | None = None
+    ) -> str:
+        """The same for one or more. Returns the hash of the last."""
         if not self._waiting:
             self._time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        bodies, loop = list(map(self._body, records)), asyncio.get_running_loop()
+        committed: asyncio.Future[str] = loop.create_future()
+        self._waiting.append((bodies, if_late, committed))
+        if len(self._waiting) == 1:
+            loop.call_soon(self._commit)
+        return await committed
+
+    def _body(self, record: dict[str, Any]) -> str:
         refused = record.get("code") in ("invalid_argument", "unknown_tool")
         record = {"format": 1, "time": self._time, **record}
         for key in (*_FREE_TEXT, "tool") if refused else _FREE_TEXT:
             if key in record:
                 record[key] = self._redact(record[key], refused)
-        loop = asyncio.get_running_loop()
-        committed: asyncio.Future[str] = loop.create_future()
-        self._waiting.append((encode(record), if_late, committed))
-        if len(self._waiting) == 1:
-            loop.call_soon(self._commit)
-        return await committed
+        return encode(record)
 
     def _commit(self) -> None:
         group, self._waiting = self._waiting, []
         rows: list[Row] = []
+        ends = list(accumulate(len(bodies) for bodies, _, _ in group))
         try:
-            self._insert([body for body, _, _ in group], rows)
+            self._insert([body for bodies, _, _ in group for body in bodies], rows)
         except DATABASE_ERRORS as error:
-            for index, (body, if_late, committed) in enumerate(group):
+            for (bodies, if_late, committed), end in zip(group, ends, strict=True):
                 if if_late is not None:
-                    late = encode(json.loads(body) | if_late)
-                    self.backlog.add(partial(self._insert, [late], rows[index : index + 1]))
+                    late = [encode(json.loads(body) | if_late) for body in bodies]
+                    self.backlog.add(partial(self._insert, late, rows[end - len(bodies) : end]))
                 if not committed.cancelled():
                     committed.set_exception(error)
             return
-        for (_, _, committed), (_, _, digest) in zip(group, rows, strict=True):
+        for (_, _, committed), end in zip(group, ends, strict=True):
             if not committed.cancelled():
-                committed.set_result(digest)
+                committed.set_result(rows[end - 1][2])
         self.backlog.catch_up()
 
     def _insert(self, bodies: list[str], tried: list[Row]) -> None:

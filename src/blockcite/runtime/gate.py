@@ -4,11 +4,13 @@ import asyncio
 import inspect
 import json
 import logging
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pydantic_core
 
@@ -25,9 +27,13 @@ from blockcite.runtime.result import Code, Earlier, Output, Result, Status, Tool
 from blockcite.runtime.roles import Role
 from blockcite.runtime.state import State
 from blockcite.runtime.task import Task
+from blockcite.runtime.together import CALLS_AS_ONE, Asked, Group, collector_put_off, grouped
 from blockcite.runtime.tool import MAX_ARGUMENT_BYTES, Tool
 from blockcite.runtime.tracing import mark_failed, span
 from blockcite.runtime.untrusted import mark
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Span
 
 MAX_RESULT_BYTES = 1_000_000
 LONGEST_WAIT = 60
@@ -80,20 +86,58 @@ class Gate:
     async def call_all(self, task: Task, calls: Iterable[tuple[str, object]]) -> list[Result]:
         """Make calls concurrently. Facts are numbered in the order asked, not the order done."""
         ended: dict[int, Result] = {}
-        attempts = [
-            self._attempt(task, name, arguments, keep=partial(ended.__setitem__, index))
-            for index, (name, arguments) in enumerate(calls)
-        ]
-        try:
-            # Waits for every attempt even when cancelled, so that each is recorded.
-            outcomes = await asyncio.gather(*attempts, return_exceptions=True)
-        finally:
-            # One slow call must not cost the task what the others have read.
-            task.enter(results := [ended[index] for index in sorted(ended)])
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
+        alone, groups = grouped(task, self.tools, dict(enumerate(calls)))
+        together = [self._attempt_together(task, group, ended) for group in groups]
+        with collector_put_off() if groups else nullcontext():
+            try:
+                await _all_ended([*self._attempts(task, alone, ended), *together])
+            finally:
+                # One slow call must not cost the task what the others have read.
+                task.enter(results := [ended[index] for index in sorted(ended)])
         return results
+
+    def _attempts(
+        self, task: Task, asked: Asked, ended: dict[int, Result]
+    ) -> list[Awaitable[object]]:
+        return [
+            self._attempt(task, name, arguments, keep=partial(ended.__setitem__, index))
+            for index, (name, arguments) in asked.items()
+        ]
+
+    async def _attempt_together(self, task: Task, group: Group, ended: dict[int, Result]) -> None:
+        """A call that is refused, fails or is out of the ordinary is then made alone."""
+        tool, asked = group.tool, group.asked
+        try:
+            with span(f"read_together {tool.name}"):
+                found = await self._answer_together(task, group)
+        except asyncio.CancelledError as cause:
+            cut = [self._failure(task, name, given, None, cause) for name, given in asked.values()]
+            ended.update(zip(asked, await self._record(task, cut), strict=True))
+            raise
+        except Exception as cause:
+            _log.debug("calls of %s could not be made together", tool.name, exc_info=cause)
+            found = {}
+        for index, result in zip(found, await self._record(task, [*found.values()]), strict=True):
+            with span(f"execute_tool {tool.name}") as traced:
+                if traced:
+                    _describe(traced, task, result, is_known=True)
+            ended[index] = result
+            task.on_result(result)
+        rest = {index: call for index, call in asked.items() if index not in found}
+        await _all_ended(self._attempts(task, rest, ended))
+
+    async def _answer_together(self, task: Task, group: Group) -> dict[int, Result]:
+        tool, calls = group.tool, await group.admitted(task)
+        if not (calls and tool.together):
+            return {}
+        if tool.rate:
+            for _ in range(math.ceil(len(calls) / CALLS_AS_ONE)):
+                await self._spend(task, tool.name, tool.rate, tool)
+        read = partial(tool.together.function, task, [call.arguments for call in calls.values()])
+        async with task.time_limit(tool.timeout):
+            outputs = dict(zip(calls, await task.run_together(read), strict=True))
+        found = {index: _result(calls[index], out) for index, out in outputs.items() if out}
+        return {index: result for index, result in found.items() if task.charge()}
 
     async def _attempt(
         self,
@@ -108,9 +152,7 @@ class Gate:
         with span(f"execute_tool {name}" if name in self.tools else "execute_tool") as traced:
             result = await self._recorded(task, name[:128], arguments, keep, earlier)
             if traced:
-                traced.set_attributes(_attributes(task, result, name in self.tools))
-                if result.error:
-                    mark_failed(traced, result.error.code)
+                _describe(traced, task, result, is_known=name in self.tools)
         keep(result)
         task.on_result(result)
         return result
@@ -137,16 +179,21 @@ class Gate:
             else:
                 result = await self._write(call)
         except (Exception, asyncio.CancelledError) as cause:
-            error = _as_tool_error(name, cause)
-            task.has_read_strangers |= error.detail is not None
-            if spelled is None:
-                takes_secret = name in self.tools and self.tools[name].takes_secret
-                spelled = HIDDEN if takes_secret else _as_sent(arguments)
-            result = Result(name, spelled, error.status, error=error)
+            result = self._failure(task, name, arguments, spelled, cause)
             if isinstance(cause, asyncio.CancelledError):
-                keep(await self._record(task, result))
+                keep((await self._record(task, [result]))[0])
                 raise
-        return await self._record(task, result)
+        return (await self._record(task, [result]))[0]
+
+    def _failure(
+        self, task: Task, name: str, arguments: object, spelled: object, cause: BaseException
+    ) -> Result:
+        error = _as_tool_error(name, cause)
+        task.has_read_strangers |= error.detail is not None
+        if spelled is None:
+            takes_secret = name in self.tools and self.tools[name].takes_secret
+            spelled = HIDDEN if takes_secret else _as_sent(arguments)
+        return Result(name, spelled, error.status, error=error)
 
     async def _write(self, call: Call) -> Result:
         check, run = partial(self._check_bounds, call), partial(_run, call)
@@ -209,23 +256,29 @@ class Gate:
             limit = _limit(tool, rate)
             raise ToolError(Status.DENIED, "rate", limit, "Wait, then retry.", retry_after=wait)
 
-    async def _record(self, task: Task, result: Result) -> Result:
-        record = task.record("result", result.tool, result.arguments)
-        record |= {"status": result.status.value, "code": result.error and result.error.code}
-        tool = self.tools.get(result.tool)
+    async def _record(self, task: Task, results: list[Result]) -> list[Result]:
+        """A record for each of these results of one tool. It gives what the caller may have."""
+        if not results:
+            return []
+        records = [
+            task.record("result", result.tool, result.arguments)
+            | {"status": str(result.status), "code": result.error and result.error.code}
+            for result in results
+        ]
+        tool = self.tools.get(results[0].tool)
         is_write = tool is not None and tool.effect != "read"
         try:
-            task.audit_head = await self.audit.append(record, {} if is_write else _WITHHELD)
+            task.audit_head = await self.audit.append_all(records, {} if is_write else _WITHHELD)
         except DATABASE_ERRORS as cause:
             if is_write:  # what a write came to must reach the caller
-                return result
+                return results
             message = Phrase(
                 "the audit log could not be written ({cause}), so the result is withheld",
                 cause=str(cause),
             )
             error = _unrecorded(message, cause)
-            return Result(result.tool, result.arguments, error.status, error=error)
-        return result
+            return [Result(r.tool, r.arguments, error.status, error=error) for r in results]
+        return results
 
     def close(self) -> None:
         self.audit.close()  # first, as its backlog may hold the end of a write
@@ -261,8 +314,15 @@ def _unrecorded(message: str, cause: Exception) -> ToolError:
     return ToolError(Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder.")
 
 
-def _attributes(task: Task, result: Result, is_known: bool) -> dict[str, str]:
-    return {
+async def _all_ended(attempts: list[Awaitable[object]]) -> None:
+    """It waits for every attempt even when cancelled, so that each is recorded."""
+    for outcome in await asyncio.gather(*attempts, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+
+
+def _describe(traced: "Span", task: Task, result: Result, is_known: bool) -> None:
+    attributes = {
         "gen_ai.operation.name": "execute_tool",
         **({"gen_ai.tool.name": result.tool} if is_known else {}),
         "blockcite.agent": task.agent,
@@ -270,6 +330,9 @@ def _attributes(task: Task, result: Result, is_known: bool) -> dict[str, str]:
         "blockcite.task": task.id,
         "blockcite.status": result.status.value,
     }
+    traced.set_attributes(attributes)
+    if result.error:
+        mark_failed(traced, result.error.code)
 
 
 def _limit(tool: Tool, rate: Rate) -> str:
@@ -316,13 +379,17 @@ async def _invoke(call: Call) -> Output[Any]:
 
 
 async def _run(call: Call) -> Result:
+    async with call.task.time_limit(call.tool.timeout):
+        output = await call.task.run(partial(_invoke, call), call.earlier)
+    return _result(call, output)
+
+
+def _result(call: Call, output: Output[Any]) -> Result:
     task, tool = call.task, call.tool
-    async with task.time_limit(tool.timeout):
-        output = await task.run(partial(_invoke, call), call.earlier)
     facts = [fact if fact.wording else fact.worded(task.say) for fact in output.facts]
 
     text = pydantic_core.to_json(output.data)
-    if len(text) + sum(len(f.wording) + len(f.value) for f in facts) > MAX_RESULT_BYTES:
+    if len(text) + sum([len(f.wording) + len(f.value) for f in facts]) > MAX_RESULT_BYTES:
         message = Phrase("the result is larger than {most} bytes", most=MAX_RESULT_BYTES)
         raise ToolError(Status.UNAVAILABLE, Code.RESULT_TOO_LARGE, message, "Ask for less.")
     data = pydantic_core.from_json(text)

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
-from blockcite.language import Language, Say, for_page, say
+from blockcite.language import Language, Say, filled, for_page
 from blockcite.runtime.approvals import Approver
 from blockcite.runtime.fact_book import FactBook
 from blockcite.runtime.result import Earlier, Output, Result
@@ -78,7 +78,7 @@ class Task:
     def say(self, template: str, /, **values: object) -> str:
         if self.speaker:
             return self.speaker(template, **values)
-        return say(self.language, template, **values)
+        return filled(self.language, template, values)
 
     def quote(self, message: str) -> str:
         """An error's message in the task's language, for a gap that makes a report incomplete.

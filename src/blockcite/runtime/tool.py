@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from blockcite.runtime.rates import Rate
-from blockcite.runtime.result import Status, ToolError
+from blockcite.runtime.result import Output, Status, ToolError
 from blockcite.runtime.roles import Canonical
 from blockcite.runtime.task import Task
 from blockcite.runtime.toolset import Toolset
@@ -26,6 +26,16 @@ Scope = Callable[[Any, Mapping[str, Any]], Awaitable[None]]
 """Given the task and valid arguments, raises `ToolError` if the call is out of bounds."""
 Key = Callable[[Mapping[str, Any]], object]
 Effect = Literal["read", "write", "destructive"]
+
+
+@dataclass(frozen=True)
+class Together:
+    """How a tool that only reads answers many calls at once, each just as it would alone."""
+
+    function: Callable[..., Awaitable[Sequence[Output[Any] | None]]]
+    """Takes the task, and each call's valid arguments. None leaves a call to be made alone."""
+    alike: tuple[str, ...]
+    """The parameters in which those calls do not differ."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,7 @@ class Tool:
 
     It takes the task, an `Earlier`, and the same arguments.
     """
+    together: Together | None = None
 
     def marked(self, marker: type[T]) -> dict[str, T]:
         """By parameter, the marker of this class in its `Annotated` type."""
@@ -119,7 +130,7 @@ class Tool:
         if len(text) > MAX_ARGUMENT_BYTES:
             raise self._invalid(f"the arguments are longer than {MAX_ARGUMENT_BYTES} bytes")
         try:
-            valid = self._model.model_validate_json(text.encode(errors="replace"))
+            valid = self._model.__pydantic_validator__.validate_json(text.encode(errors="replace"))
         except ValidationError as error:
             raise self._invalid(describe_errors(error)) from None
         return dict(zip(self.parameters, vars(valid).values(), strict=True))

@@ -1,7 +1,7 @@
 """`blockcite.connect()`: a session for a script or a notebook."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -78,6 +78,16 @@ class Connection:
         result = await self._session.call(task, tool, arguments)
         self._audit_head = task.audit_head
         return result
+
+    async def _call_all(self, tool: str, arguments: Iterable[Mapping[str, Any]], /) -> list[Result]:
+        """Call one tool with each of these, all at once. The results come in the same order."""
+        calls = [] if isinstance(arguments, Mapping) else list(arguments)
+        if isinstance(arguments, Mapping) or not all(isinstance(each, Mapping) for each in calls):
+            raise UsageError("call_all takes a tool's name, and a list with a dict for each call")
+        task = self._calls.fork(max_calls=len(calls), over_rate="wait")
+        results = await self._session.call_all(task, tool, calls)
+        self._audit_head = task.audit_head or self._audit_head
+        return results
 
     async def _cite(self, *results: Result, prove: bool = False) -> NotebookReport:
         """A report of what `call` gave, whose conclusion states the main fact of each result."""
@@ -211,6 +221,7 @@ class Connection:
         return task.pins[chain.id].block.number
 
     call, call_async = twins(_call)
+    call_all, call_all_async = twins(_call_all)
     cite, cite_async = twins(_cite)
     profile, profile_async = twins(_profile)
     statement, statement_async = twins(_statement)

@@ -62,7 +62,7 @@ async def _check_scope(
                 pin.check_reaches(number, name)
             else:
                 task.check_block(pin, number, name)
-    for name, value in arguments.items():
+    for name, value in arguments.items() if task.named else ():
         for each in value if isinstance(value, list | tuple) else [value]:
             if isinstance(each, Address):
                 task.check_address(each, name)

@@ -2,7 +2,7 @@
 
 import asyncio
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from blockcite.evm.chains import Chain
 from blockcite.evm.flags import Flag
 from blockcite.evm.reader import Reader
 from blockcite.evm.shared_read import under_way
+from blockcite.evm.source import or_error
 from blockcite.evm.values import ZERO_ADDRESS, Address
 from blockcite.runtime.untrusted import Untrusted, strip_hidden
 
@@ -120,6 +121,24 @@ async def read_balance(
     if raw == 1 and await _always_true(reader, token):
         return None, None
     return raw, decimals
+
+
+async def read_plain_balances(
+    reader: Reader, pairs: Sequence[tuple[Address, Address]]
+) -> list[tuple[int, int] | None]:
+    """As `read_balance` for each token and holder. None wherever that would ask any further."""
+    tokens = list(dict.fromkeys(token for token, _ in pairs))
+    getter = abi.selector("balanceOf(address)")
+    replies, stated = await asyncio.gather(
+        reader.call_many([(token, getter + holder.word) for token, holder in pairs]),
+        asyncio.gather(*(or_error(read_decimals(reader, token)) for token in tokens)),
+    )
+    decimals = {t: each for t, each in zip(tokens, stated, strict=True) if isinstance(each, int)}
+    raws = (None if reply is None else abi.uint(reply) for reply in replies)
+    return [
+        None if raw is None or raw == 1 or token not in decimals else (raw, decimals[token])
+        for (token, _), raw in zip(pairs, raws, strict=True)
+    ]
 
 
 async def _always_true(reader: Reader, token: Address) -> bool:

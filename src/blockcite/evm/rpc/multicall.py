@@ -6,7 +6,7 @@ of all, and is not on every chain at every block. A program that is sent with th
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -111,7 +111,8 @@ class Multicall:
     ) -> None:
         outcomes: list[str | Exception | None]
         try:
-            outcomes = list(_decoded(wire.data(done.result()), len(calls)))
+            replies = replies_in(wire.data(done.result()), len(calls))
+            outcomes = ["0x" + each.hex() if isinstance(each, bytes) else each for each in replies]
             self.has_answered |= bool(outcomes)
         except Fault as fault:
             of_each = fault if fault.kind in _OF_ANY_CALL else None
@@ -129,14 +130,23 @@ class Multicall:
             self._send_again(left)
 
 
+def as_one_call(calls: Iterable[tuple[Address, bytes]]) -> dict[str, str]:
+    """In the first form. No call's data may be longer than a few words."""
+    code = "".join([_spelled(to, data.hex()) for to, data in calls])
+    return {"data": f"0x{_PROGRAM.hex()}{code}", "gas": hex(_GAS)}
+
+
 def _encoded(ask: Ask) -> str:
     if ask.method == "eth_getBalance":
         return f"{1 << 255 | int(ask.params[0], 16):064x}"
-    to, data = ask.params[0]["to"][2:], ask.params[0]["data"][2:]
-    return f"{len(data) // 2:024x}{to.lower()}{data}"
+    return _spelled(ask.params[0]["to"], ask.params[0]["data"][2:])
 
 
-def _decoded(reply: bytes, most: int) -> Iterator[str | Fault | None]:
+def _spelled(to: str, digits: str) -> str:
+    return f"{len(digits) // 2:024x}{to[2:].lower()}{digits}"
+
+
+def replies_in(reply: bytes, most: int) -> Iterator[bytes | Fault | None]:
     """What a node would answer to each call that was made, or None if it must be made alone."""
     start = 0
     for _ in range(most):
@@ -149,6 +159,6 @@ def _decoded(reply: bytes, most: int) -> Iterator[str | Fault | None]:
         if flags < 2:
             yield None
         else:
-            yield "0x" + data.hex() if flags & 1 else Fault(Kind.REVERT, data=data)
+            yield data if flags & 1 else Fault(Kind.REVERT, data=data)
     if start != len(reply):
         raise Fault(Kind.GARBLED)

@@ -18,6 +18,7 @@ from blockcite.evm.rpc.faults import FINAL, TRACE_METHODS, TRANSACTION_TRACES, F
 from blockcite.evm.rpc.glance import glance
 from blockcite.evm.rpc.leads import traced_leads
 from blockcite.evm.rpc.logs import LogReader
+from blockcite.evm.rpc.many import call_many
 from blockcite.evm.rpc.node import Node
 from blockcite.evm.rpc.scan import scan
 from blockcite.evm.rpc.sweep import sweep
@@ -85,6 +86,11 @@ class RpcSource(Source):
             return Reverted(reply) if is_revert else reply
 
         return await self.ask(read)
+
+    async def call_many(
+        self, calls: Sequence[tuple[Address, bytes]], at: Block
+    ) -> Sequence[bytes | None]:
+        return await self.ask(lambda node: call_many(node, calls, at))
 
     async def balance_after(
         self, holder: Address, token: Address | None, number: int

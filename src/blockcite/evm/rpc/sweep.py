@@ -20,7 +20,7 @@ _GAS_FOR_ONE = 100_000
 _GAS_KEPT = 300_000
 """For one more token, and for the reply, which is charged as code: 200 a byte."""
 _PROGRAM_SIZE = 0x6C
-_REFUSALS = (Kind.REVERT, Kind.METHOD, Kind.TOO_BIG, Kind.GARBLED, Kind.UNKNOWN)
+REFUSALS = (Kind.REVERT, Kind.METHOD, Kind.TOO_BIG, Kind.GARBLED, Kind.UNKNOWN)
 
 
 async def sweep(node: Node, tokens: Sequence[Address], holder: Address, at: Block) -> list[Address]:
@@ -29,7 +29,7 @@ async def sweep(node: Node, tokens: Sequence[Address], holder: Address, at: Bloc
     try:
         found = await asyncio.gather(*(_by_program(node, part, holder, at) for part in parts))
     except Fault as fault:
-        if fault.kind not in _REFUSALS:
+        if fault.kind not in REFUSALS:
             raise
         found = await asyncio.gather(*(_by_multicall(node, part, holder, at) for part in parts))
     return [token for part in found for token in part]
