@@ -13,6 +13,8 @@ NAMES = (
     "sql",
     "startup",
     "results",
+    "scans",
+    "replicas",
     "transactions",
     "statement",
 )

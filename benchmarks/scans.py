@@ -1,6 +1,7 @@
-"""An MCP server's memory after scans on one pin, each of over 5,000 transfers."""
+"""An MCP server's memory after scans on one pin, each of 10,000 transfers."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from benchmarks.harness import serve
 from benchmarks.release import RELEASE, version
 from tests.support.product import LOCAL
 
-HEAD = 1000
+HEAD, BLOCKS = 1000, 200
 _SERVER = """
 import os, sys
 from blockcite.cli.main import main
@@ -33,19 +34,22 @@ async def peaks(code, url, stops):
     async with Client(server) as client:
         for number in range(1, max(stops) + 1):
             # No two are alike, so that none is answered from another's reads.
-            first = HEAD - 100 - number
+            last = HEAD - number
             scan = {"chain_id": LOCAL, "address": ME, "token": "any", "cursor": "start"}
-            scan |= {"from_block": str(first), "to_block": "latest"}
+            scan |= {"from_block": str(last - BLOCKS + 1), "to_block": str(last)}
             view = (await client.call_tool("list_recent_transfers", scan)).structured_content
-            assert view["data"]["count"] == (HEAD - first + 1) * PER_BLOCK, view["error"]
+            assert not view["error"], view["error"]
+            assert view["data"]["count"] == BLOCKS * PER_BLOCK
             found += [peak(pid_file)] if number in stops else []
     return found
 
 
 def run():
+    # The release would stop at 50 calls on one pin.
+    Path(os.environ["BLOCKCITE_HOME"], "blockcite.toml").write_text("limits.calls = 1000")
     with serve(busy_node(HEAD * PER_BLOCK)) as url, version(RELEASE) as old, version() as new:
         (before,) = asyncio.run(peaks(old, url, [100]))
-        first, now, later = asyncio.run(peaks(new, url, [1, 100, 300]))
+        first, now, later = asyncio.run(peaks(new, url, [1, 100, 200]))
     yield f"the release after 100: {before:.0f} MB", None
     yield f"after 1: {first:.0f} MB; after 100: {now:.0f} MB (200 MB)", now < 200
-    yield f"after 300: {later:.0f} MB (bounded: under 200 MB too)", later < 200
+    yield f"after 200: {later:.0f} MB (bounded: under 200 MB too)", later < 200

@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 
@@ -9,6 +10,23 @@ from tests.support.postgres import run_postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+LONGEST_FIRST = ("web/", "mcp/", "sql/", "ledger/", "cli/", "report/", "test_", "transactions/")
+"""Folders with files that take half a minute. Begun last, one would leave the other cores idle."""
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        name = item.nodeid.removeprefix("tests/")
+        return [not name.startswith(start) for start in LONGEST_FIRST]
+
+    items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    """The collector would walk through every module and test again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """What users stored with a release opens in every later one. Never edit the files in released/."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -10,11 +11,15 @@ import requests
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import CAROL, DUSD, FULL
 from blockcite.report.schema import EDITION
+from tests.mcp.serve_support import answer, ask, client_at, more, on_http, settings
+from tests.support.postgres import in_state
+from tests.support.replicas import token_settings
 from tests.web.served import served
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state"))
 WITH_COIN = [release for release in RELEASES if (release / "state/coin").exists()]
 WITH_THE_PAGE = sorted(path.parent for path in Path(__file__).parent.glob("released/*/web"))
+WITH_A_TEAM = sorted(path.parent for path in Path(__file__).parent.glob("released/*/state.sql"))
 LATER_KINDS = [
     path
     for release in RELEASES
@@ -95,3 +100,28 @@ def test_the_stored_coin_and_wraps_are_there(run):
     answer = json.loads(run("sql", sql, "--chain", FULL, "--json"))["data"]
     assert dict(answer["rows"]) == {"fee": 3, "transfer": 2, "withdrawal": 1, "wrap": 2}
     assert answer["complete"]
+
+
+@pytest.mark.parametrize("release", WITH_A_TEAM, ids=lambda path: path.name)
+def test_a_teams_tables_hold_its_log_reports_facts_and_parts(
+    release, postgres_server, monkeypatch, capsys
+):
+    name = f"d{os.urandom(6).hex()}"
+    monkeypatch.setenv("LOGNAME", "analyst")
+    monkeypatch.setenv("BLOCKCITE_STATE_DSN", postgres_server.dsn)
+    in_state(f"CREATE DATABASE {name}")
+    monkeypatch.setenv("BLOCKCITE_STATE_DSN", f"{postgres_server.dsn} dbname={name}")
+    in_state((release / "state.sql").read_text())
+    settings(token_settings("ada"))
+
+    async def work(url):
+        async with client_at(url, "secret-ada") as client:
+            listed = [str(each.uri) for each in (await client.list_resources()).resources]
+            (saved,) = (uri for uri in listed if "reports/" in uri)
+            assert "It holds" in (await client.read_resource(saved)).contents[0].text
+            assert (await ask(client, more((release / "cursor").read_text())))["data"]["notes"]
+            return (await ask(client, answer("The ratio is {f3}.")))["data"]["report"]
+
+    assert "f1 / f2" in on_http(work, "--chain", "demo")
+    assert [main(["audit", "verify"]), main(["todo"])] == [0, 0]
+    assert "Check the pool" in capsys.readouterr().out

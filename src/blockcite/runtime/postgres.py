@@ -83,7 +83,10 @@ class Postgres:
         with self._connected() as db:
             values = map(_storable, rows)
             while batch := list(islice(values, _BATCH)):
-                db.cursor().executemany(_with_marks(query), batch)
+                if len(batch) == 1:  # which is most often so, and spares a pipeline's cost
+                    db.execute(_with_marks(query), batch[0])
+                else:
+                    db.cursor().executemany(_with_marks(query), batch)
 
     @contextmanager
     def transaction(self, lock: str) -> Iterator[None]:

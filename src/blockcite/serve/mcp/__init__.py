@@ -7,6 +7,7 @@ from mcp.server.stdio import stdio_server
 
 from blockcite.runtime import Role, Tool
 from blockcite.runtime.errors import UsageError
+from blockcite.serve.garbage import collect_often
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import CHECK_ANSWER
 from blockcite.serve.mcp.read_more import READ_MORE
@@ -31,6 +32,7 @@ def server_tools() -> list[Tool]:
 async def serve(session: Session, options: Options) -> None:
     """Serve what each caller's role grants, until stdin closes or the process is stopped."""
     session.gate.audit.check_takes_records()  # now, and not at a client's first call
+    collect_often()
 
     def caller(name: str, role: Role, is_local: bool) -> Caller:
         narrowed, is_shared = _narrowed(session, role, options), options.http is not None

@@ -91,7 +91,7 @@ class Memory(FactBook):
         self._last, bodies = facts, list(map(pack_call, results))
         for result, body in zip(results, bodies, strict=True):
             if result.origin and result.facts:
-                self._issue(result, self._keep_reading(task, result, body))
+                self._issue(result, *self._keep_reading(task, result, body))
         self._db.executemany(
             "INSERT INTO tried VALUES (?, ?, ?, ?)",
             [(self._caller, n, task.id, body) for n, body in enumerate(bodies, calls + 1)],
@@ -107,7 +107,8 @@ class Memory(FactBook):
             self._db.execute("DELETE FROM tried WHERE caller = ? AND number <= ?", old)
         self.refresh()
 
-    def _keep_reading(self, task: ChainTask, result: Result, body: str) -> str:
+    def _keep_reading(self, task: ChainTask, result: Result, body: str) -> tuple[str, bool]:
+        """Its mark, and whether the same call was made before."""
         call = json.dumps([result.tool, result.arguments, result.provenance], sort_keys=True)
         mark = sha256(call.encode()).hexdigest()[:32]
         query = "SELECT pins FROM readings WHERE caller = ? AND mark = ?"
@@ -121,12 +122,12 @@ class Memory(FactBook):
             " ON CONFLICT (caller, mark) DO UPDATE SET task = excluded.task, pins = excluded.pins",
             (self._caller, mark, task.id, pack(dict([*pins.items()][-_MAX_PINS:])), body),
         )
-        return mark
+        return mark, bool(known)
 
-    def _issue(self, result: Result, mark: str) -> None:
+    def _issue(self, result: Result, mark: str, is_a_repeat: bool) -> None:
         """A repeated call gets its old ids back."""
         query = "SELECT body, number FROM facts WHERE caller = ? AND reading = ?"
-        numbers = dict(self._db.execute(query, (self._caller, mark)))
+        numbers = dict(self._db.execute(query, (self._caller, mark))) if is_a_repeat else {}
         oldest = {inputs: self._oldest(inputs) for inputs in {f.inputs for f in result.facts}}
         issued, new = [], []
         for fact in result.facts:
@@ -134,8 +135,7 @@ class Memory(FactBook):
                 number = numbers[body] = self._last = self._last + 1
                 new.append((self._caller, number, oldest[fact.inputs] or number, mark, body))
             issued.append(fact.but(id=f"f{numbers[body]}", origin=result.origin))
-        if new:
-            self._db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?)", new)
+        self._db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?)", new)
         result.facts = issued
 
     def _oldest(self, inputs: Sequence[str]) -> int | None:

@@ -26,6 +26,7 @@ from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.database import StateError
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gate import state_is_away
+from blockcite.serve.garbage import collect_often
 from blockcite.serve.guards import check_host, limit_size, refusal
 from blockcite.serve.traced import traced
 from blockcite.serve.web.pages import approvals, audit, home, jobs, lab, reports, settings, upload
@@ -53,6 +54,7 @@ async def serve_web(session: Session, port: int) -> None:
     if session.settings.model:
         session.model()  # a wrong setting shows now, and not at the first question
     session.gate.audit.check_takes_records()
+    collect_often()
     main_chain = session.chain or await session.pin_main_chain(session.task("web"))
     preferences, root = Preferences(session, main_chain), f"/{secrets.token_urlsafe(18)}/"
     site = Site(Research(session), preferences, root, main_chain)
