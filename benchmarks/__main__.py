@@ -8,9 +8,12 @@ from tempfile import TemporaryDirectory
 NAMES = (
     "profile",
     "balances",
+    "many_balances",
+    "many_profiles",
     "logs",
     "proofs",
     "sql",
+    "sync",
     "startup",
     "results",
     "scans",

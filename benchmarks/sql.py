@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.harness import ms, timed
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.rows import lines_of
+from blockcite.ledger.rows import csv_of
 from blockcite.ledger.spans import Span
 from blockcite.ledger.stores import open_store
 from blockcite.ledger.upkeep import SEGMENT_ROWS
@@ -44,7 +44,7 @@ async def stock():
                 rows.append(Movement(number, index, tx_hash, DGOLD, sender, recipient, amount))
                 received[recipient] += amount
             span = Span(address=None, token=DGOLD, from_block=number, to_block=number)
-            store.append(span, block.hash, lines_of(rows, {number: block.timestamp}), block)
+            store.append(span, block.hash, csv_of(rows, {number: block.timestamp}), block)
     return received
 
 

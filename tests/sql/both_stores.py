@@ -9,7 +9,7 @@ from blockcite.ledger.clickhouse_store import ClickHouseStore
 from blockcite.ledger.movement import Kind, Movement, Seen
 from blockcite.ledger.parquet_store import ParquetStore
 from blockcite.ledger.querying import database
-from blockcite.ledger.rows import lines_of
+from blockcite.ledger.rows import csv_of
 from blockcite.ledger.selection import Selection
 from blockcite.ledger.spans import Span
 from blockcite.ledger.store import Book
@@ -56,7 +56,7 @@ async def _filled(kind, place, span):
     for book in Book:
         store = kind(place, DEMO_CHAIN.id, book)
         async with store.writing(print):
-            store.append(span, pin.hash, lines_of(movements().get(book, []), TIMES), pin)
+            store.append(span, pin.hash, csv_of(movements().get(book, []), TIMES), pin)
         shelves[book] = Shelf(store, store.segments())
     return shelves
 

@@ -16,7 +16,7 @@ from typing import Any
 from blockcite.engines.sql.clickhouse.connection import Connection, Refused
 from blockcite.evm.values import Address, Block
 from blockcite.ledger.clickhouse_tables import MOVEMENTS, SEGMENTS, are_made, make
-from blockcite.ledger.rows import COLUMNS
+from blockcite.ledger.rows import COLUMNS, Csv
 from blockcite.ledger.spans import Span, Subject
 from blockcite.ledger.store import GRACE_SECONDS, TIP, Book, Segment, Store, in_blocks
 from blockcite.runtime import Status, ToolError
@@ -98,13 +98,12 @@ class ClickHouseStore(Store):
         finally:
             self._own_list = None
 
-    def append(self, span: Span, block_hash: str, lines: Sequence[str], pin: Block) -> None:
-        segment = _new(span, block_hash, len(lines), fork=pin.hash)
-        if lines:
-            key = self._key(segment)
-            csv = f"{key}," + f"\n{key},".join(lines)
-            self.connection.insert(self._table(MOVEMENTS), _KEY + COLUMNS, csv, segment.file)
-            if self._rows_in(segment) != len(lines):
+    def append(self, span: Span, block_hash: str, csv: Csv, pin: Block) -> None:
+        segment = _new(span, block_hash, csv.rows, fork=pin.hash)
+        if csv.rows:
+            keyed = csv.text.replace("\n", f",{self._key(segment)}\n")
+            self.connection.insert(self._table(MOVEMENTS), COLUMNS + _KEY, keyed, segment.file)
+            if self._rows_in(segment) != csv.rows:
                 message = "ClickHouse does not hold the rows that it was just sent"
                 raise ToolError(Status.UNAVAILABLE, "database", message, "Sync again.")
         self._list({segment: _Stage.NEW})

@@ -60,7 +60,7 @@ class Movement(NamedTuple):
         kind, sender, recipient, amount, log = event
         parties = Address.of(sender), Address.of(recipient)
         place = log.block, log.position, log.tx_hash
-        return Movement(*place, log.address, *parties, amount, LOGGED_KINDS[kind])
+        return Movement(*place, log.address, *parties, amount, _LOGGED_KINDS[kind])
 
     @property
     def order(self) -> tuple[int, bool, int]:
@@ -79,6 +79,6 @@ class Movement(NamedTuple):
         return self.recipient if self.sender == holder else self.sender
 
 
-LOGGED_KINDS = {"erc20": Kind.TRANSFER, "wrap": Kind.WRAP, "unwrap": Kind.UNWRAP}
-TOKEN_EVENTS = frozenset(LOGGED_KINDS)
+_LOGGED_KINDS = {"erc20": Kind.TRANSFER, "wrap": Kind.WRAP, "unwrap": Kind.UNWRAP}
+TOKEN_EVENTS = frozenset(_LOGGED_KINDS)
 """The kinds of `Event` that move a token."""

@@ -17,6 +17,7 @@ from blockcite.engines.sql.locks import take
 from blockcite.evm.values import Block
 from blockcite.language import Phrase
 from blockcite.ledger.movement import Kind, Seen
+from blockcite.ledger.rows import Csv
 from blockcite.ledger.spans import Span, Stored
 from blockcite.ledger.store import GRACE_SECONDS, Book, Segment, Store
 from blockcite.runtime import Status, ToolError
@@ -37,6 +38,7 @@ _COLUMNS = {
 }
 _KINDS = {"kind": "VARCHAR", "seen": "VARCHAR"}
 """Two more columns, which a file of transfers does without."""
+_CSV = "header = false, auto_detect = false, hive_partitioning = false, buffer_size = 4000000"
 _MAGIC = b"PAR1"
 
 
@@ -96,9 +98,9 @@ class ParquetStore(Store):
             self._sweep()
             yield
 
-    def append(self, span: Span, block_hash: str, lines: Sequence[str], pin: Block) -> None:
-        file = self._write(lines) if lines else None
-        self._add(Segment(**dict(span), block_hash=block_hash, rows=len(lines), file=file))
+    def append(self, span: Span, block_hash: str, csv: Csv, pin: Block) -> None:
+        file = self._write(csv) if csv.rows else None
+        self._add(Segment(**dict(span), block_hash=block_hash, rows=csv.rows, file=file))
 
     def keep(self, segments: list[Segment], pin: Block) -> None:
         if segments != self.segments():
@@ -125,12 +127,12 @@ class ParquetStore(Store):
         nulls = ", ".join(f"NULL::{type_} AS {name}" for name, type_ in self._columns.items())
         return f"SELECT * FROM {reader}" if files else f"SELECT {nulls} WHERE false"
 
-    def _write(self, lines: Sequence[str]) -> str:
+    def _write(self, csv: Csv) -> str:
         """A new file's name. It is no part of the store until it is committed."""
         staged, columns = self.folder / f"{os.urandom(8).hex()}.tmp", json.dumps(_COLUMNS | _KINDS)
-        options = f"columns = {columns}, header = false, auto_detect = false, hive_partitioning = 0"
+        options = f"columns = {columns}, {_CSV}"
         try:
-            staged.write_bytes("\n".join(lines).encode("ascii"))
+            staged.write_bytes(csv.text.encode("ascii"))
             reader = f"read_csv({_literal(staged)}, {options})"
             return self._copy(f"SELECT {', '.join(self._columns)} FROM {reader}")
         finally:
@@ -181,7 +183,7 @@ def _duckdb() -> "DuckDBPyConnection":
     """One for the process, as opening it costs more than a small file does. Use a cursor of it."""
     import duckdb
 
-    db = duckdb.connect()
+    db = duckdb.connect(config={"threads": 1})
     db.execute("SET enable_external_file_cache = false")
     return db
 

@@ -15,7 +15,7 @@ from pydantic import Field
 from blockcite.evm.values import Block
 from blockcite.language import Phrase
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.rows import movement_of
+from blockcite.ledger.rows import Csv, movement_of
 from blockcite.ledger.spans import Span
 from blockcite.runtime import ToolError
 
@@ -71,8 +71,8 @@ class Store(ABC):
     def writing(self, progress: Callable[[str], None]) -> AbstractAsyncContextManager[None]: ...
 
     @abstractmethod
-    def append(self, span: Span, block_hash: str, lines: Sequence[str], pin: Block) -> None:
-        """Stores a span that the store lacks. The lines are oldest first, and on the pin's fork."""
+    def append(self, span: Span, block_hash: str, csv: Csv, pin: Block) -> None:
+        """Stores a span that the store lacks. Its blocks are on the pin's fork."""
 
     @abstractmethod
     def keep(self, segments: list[Segment], pin: Block) -> None:

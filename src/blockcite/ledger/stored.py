@@ -10,7 +10,7 @@ from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode
 from blockcite.language import Phrase
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.rows import lines_of
+from blockcite.ledger.rows import csv_of
 from blockcite.ledger.spans import Span, gaps, merged, within, wraps_of
 from blockcite.ledger.store import Book, Segment, Store
 from blockcite.ledger.stores import open_store
@@ -105,7 +105,7 @@ async def _keep(store: Store, pin: Pin, spans: list[Span], held: Held) -> None:
     hashes = {header.number: header.hash for header in headers}
     times = held.times | {header.number: header.timestamp for header in headers}
     for part, movements in parts.items():
-        lines = lines_of(movements, times)
-        await asyncio.to_thread(store.append, part, hashes[part.to_block], lines, pin.block)
+        csv = csv_of(movements, times)
+        await asyncio.to_thread(store.append, part, hashes[part.to_block], csv, pin.block)
     for span in {span.subject: span for span in spans}.values():
         await compact(store, span, head)

@@ -2,17 +2,15 @@
 
 import asyncio
 import time
-from itertools import groupby, repeat
 from pathlib import Path
 
-from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL, decode_event
+from blockcite.evm.abi.events import DEPOSIT, TRANSFER, WITHDRAWAL
 from blockcite.evm.bulk import collector_paused
 from blockcite.evm.reader import Pin
 from blockcite.evm.source import ChainCode, ReadError
-from blockcite.evm.values import Log, LogFilter
+from blockcite.evm.values import LogFilter
 from blockcite.ledger.means import Progress
-from blockcite.ledger.movement import TOKEN_EVENTS
-from blockcite.ledger.rows import lines_of_events
+from blockcite.ledger.rows import Csv, dated, joined, undated_by_block
 from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged, wraps_of
 from blockcite.ledger.store import Book, Store
 from blockcite.ledger.stores import open_store
@@ -76,7 +74,8 @@ async def _complete(store: Store, pin: Pin, wanted: Span, progress: Progress) ->
     while missing := gaps(wanted, store.segments()):
         gap = split_at_tip(missing[-1], pin.block.number)[-1]
         try:
-            await fill(store, pin, gap, progress)
+            with collector_paused():  # it catches up after each scan's budget
+                await fill(store, pin, gap, progress)
         except ReadError as error:
             # The budget bounds one question. A sync goes on for as long as it gains ground.
             if error.code != ChainCode.SCAN_BUDGET or gaps(wanted, store.segments()) == missing:
@@ -85,28 +84,32 @@ async def _complete(store: Store, pin: Pin, wanted: Span, progress: Progress) ->
 
 async def fill(store: Store, pin: Pin, span: Span, progress: Progress) -> None:
     """Store a span that the store lacks altogether, within one scan's budget."""
-    rows: list[str] = []
-    top, low, saved_at = span.to_block, span.to_block + 1, time.monotonic()
+    blocks: list[Csv] = []
+    top, low, rows, saved_at = span.to_block, span.to_block + 1, 0, time.monotonic()
 
     async def save() -> None:
-        nonlocal rows, top, saved_at
+        nonlocal blocks, top, rows, saved_at
         if low > top:
             return
         end = await pin.source.block(top)
         await pin.source.confirm(pin.block)  # so the headers just read are its ancestors'
-        await asyncio.to_thread(store.append, span.over(low, top), end.hash, rows[::-1], pin.block)
+        csv, blocks = joined(blocks[::-1]), []
+        await asyncio.to_thread(store.append, span.over(low, top), end.hash, csv, pin.block)
         done = (span.to_block - low + 1) / (span.to_block - span.from_block + 1)
-        stored = f"{len(rows)} {store.book} of blocks {low} to {top}"
+        stored = f"{rows} {store.book} of blocks {low} to {top}"
         progress(f"stored {stored}, {done:.0%} of this range")
-        rows, top, saved_at = [], low - 1, time.monotonic()
+        top, rows, saved_at = low - 1, 0, time.monotonic()
 
     filters = _filters(store.book, span)
     try:
         async for chunk in pin.source.scan(filters, span.from_block, top, pin.block):
-            for first, logs in _batches(chunk.logs, chunk.first):
-                rows += await _lines(pin, logs)
-                low = first
-                if len(rows) >= SEGMENT_ROWS or time.monotonic() - saved_at >= _SAVE_SECONDS:
+            lines = undated_by_block(chunk.logs, pin.chain)
+            for first, numbers in _batches(sorted(lines, reverse=True), chunk.first):
+                headers = await asyncio.gather(*map(pin.source.block, numbers))
+                found = [dated(h.number, h.timestamp, lines.pop(h.number)) for h in headers]
+                blocks += found
+                low, rows = first, rows + sum(each.rows for each in found)
+                if rows >= SEGMENT_ROWS or time.monotonic() - saved_at >= _SAVE_SECONDS:
                     await save()
     except ReadError as error:
         if error.code != ChainCode.REORG:
@@ -126,19 +129,8 @@ def _filters(book: Book, span: Span) -> list[LogFilter]:
     return [LogFilter(emitters, ((TRANSFER,), *where)) for where in ((party,), ((), party))]
 
 
-def _batches(logs: list[Log], first: int) -> list[tuple[int, list[Log]]]:
-    """A chunk in parts of whole blocks, each with the block that it reaches down to."""
-    blocks = [list(group) for _, group in groupby(logs, key=lambda log: log.block)]
-    parts = [
-        [log for block in blocks[start : start + _HEADERS_AT_ONCE] for log in block]
-        for start in range(0, len(blocks), _HEADERS_AT_ONCE)
-    ] or [[]]
-    return [*((part[-1].block, part) for part in parts[:-1]), (first, parts[-1])]
-
-
-async def _lines(pin: Pin, logs: list[Log]) -> list[str]:
-    decoded = map(decode_event, logs, repeat(pin.chain))
-    with collector_paused():
-        events = [event for event in decoded if event and event.kind in TOKEN_EVENTS]
-    headers = await asyncio.gather(*map(pin.source.block, {each.log.block for each in events}))
-    return lines_of_events(events, {header.number: header.timestamp for header in headers})
+def _batches(numbers: list[int], first: int) -> list[tuple[int, list[int]]]:
+    """A chunk's blocks in parts, newest first, each with the block that it reaches down to."""
+    starts = range(0, len(numbers), _HEADERS_AT_ONCE)
+    parts = [numbers[start : start + _HEADERS_AT_ONCE] for start in starts] or [[]]
+    return [*((part[-1], part) for part in parts[:-1]), (first, parts[-1])]

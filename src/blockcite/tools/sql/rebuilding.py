@@ -11,7 +11,7 @@ from blockcite.ledger.coin_history import read_coin
 from blockcite.ledger.means import Means
 from blockcite.ledger.parquet_store import ParquetStore
 from blockcite.ledger.querying import coin_rows
-from blockcite.ledger.rows import lines_of
+from blockcite.ledger.rows import csv_of
 from blockcite.ledger.selection import Selection
 from blockcite.ledger.spans import CoinRows, Span, gaps, within
 from blockcite.ledger.store import Book
@@ -60,8 +60,8 @@ def _in_files(reader: Reader, shelf: Shelf, spans: list[Span], scratch: ParquetS
     for segment in shelf.segments:
         for span in within((each for each in spans if each.subject == segment.subject), [segment]):
             for part in gaps(span, scratch.segments()):  # as segments may overlap
-                lines = lines_of(*shelf.store.read([segment], [part]))
-                scratch.append(part, segment.block_hash, lines, reader.block)
+                csv = csv_of(*shelf.store.read([segment], [part]))
+                scratch.append(part, segment.block_hash, csv, reader.block)
     return Shelf(scratch, scratch.segments())
 
 
