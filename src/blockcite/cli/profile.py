@@ -77,6 +77,7 @@ async def run(args: Namespace) -> int:
                     **options,
                 ):
                     spool.add(part)
+                    del part  # or it would be in memory beside the next
             report = spool.joined()
             deliver(report, args, session)
     sys.stdout.flush()

@@ -1,10 +1,10 @@
 """Waiting for an endpoint's rate limit: who is told of it, and time limits that leave it out."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -31,23 +31,29 @@ class Waiter(NamedTuple):
 current_waiter: ContextVar[Waiter] = ContextVar("current_waiter", default=Waiter())  # noqa: B039
 
 
-@asynccontextmanager
-async def time_limit(seconds: float, waited: Callable[[], float]) -> AsyncIterator[None]:
+def time_limit(seconds: float, waited: Callable[[], float]) -> AbstractAsyncContextManager[None]:
     """Like `asyncio.timeout`, but it ends later by as many seconds as `waited()` grows."""
-    loop = asyncio.get_running_loop()
-    end = loop.time() + seconds - waited()
-    timer: asyncio.TimerHandle
+    return _TimeLimit(seconds, waited)
 
-    def check() -> None:
-        nonlocal timer
-        if (left := end + waited() - loop.time()) > 0:
-            timer = loop.call_later(max(left, _SHORTEST_CHECK), check)
+
+class _TimeLimit:
+    """A class, since a closure that sets its own timer is a cycle, and would keep a task alive."""
+
+    def __init__(self, seconds: float, waited: Callable[[], float]) -> None:
+        self._seconds, self._waited, self._timeout = seconds, waited, asyncio.timeout(None)
+
+    async def __aenter__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._end = self._loop.time() + self._seconds - self._waited()
+        await self._timeout.__aenter__()
+        self._timer = self._loop.call_later(self._seconds, self._check)
+
+    async def __aexit__(self, *exception: Any) -> None:
+        self._timer.cancel()
+        await self._timeout.__aexit__(*exception)
+
+    def _check(self) -> None:
+        if (left := self._end + self._waited() - self._loop.time()) > 0:
+            self._timer = self._loop.call_later(max(left, _SHORTEST_CHECK), self._check)
         else:
-            timeout.reschedule(loop.time())
-
-    async with asyncio.timeout(None) as timeout:
-        timer = loop.call_later(seconds, check)
-        try:
-            yield
-        finally:
-            timer.cancel()
+            self._timeout.reschedule(self._loop.time())

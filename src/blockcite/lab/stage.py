@@ -9,6 +9,7 @@ from blockcite.evm.transactions import Transaction
 from blockcite.evm.values import Address, Block, Reverted
 from blockcite.lab.files import Table
 from blockcite.local.chain import LocalChain
+from blockcite.local.demo import DEMO_ANSWERS
 from blockcite.local.demo_addresses import CHAIN_ID, INJECTED
 
 _BALANCE_OF = abi.selector("balanceOf(address)")
@@ -34,7 +35,7 @@ class Stage(LocalChain):
     def __init__(
         self, records: dict[bytes, bytes], head: int, fault: Fault | None, planted: Planted | None
     ) -> None:
-        super().__init__(records, CHAIN_ID)
+        super().__init__(records, CHAIN_ID, DEMO_ANSWERS)
         self.heads: list[int] = []
         """Each block that was the newest when it was asked for."""
         self._next, self._fault, self._planted = head, fault, planted

@@ -1,7 +1,8 @@
 """A whole chain in a py-evm database, as a source."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import rlp
 from eth.abc import BlockHeaderAPI
@@ -17,11 +18,15 @@ from blockcite.evm.inside import Frame
 from blockcite.evm.rpc import wire
 from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.transactions import Transaction
+from blockcite.evm.trials import Trial
 from blockcite.evm.values import Address, Block, Chunk, Log, LogFilter, Reverted, keccak
 from blockcite.language import Phrase
 from blockcite.local.state import StateSource
 from blockcite.local.tracing import frames_of
 from blockcite.runtime import Status, ToolError
+
+T = TypeVar("T")
+Answers = dict[Hashable, object]
 
 _ANSWERS_KEPT = 10_000
 # py-evm's name for each header field, and JSON-RPC's. Older forks lack the last ones.
@@ -53,20 +58,29 @@ _HEADER_FIELDS = {
 class LocalChain(StateSource):
     kind = "demo"
 
-    def __init__(self, records: dict[bytes, bytes], chain_id: int) -> None:
+    def __init__(
+        self, records: dict[bytes, bytes], chain_id: int, answers: Answers | None = None
+    ) -> None:
+        """`answers` may be shared with other sources that hold the whole of the same chain."""
         super().__init__(AtomicDB(MemoryDB(records)), chain_id)
         self.records, self._chain = records, ChainDB(self.db)
         self.newest: int | None = None
         """The block that is given as the newest, if not the last. Later ones go by number."""
-        self._answers: dict[tuple[Address, bytes, Block], bytes | Reverted] = {}
+        self._answers = {} if answers is None else answers
 
-    async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
-        """A block's state never changes, and py-evm is slow."""
-        if (to, data, at) not in self._answers:
+    def _once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """What a block holds never changes, and py-evm is slow. `key` names the block's hash."""
+        if (answer := self._answers.get(key)) is None:
             if len(self._answers) >= _ANSWERS_KEPT:
                 self._answers.clear()
-            self._answers[to, data, at] = await super().call(to, data, at)
-        return self._answers[to, data, at]
+            answer = self._answers[key] = read()
+        return cast(T, answer)
+
+    def called(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        return self._once(("call", at, to, data), partial(super().called, to, data, at))
+
+    def simulated(self, trial: Trial, at: Block) -> bytes | Reverted:
+        return self._once(("trial", at, trial), partial(super().simulated, trial, at))
 
     async def block(self, number: int | None) -> Block:
         header = self._header(self.newest if number is None else number)
@@ -91,12 +105,12 @@ class LocalChain(StateSource):
         except TransactionNotFound:  # unlike a node, this holds the whole chain
             message = "this chain has no such transaction"
             raise ToolError(Status.NOT_FOUND, "not_found", message, "Check the hash.") from None
-        return wire.transaction(*self._as_json_rpc(self._header(number), index))
+        return self._transaction(self._header(number), index)
 
     async def contents(self, number: int, is_chosen: Choice) -> Contents:
         header = self._header(number)
         count = len(self._chain.get_block_transaction_hashes(header))
-        every = [wire.transaction(*self._as_json_rpc(header, index)) for index in range(count)]
+        every = [self._transaction(header, index) for index in range(count)]
         chosen = [tx for tx in every if is_chosen(Entry(tx.hash, tx.sender, tx.to))]
         paid = self._chain.get_block_withdrawals(header)
         withdrawals = [(Address.of(each.address), each.amount * GWEI) for each in paid]
@@ -108,7 +122,12 @@ class LocalChain(StateSource):
         return [Lead(first, _hex(each)) for each in hashes] if first == last else None
 
     async def trace(self, tx: Transaction) -> list[Frame]:
-        return frames_of(self._chain, self.chain_id, tx)
+        read = partial(frames_of, self._chain, self.chain_id, tx)
+        return list(self._once(("trace", tx.block_hash, tx.hash), read))
+
+    def _transaction(self, header: BlockHeaderAPI, index: int) -> Transaction:
+        key = ("transaction", header.hash, index)
+        return self._once(key, lambda: wire.transaction(*self._as_json_rpc(header, index)))
 
     def _as_json_rpc(
         self, header: BlockHeaderAPI, index: int
@@ -164,7 +183,10 @@ class LocalChain(StateSource):
             raise ReadError(ChainCode.BLOCK_UNKNOWN, message, "Ask for a block that the chain has.")
         return self._chain.get_canonical_block_header_by_number(BlockNumber(number))
 
-    def _logs(self, header: BlockHeaderAPI) -> list[Log]:
+    def _logs(self, header: BlockHeaderAPI) -> Sequence[Log]:
+        return self._once(("logs", header.hash), partial(self._decoded_logs, header))
+
+    def _decoded_logs(self, header: BlockHeaderAPI) -> list[Log]:
         logs: list[Log] = []
         tx_hashes = self._chain.get_block_transaction_hashes(header)
         receipts = self._chain.get_receipts(header, PragueVM.get_receipt_builder())

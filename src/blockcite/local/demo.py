@@ -10,7 +10,7 @@ from pathlib import Path
 
 import eth
 
-from blockcite.local.chain import LocalChain
+from blockcite.local.chain import Answers, LocalChain
 from blockcite.local.demo_addresses import CHAIN_ID
 from blockcite.local.miner import Miner
 from blockcite.local.story import tell, tell_sequel
@@ -18,9 +18,13 @@ from blockcite.local.theft import tell_theft
 from blockcite.runtime.writing import write_whole
 
 _RECIPE = ("contracts.json", "story.py", "theft.py", "miner.py", "demo.py", "demo_addresses.py")
+DEMO_ANSWERS: Answers = {}
+"""For every session of this process."""
 
 
-def open_demo_chain(cache_folder: Path, with_sequel: bool = False) -> LocalChain:
+def open_demo_chain(
+    cache_folder: Path, with_sequel: bool = False, answers: Answers | None = None
+) -> LocalChain:
     """The story goes on with the theft or, for the lab, with the sequel in its place."""
     path = cache_folder / f"{'long' if with_sequel else 'demo'}-chain-{_recipe_hash()}.json.gz"
     records = _load(path)
@@ -35,7 +39,7 @@ def open_demo_chain(cache_folder: Path, with_sequel: bool = False) -> LocalChain
         # The cache only saves time, so a full or read-only disk must not stop the demo.
         with suppress(OSError):
             _save(path, records)
-    return LocalChain(records, CHAIN_ID)
+    return LocalChain(records, CHAIN_ID, answers)
 
 
 def _recipe_hash() -> str:

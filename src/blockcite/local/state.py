@@ -60,10 +60,16 @@ class StateSource(Source):
             return state.get_storage(RawAddress(address.raw), slot)
 
     async def call(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
+        return self.called(to, data, at)
+
+    def called(self, to: Address, data: bytes, at: Block) -> bytes | Reverted:
         with self._state(at) as state:
             return _run(state, CALLER, to, data, CALL_GAS)
 
     async def simulate(self, trial: Trial, at: Block) -> bytes | Reverted:
+        return self.simulated(trial, at)
+
+    def simulated(self, trial: Trial, at: Block) -> bytes | Reverted:
         with self._state(at) as state:
             for address in trial.probes:
                 state.set_code(RawAddress(address.raw), probe_code())

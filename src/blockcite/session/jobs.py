@@ -91,6 +91,7 @@ async def profile_parts(
     made = profile_in_parts(session.gate, task, chain.id, targets, from_block, since)
     async for part, its_task in made:
         yield await prove(session, its_task, part) if with_proofs else part
+        del part, its_task  # or they would be in memory beside the next
 
 
 async def ask(

@@ -244,9 +244,9 @@ class Session:
 
     @cached_property
     def _demo(self) -> Source:
-        from blockcite.local.demo import open_demo_chain
+        from blockcite.local.demo import DEMO_ANSWERS, open_demo_chain
 
-        chain = open_demo_chain(self.home / "cache")
+        chain = open_demo_chain(self.home / "cache", answers=DEMO_ANSWERS)
         chain.newest = None if folded(self.settings.chain or "") == FULL else STORY_END
         return chain
 

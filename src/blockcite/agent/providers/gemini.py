@@ -1,6 +1,7 @@
 """Google's Gemini API, through its SDK."""
 
 import logging
+import ssl
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +37,11 @@ class GeminiModel:
     async def _send(
         self, conversation: Conversation, tools: Sequence[Tool], http: httpx2.AsyncClient
     ) -> types.GenerateContentResponse:
+        # It connects nowhere, yet would load the trusted certificates three times.
+        unused = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         options = types.HttpOptions(
+            client_args={"verify": unused},
+            async_client_args={"verify": unused, "ssl": unused},
             base_url=sdk.URL,
             api_version="v1beta",
             httpx_async_client=http,

@@ -2,10 +2,13 @@
 
 import asyncio
 import json
+import os
 import re
+import ssl
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -123,11 +126,12 @@ class ModelServer:
         headers |= self.provider.headers
         if self.key:
             headers[self.provider.key_header] = self.provider.key_scheme + self.key
-        content = bytearray()
+        content, timeout = bytearray(), httpx2.Timeout(None, connect=10)
+        named = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
         try:
             # The loop's own cap on time bounds the wait for a slow model.
             async with (
-                httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=10)) as client,
+                httpx2.AsyncClient(timeout=timeout, verify=_trusted(*named)) as client,
                 client.stream("POST", self._url(path), content=request, headers=headers) as reply,
             ):
                 async for piece in reply.aiter_bytes():
@@ -142,6 +146,12 @@ class ModelServer:
             raise ModelError(message, detail=detail, advice=_UNREACHABLE) from None
         wait = parse_retry_after(reply.headers.get("retry-after", ""))
         return reply.status_code, wait, bytes(content)
+
+
+@lru_cache(maxsize=1)
+def _trusted(*named_by_the_environment: str | None) -> ssl.SSLContext:
+    """Loading the certificates for each request would take longer than a quick reply."""
+    return httpx2.create_ssl_context()
 
 
 def _wait_named_in(words: str) -> float | None:

@@ -11,8 +11,6 @@ from blockcite.report.check.context import Context
 from blockcite.report.check.figures import UNIT_AFTER, figure_problems, typed_numbers
 from blockcite.report.check.layout import PLACEHOLDER, Edit, cells_of, edited, split_sentences
 from blockcite.report.check.names import name_problems
-from blockcite.report.check.sense import assertion_problems, value_problems
-from blockcite.report.check.sense.mentions import sentences_in
 
 
 def problems(text: str, context: Context) -> list[str]:
@@ -26,6 +24,10 @@ def sense_problems(text: str, context: Context) -> list[str]:
 
 
 def _sense_by_sentence(text: str, context: Context) -> list[tuple[int, str]]:
+    # Its many patterns are slow to compile, and a playbook's report needs none of them.
+    from blockcite.report.check.sense import assertion_problems, value_problems
+    from blockcite.report.check.sense.mentions import sentences_in
+
     return [
         (index, problem)
         for index, sentence in sentences_in(text, context)

@@ -82,7 +82,7 @@ class Context:
 
     def has_word(self, word: str) -> bool:
         """Whether it is a word of the question or of a cited fact, in any letter case."""
-        return word.lower() in self._text and word.lower() in self._words
+        return word.lower() in self._text and word.lower() in self._words  # the first is quick
 
     @cached_property
     def _text(self) -> str:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from blockcite.report.check.context import WORD, Context
 from blockcite.report.check.layout import BLANK, HEX, PLACEHOLDER, blank, edited, hex_in
@@ -99,12 +100,18 @@ def typed_numbers(text: str, context: Context) -> list[Numeral]:
 
     if text not in context.numerals:
         rest = WORD.sub(blank_name, blank(HEX, blank(PLACEHOLDER, text)))
-        found = find_numerals(rest)
+        found = _numerals_in(rest)
         if found and context.has_edition:
             excused = {at for start, end in no_values(rest, context) for at in range(start, end)}
-            found = find_numerals(edited(rest, [(at, at + 1, BLANK) for at in excused]))
-        context.numerals[text] = found
+            found = _numerals_in(edited(rest, [(at, at + 1, BLANK) for at in excused]))
+        context.numerals[text] = list(found)
     return context.numerals[text]
+
+
+@lru_cache(maxsize=16)
+def _numerals_in(text: str) -> Sequence[Numeral]:
+    """A report's template is searched for its findings, to print it, and for each check."""
+    return find_numerals(text)
 
 
 def figures_in(text: str) -> set[str]:

@@ -80,13 +80,14 @@ def _pair(found: re.Match[str]) -> tuple[object, object] | None:
 
 def _names(text: str, context: Context) -> Iterator[Span]:
     """Such as 1inch or USDT0. A token that calls itself 1000DUSD or 9M gains nothing by it."""
-    for word in WORD.finditer(text):
-        if word[0].isalpha():
-            continue
-        digits, letters = (len(re.findall(kind, word[0])) for kind in ("[0-9]", "[A-Za-z]"))
-        is_name = 0 < digits <= 3 and letters and not _is_an_amount(word[0], context)
-        if is_name and context.has_word(word[0]):
-            yield word.span()
+    names = {word for word in set(WORD.findall(text)) if _is_a_name(word, context)}
+    return (word.span() for word in WORD.finditer(text if names else "") if word[0] in names)
+
+
+def _is_a_name(word: str, context: Context) -> bool:
+    digits, letters = (len(re.findall(kind, word)) for kind in ("[0-9]", "[A-Za-z]"))
+    has_the_shape = 0 < digits <= 3 and letters > 0 and not _is_an_amount(word, context)
+    return has_the_shape and context.has_word(word)
 
 
 def _is_an_amount(word: str, context: Context) -> bool:

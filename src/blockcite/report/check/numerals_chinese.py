@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import cache
 
 from blockcite.report.check.numerals_english import UNIT, Span
 
@@ -63,7 +64,12 @@ _IDIOM_ROWS = (
     "[大登着著内內][陆陸]|[陆陸][续續地]|收拾|拾[取起]|[队隊落入]伍|[大放]肆|肆意",
     rf"[参參](?![个個]|{_MEASURED})",
 )
-_IDIOMS = [re.compile(row, re.I) for row in _IDIOM_ROWS]
+
+
+@cache
+def _idioms() -> list[re.Pattern[str]]:
+    """They are slow to compile, and most texts have no Chinese numeral."""
+    return [re.compile(row, re.I) for row in _IDIOM_ROWS]
 
 
 def chinese_spans(text: str) -> Iterator[Span]:
@@ -85,7 +91,7 @@ def chinese_spans(text: str) -> Iterator[Span]:
 def _idiom_positions(text: str) -> set[int]:
     return {
         index
-        for idiom in _IDIOMS
+        for idiom in _idioms()
         for match in idiom.finditer(text)
         for index in range(*match.span())
     }

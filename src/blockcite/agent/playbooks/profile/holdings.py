@@ -63,7 +63,8 @@ def in_wallet(say: Say, found: Dossier) -> Iterator[Held]:
     """Without the tokens that only stand for a position."""
     labels = found.facts("get_holdings", Label)
     symbols = {label.token: line for line, label in labels if label.getter == "symbol"}
-    flagged = {label.token for line, label in labels if line.fact().warnings}
+    with_flags = [(line, label) for line, label in labels if line.text and line.text.flags]
+    flagged = {label.token for line, label in with_flags if line.fact().warnings}
     positions = [position for _, position in found.facts("get_positions", Position)]
     spammy = {position.asset.token for position in positions if position.is_spam}
     receipts = {position.via for position in positions}

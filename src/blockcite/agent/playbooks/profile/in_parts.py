@@ -38,6 +38,7 @@ async def profile_in_parts(
         if any(target.kind != "transaction" for target in batch):
             start = report.recipe.from_block
         task.on_progress(Phrase("{done:,} of {count:,} read", done=done, count=len(wanted)))
+        del report  # or it would be in memory beside the next
 
 
 async def _batches(
