@@ -1,23 +1,17 @@
 """`profile --from` and `verify` of long lists, on anvil. It waits out the tools' rate limits."""
 
 import json
-import os
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import timed
+from benchmarks.release import IN_PLACE
 from tests.support.anvil import run_anvil
 from tests.support.crowd import addresses, give_tokens
-from tests.support.measured import measured
 
 
 def with_fresh_rates(*args):
-    with TemporaryDirectory() as home:
-        os.environ["BLOCKCITE_HOME"] = home
-        seconds, done = timed(lambda: measured(*args, stdout=subprocess.DEVNULL))
-    assert done.returncode == 0, done.stderr[-1000:]
-    return f"{seconds:,.0f} s and {done.peak:.0f} MB"
+    done = IN_PLACE.blockcite(*args)
+    return f"{done.seconds:,.0f} s and {done.peak:.0f} MB"
 
 
 def run():

@@ -9,11 +9,11 @@ from statistics import median
 from benchmarks.busy_node import ME, PER_BLOCK, TOKEN, busy_node
 from benchmarks.harness import ms, serve, timed
 from benchmarks.peer import ERC20, TRANSFER, connect
+from benchmarks.release import IN_PLACE
 from blockcite.evm.chains import known_chains
 from blockcite.evm.rpc import wire
 from blockcite.ledger.history import History
 from blockcite.ledger.spans import Span
-from tests.support.measured import measured
 from tests.support.product import LOCAL, call
 
 SCAN = {"token": "any", "from_block": "0", "to_block": "latest", "cursor": "start"}
@@ -62,9 +62,9 @@ def whole_process(transfers):
     settings.write_text("[limits]\nscan_requests = 1000\n")
     with serve(busy_node(transfers)) as url:
         words = ["call", "list_recent_transfers", json.dumps(ARGUMENTS), "--rpc", url]
-        took, done = timed(lambda: measured(*words))
+        done = IN_PLACE.blockcite(*words, home=settings.parent)
     assert totals(json.loads(done.stdout)["data"])[0] == transfers
-    return took, done.peak
+    return done.seconds, done.peak
 
 
 def run():

@@ -67,6 +67,10 @@ class Version:
         return Run(cpu, peak, seconds, done.stdout, done.stderr, done.returncode)
 
 
+IN_PLACE = Version(ROOT / "src")
+"""Today's code, with whatever bytecode it has."""
+
+
 @contextmanager
 def version(commit=None):
     """A compiled copy of a commit's source, or with no commit of the working tree's."""

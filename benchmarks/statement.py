@@ -15,11 +15,11 @@ from unittest.mock import patch
 
 import requests
 
-from benchmarks.harness import ms, serve, timed
+from benchmarks.harness import ms, serve
+from benchmarks.release import IN_PLACE
 from benchmarks.year_node import DELAY, HEAD, ME, OPENING, TOKEN, Year, year_node
 from tests.support.histories import NATIVE, untraced
 from tests.support.indexers import account_indexer, lists_of, without_blocks
-from tests.support.measured import measured
 
 ACTIVE, MISSED = 300, 5
 
@@ -72,12 +72,11 @@ def cost_of(year, url, folder):
     """Of the whole process, whose answer must be right."""
     report, ledger = folder / "report.json", folder / "ledger.csv"
     words = ["statement", ME, "--since", OPENING, "--rpc", url, "--out", report, "--csv", ledger]
-    seconds, done = timed(lambda: measured(*words))
-    assert done.returncode == 0, done.stderr
+    done = IN_PLACE.blockcite(*words, home=os.environ["BLOCKCITE_HOME"])
     with ledger.open(encoding="utf-8-sig", newline="") as file:
         check(year, json.loads(report.read_text(encoding="utf-8")), list(csv.DictReader(file)))
     counts = Counter(requests.get(url, timeout=5).json())
-    return Cost(counts["requests"], counts["state_reads"], seconds, done.peak)
+    return Cost(counts["requests"], counts["state_reads"], done.seconds, done.peak)
 
 
 def with_an_indexer(year, url):

@@ -137,10 +137,10 @@ def test_a_model_that_never_replies_runs_out_of_time():
 
 
 def test_a_broken_audit_log_leaves_a_report_without_the_models_words(monkeypatch):
-    async def full(log, record, if_late=None):
+    async def full(log, records, if_late=None):
         raise sqlite3.OperationalError("disk is full")
 
-    monkeypatch.setattr(AuditLog, "append", full)
+    monkeypatch.setattr(AuditLog, "append_all", full)
     report = run_agent(Scripted([ToolCall("holds_9000", "{"), balance(ALICE)], HOLDS)).report
     assert report.evidence == []
     assert report.unknown == ["A result was withheld, as the audit log could not be written."]

@@ -13,7 +13,7 @@ from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID, DUSD, POOL, SWA
 from blockcite.runtime.errors import UsageError
 from blockcite.session.lists import on_chain, read_list
 from tests.support.crowd import addresses
-from tests.support.product import blockcite
+from tests.support.forked import blockcite
 from tests.support.terminal import on_terminal
 
 A, B, C = ALICE, BOB, POOL

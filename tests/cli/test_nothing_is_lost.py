@@ -14,8 +14,8 @@ import pytest
 from blockcite.cli.main import main
 from blockcite.local.demo_addresses import ALICE, BOB, CHAIN_ID
 from blockcite.runtime.writing import write_whole
+from tests.support.forked import blockcite
 from tests.support.measured import measured
-from tests.support.product import blockcite
 
 PROFILE = "profile", ALICE, "--chain", "demo"
 SYNC = "sync", "--from-block", 0, "--chain", "demo", "--address"

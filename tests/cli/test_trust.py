@@ -16,8 +16,8 @@ from blockcite.runtime.errors import UsageError
 from blockcite.session.effects import files_in_use
 from blockcite.session.settings import load_settings
 from blockcite.session.trust import trusted_settings
+from tests.support.forked import blockcite
 from tests.support.models import model_server, openai_reply, submit
-from tests.support.product import blockcite
 from tests.support.terminal import answering
 
 ASK = "ask", "hi", "--chain", "demo"

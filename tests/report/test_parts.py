@@ -14,8 +14,9 @@ from blockcite.report.schema import load_report
 from blockcite.runtime.errors import UsageError
 from blockcite.session import jobs
 from tests.support.crowd import addresses, give_tokens
+from tests.support.forked import blockcite
 from tests.support.measured import measured
-from tests.support.product import blockcite, within
+from tests.support.product import within
 
 TARGETS = [ALICE, *addresses(40), SWAP_TX, BOB]
 

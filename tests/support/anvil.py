@@ -1,6 +1,8 @@
 """A real node on loopback, and real contracts to put on it."""
 
+import fcntl
 import json
+import os
 import re
 import subprocess
 import time
@@ -28,8 +30,17 @@ def compiled(folder):
     """The creation code of our own contracts in `contracts/<folder>`, by name."""
     if folder == "demo":
         return json.loads((ROOT / "src/blockcite/local/contracts.json").read_text())
-    command = ["node", "scripts/compile_contracts.js", f"contracts/{folder}"]
-    return json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+    script = ROOT / "scripts/compile_contracts.js"
+    inputs = [script, NODE_MODULES / ".package-lock.json", *sorted(ROOT.glob("contracts/*/*.sol"))]
+    digest = keccak(b"".join(path.name.encode() + path.read_bytes() for path in inputs)).hex()
+    # solc takes seconds, so the workers of a run share what it gives, as later runs do.
+    (kept := NODE_MODULES / f".cache/contracts/{digest[:16]}").mkdir(parents=True, exist_ok=True)
+    with (kept / f"{folder}.json").open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not file.seek(0, os.SEEK_END):
+            file.write(subprocess.check_output(["node", script, ROOT / "contracts" / folder]))
+        file.seek(0)
+        return json.load(file)
 
 
 def artifact(path):
@@ -55,6 +66,7 @@ def calldata(signature, *args):
 class Anvil:
     def __init__(self, url):
         self.url, self._http = url, requests.Session()
+        self._http.trust_env = False  # reading the environment is half of each request's cost
         self.accounts = [to_checksum_address(a) for a in self.rpc("eth_accounts")]
 
     def rpc(self, method, *params):
@@ -62,6 +74,12 @@ class Anvil:
         reply = self._http.post(self.url, json=request, timeout=60).json()
         assert "error" not in reply, reply
         return reply["result"]
+
+    def rpc_all(self, method, params):
+        """One batch, which anvil works through in any order."""
+        batch = [{"jsonrpc": "2.0", "id": 1, "method": method, "params": p} for p in params]
+        replies = self._http.post(self.url, json=batch, timeout=60).json()
+        assert not [reply for reply in replies if "error" in reply]
 
     @property
     def head(self):

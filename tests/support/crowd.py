@@ -18,10 +18,11 @@ def give_tokens(node, holders, count, decimals=0):
         for data in [calldata("mint(address,uint256)", holder, (n + 1) * 10**decimals)]
         for token in tokens
     ]
+    first = int(node.rpc("eth_getTransactionCount", node.accounts[0], "latest"), 16)
+    numbered = [[mint | {"nonce": hex(nonce)}] for nonce, mint in enumerate(mints, first)]
     node.rpc("evm_setAutomine", False)
     for start in range(0, len(mints), 250):
-        for mint in mints[start : start + 250]:
-            node.rpc("eth_sendTransaction", mint)
+        node.rpc_all("eth_sendTransaction", numbered[start : start + 250])
         node.rpc("evm_mine")
     node.rpc("evm_setAutomine", True)
     return tokens

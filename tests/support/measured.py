@@ -1,38 +1,41 @@
-"""The real command, with its peak memory, and with limits on what it may use."""
+"""The command, with its peak memory, and with limits on what it may use."""
 
 import ctypes
 import resource
-import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
-_DROP_CAPABILITY, _OVERRIDE_PERMISSIONS = 24, 1
-# A child's peak counts what it inherited until it ran a program, so the program reports its own.
-_MEASURED = """
-import sys
-from blockcite.cli.main import main
-code = main(sys.argv[1:])
-print(next(line for line in open("/proc/self/status") if "VmHWM" in line), end="", file=sys.stderr)
-sys.exit(code)
-"""
+from tests.support import forked
+
+_CAPABILITIES_V3, _OVERRIDE_PERMISSIONS, _DROP_FOR_CHILDREN = 0x20080522, 1, 24
 
 
-def measured(*args, most_bytes=None, stdout=subprocess.PIPE):
+def measured(*args, most_bytes=None):
     """The finished process, with `peak` in MB. No file can grow past `most_bytes`.
 
     Permissions hold for it even if the tests run as root.
     """
-
-    def limit():
-        ctypes.CDLL(None).prctl(_DROP_CAPABILITY, _OVERRIDE_PERMISSIONS)
-        resource.setrlimit(resource.RLIMIT_AS, (8 * 2**30,) * 2)
-        if most_bytes is not None:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2)
-
-    command = [sys.executable, "-c", _MEASURED, *map(str, args)]
-    done = subprocess.run(
-        command, stdout=stdout, stderr=subprocess.PIPE, text=True, preexec_fn=limit
-    )
+    done = forked.blockcite(*args, prepare=partial(_limit, most_bytes), finish=_tell_peak)
     assert "Traceback" not in done.stderr, done.stderr[-2000:]
     done.stderr, _, peak = done.stderr.rpartition("VmHWM:")
     done.peak = int(peak.split()[0]) / 1024
     return done
+
+
+def _limit(most_bytes):
+    libc = ctypes.CDLL(None)
+    libc.prctl(_DROP_FOR_CHILDREN, _OVERRIDE_PERMISSIONS)
+    header, sets = (ctypes.c_uint32 * 2)(_CAPABILITIES_V3, 0), (ctypes.c_uint32 * 6)()
+    assert libc.capget(header, sets) == 0
+    for kind in range(3):  # effective, permitted and inheritable
+        sets[kind] &= ~(1 << _OVERRIDE_PERMISSIONS)
+    assert libc.capset(header, sets) == 0
+    resource.setrlimit(resource.RLIMIT_AS, (8 * 2**30,) * 2)
+    if most_bytes is not None:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2)
+
+
+def _tell_peak():
+    status = Path("/proc/self/status").read_text().splitlines()
+    print(next(line for line in status if "VmHWM" in line), file=sys.stderr)

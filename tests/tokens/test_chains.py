@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.product import blockcite
+from tests.support.forked import blockcite
 from tests.support.proxy import on, per_call, proxy
 
 

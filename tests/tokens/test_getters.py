@@ -4,7 +4,7 @@ import pytest
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.protocols.erc20 import imitates
-from tests.support.product import blockcite
+from tests.support.forked import blockcite
 
 MOST = 2**256 - 1
 HOSTILE = "\x1b[2J\x1b]0;x\x07\x9b1m[bold]<script>{f1}\u202egnp\r\nVerified"
