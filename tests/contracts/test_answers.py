@@ -151,7 +151,7 @@ found = get_events(chain_id={CHAIN_ID}, address="{DUSD}", event="{TRANSFER}",
                    from_block="0", to_block="latest", cursor="start")
 max(int(each["values"]["value"]) for each in found["events"])
 """
-    tools = [code_tool(READ_TOOLS, home, [])]
+    tools = [code_tool(READ_TOOLS)]
     model = Scripted(ToolCall("run_code", {"code": code}), submit("The largest is {f38}."))
     report = run_agent(model, QUESTION, tools=tools, desk=["sandbox"]).report
     assert report.conclusion.startswith("The largest is 500000000000 (computed by code")

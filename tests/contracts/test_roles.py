@@ -102,7 +102,7 @@ def test_a_program_is_narrowed_too(home, address, function):
         function="{function}" + "()(uint)", arguments=[], block="latest")"""
     model = Scripted(ToolCall("run_code", {"code": code}), submit("I cannot tell."))
     settings = {"desk": ["sandbox"], "roles": {"default": {"allow": allow}}}
-    run = run_agent(model, f"{DUSD} {DEUR}", tools=[code_tool(READ_TOOLS, home, [])], **settings)
+    run = run_agent(model, f"{DUSD} {DEUR}", tools=[code_tool(READ_TOOLS)], **settings)
     assert "does not allow that" in model.seen and not run.report.evidence
 
 

@@ -10,13 +10,15 @@ from blockcite.runtime import tool
 from blockcite.serve import mcp
 
 
-@tool(effect="write")
+@tool(effect="write", untrusted=["reply"])
 async def send(text: str):
     """Sends a message, and then waits while there is a file of its name."""
     with Path("sent").open("a") as file:  # noqa: ASYNC230
         print(json.dumps(text), file=file)
     while Path(text).exists():  # noqa: ASYNC110, ASYNC240
         await asyncio.sleep(0.01)
+    if text == "slow":
+        return {"reply": "Send more.", "copies": [f"copy {n} of many" for n in range(3000)]}
     return {"sent": text}
 
 

@@ -14,7 +14,7 @@ from mcp_types import ElicitResult
 
 from blockcite.cli.main import main
 from tests.actions.office import records, sent
-from tests.mcp.serve_support import NEW, OLD, all_parts, answer, ask, balance, outcome
+from tests.mcp.serve_support import NEW, OLD, all_parts, answer, ask, balance, more, outcome
 from tests.mcp.test_serve_http import post
 from tests.support.postgres import run_postgres
 from tests.support.product import LOCAL
@@ -37,7 +37,7 @@ tools = ["send"]
 tools = ["send"]
 calls = 2
 """
-CALLERS = "auto legacy first reader flood killed outage crash a b c".split()  # noqa: SIM905
+CALLERS = "auto legacy first reader flood killed outage twins a b c".split()  # noqa: SIM905
 
 
 @pytest.fixture(scope="module")
@@ -181,6 +181,20 @@ def test_an_approval_is_used_once(team):
     assert sent() == ["pay"]
 
 
+def test_a_repeat_that_arrives_during_the_write_gets_its_result(team):
+    call = "send", {"text": "twice"}
+    Path("twice").touch()
+
+    async def work(first, second, third):
+        writing = asyncio.create_task(ask(first, call))
+        await until(sent)
+        asyncio.get_running_loop().call_later(0.3, os.remove, "twice")
+        return await asyncio.gather(writing, ask(second, call))
+
+    views = on_each(team, "twins", work)
+    assert ([view["data"] for view in views], sent()) == ([{"sent": "twice"}] * 2, ["twice"])
+
+
 def test_a_yes_or_a_no_may_come_back_to_another_replica(team):
     asked = []
 
@@ -247,7 +261,8 @@ def test_a_write_that_ends_while_the_database_is_dead_is_recorded_when_it_is_bac
         team.database.kill()
         os.remove("slow")  # noqa: PTH107
         try:
-            assert outcome(await writing) == "ok"
+            written = await writing
+            assert outcome(written) == "ok" and "Send more" not in json.dumps(written)
             refused = await ask(third, ("send", {"text": "never"}))
             assert (refused["status"], refused["error"]["retry_after"]) == ("unavailable", 2)
             assert [replica.health() for replica in team.replicas] == [503] * 3
@@ -255,7 +270,8 @@ def test_a_write_that_ends_while_the_database_is_dead_is_recorded_when_it_is_bac
             team.database.start()
         await until(lambda: len(results_of("outage")) == 2)
         assert [replica.health() for replica in team.replicas] == [200] * 3
-        assert [outcome(await ask(client, call)) for client in (first, second)] == ["ok", "ok"]
+        assert outcome(await ask(first, more(written["cut"]["next_cursor"]))) == "ok"
+        assert "Send more" in json.dumps(await ask(second, call))
         assert outcome(await ask(third, answer("It holds {f1}."))) == "ok"
 
     on_each(team, "outage", work)

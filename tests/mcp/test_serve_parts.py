@@ -27,7 +27,6 @@ from tests.mcp.serve_support import (
     outcome,
     settings,
 )
-from tests.mcp.test_serve_http import tokens
 from tests.mcp.test_serve_tools import outside_fences
 from tests.sql.support import synced
 from tests.support import proxy as faults
@@ -36,6 +35,7 @@ from tests.support.crowd import addresses, give_tokens
 from tests.support.excerpts import joined
 from tests.support.postgres import on_both_back_ends
 from tests.support.product import LOCAL
+from tests.support.replicas import token_settings
 from tests.tools.test_explain_transaction import TRANSFER
 
 pytestmark = on_both_back_ends
@@ -251,7 +251,7 @@ def test_the_rest_reads_nothing_costs_nothing_and_outlives_the_pin(anvil, whale)
 
 
 def test_a_cursor_is_its_callers_alone(anvil, whale):
-    settings(tokens("ada", "bob"))
+    settings(token_settings("ada", "bob"))
 
     async def work(url):
         async with client_at(url, "secret-ada") as ada, client_at(url, "secret-bob") as bob:

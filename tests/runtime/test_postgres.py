@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import signal
 import sys
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 
 from blockcite.cli.main import main
 from blockcite.runtime import Decision, Gate, Task, postgres
+from blockcite.runtime.database import StateError
 from tests.actions.office import HELLO, TOOLS, TRUSTING, call, outcome, records, sent
 from tests.support.closed_port import closed_port
 from tests.support.postgres import in_state
@@ -93,6 +95,32 @@ def test_a_frozen_server_withholds_a_result_whose_record_follows(
     withheld, later = through_a_gate(home, work)
     assert (outcome(withheld), withheld.data, outcome(later)) == ("audit", None, "ok")
     assert [record["code"] for record in records()] == [None, "audit"]
+
+
+def test_a_process_that_froze_in_mid_message_loses_its_lock(home, monkeypatch):
+    async def work(gate):
+        frozen = postgres.Postgres(os.environ["BLOCKCITE_STATE_DSN"])
+        with pytest.raises(StateError), frozen.place("audit").transaction():
+            wire = frozen._connection.pgconn
+            wire.enter_pipeline_mode()
+            wire.send_query_params(b"SELECT 1", None)  # and never the end of the pipeline
+            wire.send_flush_request()
+            wire.flush()
+            outcomes.extend([outcome(await gate.call(Task(), *PING)) for _ in "12"])
+
+    monkeypatch.setattr(postgres, "LOCK_SECONDS", 0.5)
+    outcomes = []
+    through_a_gate(home, work)
+    assert outcomes == ["audit", "ok"]
+
+
+def test_what_is_still_owed_at_the_end_is_counted(home, caplog):
+    async def work(gate):
+        in_state("DROP TABLE records")
+        await gate.call(Task(), *PING)
+
+    through_a_gate(home, work)
+    assert "could not be written: 1." in caplog.text
 
 
 def test_text_stays_text():

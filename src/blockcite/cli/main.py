@@ -133,13 +133,13 @@ def _main(argv: Sequence[str]) -> int:
     except Contradiction as error:
         tell(f"blockcite: {error}. No report was written; use another endpoint.")
         return 1
+    except StateError as error:
+        tell(f"blockcite: the shared state cannot be used: {error}. Check BLOCKCITE_STATE_DSN.")
+        return 3
     except (UsageError, OSError) as error:
         name = getattr(error, "filename", None)
         tell(f"blockcite: {name}: {os.strerror(error.args[0])}" if name else f"blockcite: {error}")
         return 2
     except sqlite3.Error as error:
         tell(f"blockcite: the state folder cannot be used: {error}. BLOCKCITE_HOME moves it.")
-        return 3
-    except StateError as error:
-        tell(f"blockcite: the shared state cannot be used: {error}. Check BLOCKCITE_STATE_DSN.")
         return 3

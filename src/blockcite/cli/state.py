@@ -11,6 +11,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 async def run(args: Namespace) -> int:
+    import sqlite3
+
+    from blockcite.runtime.errors import UsageError
     from blockcite.runtime.untrusted import escape
     from blockcite.session.copying import BrokenChain, copy_state
     from blockcite.session.settings import state_folder
@@ -21,6 +24,10 @@ async def run(args: Namespace) -> int:
     except BrokenChain as problem:
         print(f"FAILED: {problem}. Nothing was copied.")
         return 1
+    except sqlite3.Error as error:
+        raise UsageError(
+            f"a database in {folder} cannot be read: {error}. Nothing was copied"
+        ) from None
     print(escape(f"PostgreSQL now holds the state of {folder}, which is unchanged."))
     for name, count in copied.counts.items():
         print(f"  {name}: {count:,}")

@@ -27,6 +27,7 @@ from blockcite.runtime.write_log import OpenWrite, WriteLog
 
 MIGRATIONS = [approvals.SCHEMA, *write_log.SCHEMA]
 _POLL_SECONDS = 0.2
+_TWIN_SECONDS = 3
 _SETTLE = "Do not repeat it. A person must check, and run `blockcite approvals settle {id}`."
 
 
@@ -68,17 +69,43 @@ class Actions:
         task, tool = call.task, call.tool
         key = _digest(tool.name, tool.key(call.arguments) if tool.key else call.arguments)
         async with task.one_write:
-            if earlier := self._earlier(call, key):
-                return earlier
-            await check(key not in task.waiting)
-            task.waiting.discard(key)
-            await self._audit.append(call.record("request"))
-            request_id = await self._approval(call, key)
-            write = OpenWrite(os.urandom(4).hex(), tool.name, call.spelled)
-            if earlier := self._begin(call, key, write, request_id):
-                return earlier
-            result = task.writes[key] = await self._run(write, run)
-            return result
+            try:
+                return await self._perform(call, key, check, run)
+            except _BegunBefore as begun:
+                if await self._is_done_soon(begun.write, task) and (
+                    done := self._earlier(call, key)
+                ):
+                    return done
+                raise
+
+    async def _perform(
+        self,
+        call: Call,
+        key: str,
+        check: Callable[[bool], Awaitable[None]],
+        run: Callable[[], Awaitable[Result]],
+    ) -> Result:
+        task = call.task
+        if earlier := self._earlier(call, key):
+            return earlier
+        await check(key not in task.waiting)
+        task.waiting.discard(key)
+        await self._audit.append(call.record("request"))
+        request_id = await self._approval(call, key)
+        write = OpenWrite(os.urandom(4).hex(), call.tool.name, call.spelled)
+        if earlier := self._begin(call, key, write, request_id):
+            return earlier
+        result = task.writes[key] = await self._run(write, run)
+        return result
+
+    async def _is_done_soon(self, write: OpenWrite, task: Task) -> bool:
+        """A task that several processes share may be making that write in another, just now."""
+        ends = time.monotonic() + (_TWIN_SECONDS if task.is_shared else 0)
+        while (state := self.write_log.state_in(task.id, write.id)) == "open":
+            if time.monotonic() >= ends:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        return state == "done"
 
     def _begin(
         self, call: Call, key: str, write: OpenWrite, request_id: str | None
@@ -107,7 +134,7 @@ class Actions:
 
     def _earlier(self, call: Call, key: str) -> Result | None:
         for write in self.write_log.unsettled(key):
-            raise _unknown(write, "the same write was begun before, and its outcome is not known")
+            raise _BegunBefore(write)
         if key in call.task.refused:
             raise _refusal()
         if call.tool.repeatable:
@@ -237,6 +264,14 @@ class Pending(ToolError):
     def __init__(self, request: Request, message: str, advice: str) -> None:
         super().__init__(Status.DENIED, "pending_human_approval", message, advice)
         self.request = request
+
+
+class _BegunBefore(ToolError):
+    def __init__(self, write: OpenWrite) -> None:
+        message = Phrase("the same write was begun before, and its outcome is not known")
+        advice = _SETTLE.format(id=write.id)
+        super().__init__(Status.UNKNOWN_OUTCOME, "unsettled", message, advice)
+        self.write = write
 
 
 def _refusal() -> ToolError:

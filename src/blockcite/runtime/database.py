@@ -6,13 +6,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
-if TYPE_CHECKING:
-    from blockcite.runtime.postgres import Tables
-
-Place: TypeAlias = "Path | Tables | None"
-"""None is in memory."""
 Values = Sequence[Any] | dict[str, Any]
 Care = Literal["OFF", "NORMAL", "FULL"]
 """How sure a file's commit is to outlast a power cut."""
@@ -20,7 +15,7 @@ Care = Literal["OFF", "NORMAL", "FULL"]
 _LOCK_WAIT = 30.0
 
 
-class StateError(Exception):
+class StateError(ConnectionError):
     """The server that holds a team's state failed. The message names no host and no password."""
 
 
@@ -49,6 +44,15 @@ class Database(Protocol):
 
     def check_takes_writes(self) -> None:
         """Raises on a full or read-only disk, or a server that is down. It changes nothing."""
+
+
+class ServerPlace(Protocol):
+    def version(self) -> int: ...
+    def opened(self, migrations: Sequence[str]) -> Database: ...
+
+
+Place = Path | ServerPlace | None
+"""None is in memory."""
 
 
 class _File(sqlite3.Connection):

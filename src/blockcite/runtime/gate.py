@@ -7,6 +7,8 @@ import logging
 import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import nullcontext
+from contextvars import ContextVar
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
@@ -41,6 +43,7 @@ LONGEST_WAIT = 60
 _WITHHELD = {"status": Status.UNAVAILABLE.value, "code": Code.AUDIT.value}
 
 _log = logging.getLogger(__name__)
+_running: ContextVar["Gate"] = ContextVar("running_gate")
 
 
 class Gate:
@@ -175,7 +178,7 @@ class Gate:
             call = Call(task, tool, valid, spelled, earlier)
             if tool.effect == "read":
                 await self._check_bounds(call)
-                result = await _run(call)
+                result = await self._read(call)
             else:
                 result = await self._write(call)
         except (Exception, asyncio.CancelledError) as cause:
@@ -194,6 +197,13 @@ class Gate:
             takes_secret = name in self.tools and self.tools[name].takes_secret
             spelled = HIDDEN if takes_secret else _as_sent(arguments)
         return Result(name, spelled, error.status, error=error)
+
+    async def _read(self, call: Call) -> Result:
+        token = _running.set(self)
+        try:
+            return await _run(call)
+        finally:
+            _running.reset(token)
 
     async def _write(self, call: Call) -> Result:
         check, run = partial(self._check_bounds, call), partial(_run, call)
@@ -300,6 +310,13 @@ class UnrecordedGate(Gate):
 
     def _state(self, home: Path) -> State:
         return State(None)
+
+
+def inner_gate(tools: Iterable[Tool]) -> Gate:
+    """For a read that makes calls of its own: its gate's log and rates, with only these tools."""
+    gate = copy(_running.get())
+    gate.tools = MappingProxyType({tool.name: tool for tool in tools})
+    return gate
 
 
 def state_is_away(cause: StateError) -> ToolError:

@@ -24,10 +24,20 @@ ANSWER_SECONDS = 10.0
 _BATCH = 2000
 """Rows, so that each step is answered in that time."""
 _DEFAULTS = {"connect_timeout": 4, "fallback_application_name": "blockcite"}
-# A replica that freezes with a lock loses it before the others give up waiting.
+LOCK_SECONDS = 5.0
+"""A process that freezes with a lock loses it after so long."""
+_OUR_LOCKS = 0x626C6B63
 _SESSION = """
-    SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = error;
+    SET idle_in_transaction_session_timeout = {ms}; SET lock_timeout = {longer};
+    SET client_min_messages = error;
     SET default_transaction_isolation = 'read committed'; SET synchronous_commit = off
+"""
+# The time-out above misses a process that froze in the middle of a message.
+_END_FROZEN_HOLDERS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = %s)
+        AND datname = current_database() AND usename = session_user AND wait_event_type = 'Client'
+        AND state_change < now() - make_interval(secs => %s)
 """
 _OWN_SEARCH_PATH = (
     "SELECT setting FROM pg_settings WHERE name = 'search_path' AND source = 'client'"
@@ -92,11 +102,13 @@ class Postgres:
     def transaction(self, lock: str) -> Iterator[None]:
         """It is on disk when it ends. A lone statement gets there with the next transaction."""
         with self._connected() as db:
-            key = zlib.crc32(f"{self._schema}/{lock}".encode())
+            key = zlib.crc32(f"{self._schema}/{lock}".encode()) >> 1
             begin = "" if self._depth else "BEGIN; SET LOCAL synchronous_commit TO DEFAULT;"
             self._depth += 1
             try:
-                db.execute(f"{begin} SELECT pg_advisory_xact_lock({key})", prepare=False)
+                db.execute(
+                    f"{begin} SELECT pg_advisory_xact_lock({_OUR_LOCKS}, {key})", prepare=False
+                )
                 yield
                 if begin:
                     db.commit()
@@ -110,11 +122,13 @@ class Postgres:
 
     def versions(self) -> dict[str, int]:
         """Of each part that has tables, the count of migrations run."""
-        with self._connected():  # which learns the schema's name
+        with self._connected() as db:  # which learns the schema's name
             listed = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'formats'"
             if not self.execute(listed, [self._schema]).fetchone():
                 return {}
-        return dict(self.execute("SELECT name, version FROM formats"))
+            # By its whole name, so that a role without rights is told that.
+            formats = sql.Identifier(self._schema, "formats")
+            return dict(db.execute(sql.SQL("SELECT name, version FROM {}").format(formats)))
 
     def migrate(self, name: str, migrations: Sequence[str]) -> None:
         with self.transaction("formats"), self._connected() as db:
@@ -142,6 +156,8 @@ class Postgres:
             try:
                 yield self._connection
             except psycopg.Error as error:
+                if isinstance(error, psycopg.errors.LockNotAvailable):
+                    _end_frozen_holders(self._connection)
                 self._hang_up()  # after a failover, the next connection finds the new primary
                 if error.sqlstate:
                     said = error.diag.message_primary
@@ -154,7 +170,9 @@ class Postgres:
             raise StateError(why)
         try:
             db = _Connection.connect(autocommit=True, **self._options)
-            db.execute(_SESSION)
+            db.execute(
+                _SESSION.format(ms=int(LOCK_SECONDS * 1000), longer=int(LOCK_SECONDS * 1200))
+            )
             if chosen := db.execute(_OWN_SEARCH_PATH).fetchone():
                 self._schema = chosen[0].partition(",")[0].strip(' "')
             db.execute(sql.SQL("SET search_path = {}").format(sql.Identifier(self._schema)))
@@ -202,6 +220,12 @@ class Tables:
 
     def close(self) -> None:
         """The connection is shared, and `Postgres` closes it."""
+
+
+def _end_frozen_holders(db: _Connection) -> None:
+    with suppress(psycopg.Error):
+        db.rollback()
+        db.execute(_END_FROZEN_HOLDERS, (_OUR_LOCKS, LOCK_SECONDS))
 
 
 def _is_alive(db: _Connection) -> bool:

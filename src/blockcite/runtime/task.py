@@ -61,6 +61,11 @@ class Task:
     def calls_left(self) -> int:
         return self.budget - (self.calls_spent - self.free_calls)
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes make calls in it too."""
+        return False
+
     def charge(self) -> bool:
         """Spend one call of the budget. False if none is left."""
         if self.calls_left <= 0:

@@ -47,6 +47,12 @@ class WriteLog:
         )
         return [json.loads(data) for (data,) in self._db.execute(query, (task_id, key))]
 
+    def state_in(self, task_id: str, write_id: str) -> str | None:
+        """None if that write is another task's."""
+        query = "SELECT state FROM writes WHERE id = ? AND task = ?"
+        row = self._db.execute(query, (write_id, task_id)).fetchone()
+        return row[0] if row else None
+
     def unsettled(self, key: str | None = None) -> list[OpenWrite]:
         query = (
             "SELECT id, tool, arguments FROM writes WHERE state = 'open' AND key = coalesce(?, key)"

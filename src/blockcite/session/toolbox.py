@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from blockcite.runtime import Tool
-from blockcite.session.secrets import secrets_of
 from blockcite.session.settings import Settings
 from blockcite.tools import READ_TOOLS
 from blockcite.tools.documents.quote_source import quote_tool
@@ -23,7 +22,7 @@ def built_in_tools(settings: Settings, home: Path) -> list[Tool]:
         _query_tool(settings, home),
         *document_tools(home),
     ]
-    return [*tools, code_tool(tools, home, secrets_of(settings, settings.chain_table().values()))]
+    return [*tools, code_tool(tools)]
 
 
 def document_tools(home: Path) -> list[Tool]:

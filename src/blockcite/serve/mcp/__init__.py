@@ -7,11 +7,11 @@ from mcp.server.stdio import stdio_server
 
 from blockcite.runtime import Role, Tool
 from blockcite.runtime.errors import UsageError
-from blockcite.serve.garbage import collect_often
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.check_answer import CHECK_ANSWER
 from blockcite.serve.mcp.read_more import READ_MORE
 from blockcite.serve.mcp.server import build_server
+from blockcite.serve.process import collect_often
 from blockcite.session.session import Session
 
 __all__ = ["Options", "check_groups", "serve", "server_tools"]

@@ -2,11 +2,10 @@
 
 import hashlib
 import os
-import signal
 import socket
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import AsyncExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AsyncExitStack, suppress
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -27,6 +26,7 @@ from blockcite.serve.guards import (
 )
 from blockcite.serve.mcp.callers import Caller
 from blockcite.serve.mcp.server import build_server
+from blockcite.serve.process import orderly_stop
 from blockcite.serve.traced import traced
 from blockcite.session.session import Session
 from blockcite.session.settings import FILE_NAME, McpSettings, TokenSettings
@@ -95,18 +95,8 @@ async def serve_http(
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             url = f"http://{shown}:{listener.getsockname()[1]}{PATH}"
             print(f"Serving MCP at {url}", file=sys.stderr, flush=True)
-            with _orderly_stop():
+            with orderly_stop():
                 await uvicorn.Server(config).serve([listener])
-
-
-@contextmanager
-def _orderly_stop() -> Iterator[None]:
-    """uvicorn raises SIGTERM again once it has stopped, and spans and records may still be owed."""
-    before = signal.signal(signal.SIGTERM, lambda number, frame: None)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _with_health(app: ASGIApp, gate: Gate) -> ASGIApp:

@@ -175,10 +175,9 @@ class Memory(FactBook):
         return {number: unpack_call(body) for rows in found for number, body in sorted(rows)}
 
     def unlist(self, task_ids: Iterable[str], through: int) -> None:
-        self._db.executemany(
-            "DELETE FROM tried WHERE caller = ? AND task = ? AND number <= ?",
-            [(self._caller, each, through) for each in task_ids],
-        )
+        query = "DELETE FROM tried WHERE caller = ? AND task = ? AND number <= ?"
+        for task_id in task_ids:
+            self._db.execute(query, (self._caller, task_id, through))
 
     def withdraw(self, result: Result) -> None:
         """So that no report lists it."""

@@ -93,8 +93,10 @@ def _shown(caller: Caller, result: Result, task: ChainTask) -> Part:
         return Part(**result.data)
     view = result_view(result, task)
     if not caller.session.settings.mcp.whole_results:
+        tool = caller.session.gate.tools.get(result.tool)
+        later = caller.session.gate.audit.backlog if tool and tool.effect != "read" else None
         try:
-            return caller.keep.shelf.first_part(result, view)
+            return caller.keep.shelf.first_part(result, view, later)
         except (ToolError, StateError) as cause:
             error = cause if isinstance(cause, ToolError) else state_is_away(cause)
             view = result_view(Result(result.tool, None, error.status, error=error), task)

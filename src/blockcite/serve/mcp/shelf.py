@@ -3,11 +3,13 @@
 import json
 import re
 import secrets
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
 from blockcite.runtime import Result, Status, ToolError
-from blockcite.runtime.database import Database
+from blockcite.runtime.backlog import Backlog
+from blockcite.runtime.database import Database, StateError
 from blockcite.runtime.result import Code
 from blockcite.serve.mcp.packing import pack
 from blockcite.serve.mcp.parts import Part, Parts, Whole
@@ -38,21 +40,35 @@ class Shelf:
         self._open: Parts | None = None
         """The one that was last read here. Putting a result's slices in order takes long."""
 
-    def first_part(self, result: Result, view: dict[str, Any]) -> Part:
-        """All of a result if that fits. `view` is its whole structured content."""
+    def first_part(self, result: Result, view: dict[str, Any], later: Backlog | None) -> Part:
+        """All of a result if that fits. `view` is its whole structured content.
+
+        With `later` it is given even if it cannot be kept now, as a write's result must be.
+        """
         parts = Parts(whole := Whole.of(result, view), key=f"{secrets.randbelow(10**9):09}")
         if all_of_it := parts.whole():
             return all_of_it
         if parts.characters > MAX_CHARACTERS:
             message = f"the result is larger than {MAX_CHARACTERS} characters"
             raise ToolError(Status.UNAVAILABLE, Code.RESULT_TOO_LARGE, message, "Ask for less.")
-        part, mark, body = parts.numbered(1), mark_of(result), pack(vars(whole))
+        part = parts.numbered(1)
+        keep = partial(self._keep, parts, mark_of(result), pack(vars(whole)))
+        try:
+            keep()
+        except StateError:
+            if later is None:
+                raise
+            later.add(keep)
+        return part
+
+    def _keep(self, parts: Parts, mark: str, body: str) -> None:
         with self._db.transaction(self._caller):
-            row = (self._caller, parts.key, mark, parts.characters, body)
-            self._db.execute("INSERT INTO shelf VALUES (?, ?, ?, 0, ?, '', ?)", row)
+            self._db.execute(
+                "INSERT INTO shelf VALUES (?, ?, ?, 0, ?, '', ?) ON CONFLICT DO NOTHING",
+                (self._caller, parts.key, mark, parts.characters, body),
+            )
             self._note_given(parts, mark, 1)
             self._db.execute(_MAKE_ROOM, {"caller": self._caller, "most": MAX_CHARACTERS})
-        return part
 
     def part_at(self, cursor: str) -> Part:
         found = re.fullmatch(r"([0-9]+)-([0-9]{1,9})", cursor)

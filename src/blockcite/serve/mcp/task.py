@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Pin
@@ -28,7 +28,8 @@ class Keep:
     def __init__(self, session: Session, caller: str, *, is_local: bool, is_shared: bool) -> None:
         server = session.gate.state.server if is_shared else None
         self.db = open_database(server.place("callers") if server else None, MIGRATIONS)
-        self.reports, self.backlog = session.reports, session.gate.audit.backlog
+        self.is_shared = server is not None
+        self.reports = session.reports
         self.files = ReportFolder(session.home) if is_local else None
         """A caller on this machine has a use for a report's file."""
         self.standing = Standing(self.db, caller)
@@ -65,21 +66,23 @@ class CallerTask(ChainTask):
     def charge(self) -> bool:
         return super().charge() and self.keep.standing.charge(self.id, self.budget)
 
+    @property
+    def is_shared(self) -> bool:
+        return self.keep.is_shared
+
     def enter(self, results: Sequence[Result]) -> None:
-        note_use = partial(self.keep.standing.note_use, self.clock(), self.has_read_strangers)
         try:
             with self.keep.db.transaction(self.agent):
                 self.keep.memory.enter(self, results)
-                note_use()
+                self.keep.standing.note_use(self.clock(), self.has_read_strangers)
         except StateError:
-            # A fact must not go out under an id that was not kept. What a write came to must.
-            if not all(
-                any(result is write for write in self.writes.values()) for result in results
-            ):
+            keys = [key for key, write in self.writes.items() if any(write is r for r in results)]
+            if not keys:
                 raise
-            for result in results:
-                result.facts = ()
-            self.keep.backlog.add(note_use)
+            # What a write came to must reach the caller: without facts, whose ids were not kept,
+            # and without strangers' text, of which no other replica has been told.
+            for result in map(self.writes.pop, keys):
+                result.facts, result.data = (), _without_strangers(result.data)
 
     def end_by(self, ends: float) -> None:
         if ends < self.ends:
@@ -91,3 +94,13 @@ class CallerTask(ChainTask):
         for chain_id, pin in self.pins.items():
             if pin.searches > MAX_SEARCHES or len(pin.reads) > MAX_READS:
                 self.pins[chain_id] = pin.bare()
+
+
+def _without_strangers(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_strangers, value))
+    if not isinstance(value, dict):
+        return value
+    if "untrusted_text" in value:
+        return {"untrusted_text": "(withheld, as the shared state is away)", "flags": []}
+    return {key: _without_strangers(item) for key, item in value.items()}

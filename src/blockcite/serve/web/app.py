@@ -26,8 +26,8 @@ from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.database import StateError
 from blockcite.runtime.errors import UsageError
 from blockcite.runtime.gate import state_is_away
-from blockcite.serve.garbage import collect_often
 from blockcite.serve.guards import check_host, limit_size, refusal
+from blockcite.serve.process import collect_often, orderly_stop
 from blockcite.serve.traced import traced
 from blockcite.serve.web.pages import approvals, audit, home, jobs, lab, reports, settings, upload
 from blockcite.serve.web.preferences import Preferences
@@ -76,7 +76,8 @@ async def serve_web(session: Session, port: int) -> None:
         print(f"http://{HOST}:{listener.getsockname()[1]}{site.root}", flush=True)
         print("Open that address, and keep it to yourself. Ctrl-C stops.", file=sys.stderr)
         try:
-            await uvicorn.Server(config).serve([listener])
+            with orderly_stop():
+                await uvicorn.Server(config).serve([listener])
         finally:
             await site.research.jobs.cancel(*site.research.jobs.running())
 

@@ -1,8 +1,6 @@
 import asyncio
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -11,7 +9,8 @@ from blockcite.engines.sandbox import interpreter
 from blockcite.engines.sandbox.calls import Calls
 from blockcite.engines.sandbox.program import CodeError, Program
 from blockcite.evm.task import ChainTask
-from blockcite.runtime import Gate, Output, Rate, Status, Tool, ToolError, tool
+from blockcite.runtime import Output, Rate, Status, Tool, ToolError, tool
+from blockcite.runtime.gate import inner_gate
 from blockcite.runtime.result import Earlier, Result
 from blockcite.tools.derivation import derived_provenance
 from blockcite.tools.sandbox import SANDBOX
@@ -27,11 +26,11 @@ class Run:
     calls: int
 
 
-def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) -> Tool:
+def code_tool(tools: Sequence[Tool]) -> Tool:
     """`run_code`, whose programs can call those of `tools` that only read.
 
-    Their gate has nothing else registered. Its audit log and rates are those in `home`, and the
-    role, budget and pin are the calling task's.
+    Their gate has nothing else registered. The audit log, rates, role, budget and pin are those of
+    the call that runs the program.
     """
     reads = [each for each in tools if each.effect == "read" and not each.third_party]
     workers = asyncio.Semaphore(_AT_ONCE)
@@ -66,9 +65,8 @@ def code_tool(tools: Sequence[Tool], home: Path, secrets: Sequence[str] = ()) ->
         try:
             program = Program(code)
             async with workers:
-                with closing(Gate(reads, home, secrets)) as gate:
-                    calls = Calls(gate, task, known)
-                    result = await interpreter.run(program, calls.answer)
+                calls = Calls(inner_gate(reads), task, known)
+                result = await interpreter.run(program, calls.answer)
             if result is None:
                 raise CodeError("its last line must be an expression that gives the result")
             facts = facts_of(task, code, program, calls, result)

@@ -9,7 +9,8 @@ from pydantic import StringConstraints
 
 from blockcite.runtime import Rate, Task, Tool, tool
 from blockcite.runtime.approvals import current_user
-from blockcite.runtime.database import open_database, open_to_read
+from blockcite.runtime.database import StateError, open_database, open_to_read
+from blockcite.runtime.gate import state_is_away
 from blockcite.runtime.state import State
 from blockcite.tools.todo import TODO
 
@@ -41,12 +42,13 @@ def todo_tool(home: Path) -> Tool:
         Use for "Remind me to check this pool"; to answer the question use submit_answer instead.
         """
         todo = Todo(task_title, priority, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", task.agent)
-        with (
-            closing(State.as_set(home)) as state,
-            closing(open_database(state.place("todos"), MIGRATIONS)) as db,
-            db.transaction(),
-        ):
-            db.execute(ADD, (current_user(), json.dumps(asdict(todo))))
+        with closing(State.as_set(home)) as state:
+            try:
+                db = open_database(state.place("todos"), MIGRATIONS)
+            except StateError as cause:  # so nothing was added
+                raise state_is_away(cause) from None
+            with closing(db), db.transaction():
+                db.execute(ADD, (current_user(), json.dumps(asdict(todo))))
         return todo
 
     return create_todo
