@@ -305,6 +305,8 @@ def test_a_report_verifies_with_and_without_the_store(bench, ann, token):
     bench.sync("--address", ann)
     report = bench.report(net(ann, bench.weth if token == "wrapped" else token), with_proofs=True)
     assert report.complete and (bench.verified(report), bench.offline(report)) == (0, 0)
+    lose_the_rows("coin" if token == "native" else "wraps")
+    assert bench.verified(report) == 0  # from what is left, and the chain
     forget_the_store()
     assert bench.verified(report) == 0 and not (state() / "coin").exists()
     assert bench.verified(edited(report, lambda line: line.update(value="2"))) == 1

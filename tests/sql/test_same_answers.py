@@ -1,8 +1,11 @@
 """ClickHouse gives DuckDB's cells, types and order, or refuses. Each query is one of its traps."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from blockcite.engines.sql.clickhouse import database as clickhouse
+from blockcite.engines.sql.clickhouse.amounts import Limbs, of_uint256, packed, unpacked
 from blockcite.runtime import Role, Status, ToolError
 from tests.sql.both_stores import ANN, BEN, MOST, BothStores, answer
 
@@ -18,7 +21,7 @@ SAME = [
     # Past 256 bits, and below zero.
     f"SELECT token, sum(raw_amount), {RECEIVED} - {SENT} AS net FROM movements "
     "GROUP BY ALL HAVING net <> 1 ORDER BY net",
-    f"SELECT raw_amount + raw_amount, 1 - raw_amount, -raw_amount, raw_amount - {MOST + 5}, "
+    "SELECT raw_amount + raw_amount, 1 - raw_amount, -raw_amount, raw_amount > '5', "
     f"raw_amount - log_index > -1, raw_amount::TEXT, least(raw_amount, -3) {ROW}",
     "SELECT min(a), max(a), sum(a), count(DISTINCT a), sum(a + nullif(log_index, 1)) "
     "FROM (SELECT 7 - raw_amount AS a, log_index FROM transfers)",
@@ -110,7 +113,6 @@ REFUSED = {
     f"SELECT block_number * {2**126} FROM transfers": "bad_query",
     "SELECT (block_number * 1000000000)::INT FROM transfers": "bad_query",
     "SELECT (block_number * 10)::DECIMAL(3, 1) FROM transfers": "bad_query",
-    f"SELECT sum(raw_amount + {2**318}) FROM transfers": "bad_query",
     "SELECT year(block_time + INTERVAL 99999 DAY) FROM transfers": "bad_query",
     "SELECT (SELECT log_index FROM transfers)": "bad_query",
     "SELECT token, count(*) FROM transfers": "bad_query",
@@ -146,6 +148,15 @@ def test_the_answer_is_the_same(both, sql):
 @pytest.mark.parametrize("sql", REFUSED)
 def test_what_might_differ_is_refused(both, sql):
     assert refusal(both.clickhouse, sql).code == REFUSED[sql]
+
+
+def test_an_amount_beyond_the_limbs_fails_and_does_not_wrap_around(both):
+    value = f"toUInt256('{MOST}')"
+    for times, fits in ((2**63, True), (2**63 + 1, False)):
+        limbs = Limbs(*(f"{limb} * toInt256('{times}')" for limb in of_uint256(value)))
+        with nullcontext() if fits else pytest.raises(ToolError, match="range"):
+            ((raw,),) = both.clickhouse.rows(f"SELECT {packed(limbs)}")
+            assert unpacked(raw) == MOST * times
 
 
 def test_none_of_clickhouses_own_sql_is_taken(both):

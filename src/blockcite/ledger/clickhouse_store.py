@@ -17,8 +17,8 @@ from blockcite.engines.sql.clickhouse.connection import Connection, Refused
 from blockcite.evm.values import Address, Block
 from blockcite.ledger.clickhouse_tables import MOVEMENTS, SEGMENTS, are_made, make
 from blockcite.ledger.rows import COLUMNS, Csv
-from blockcite.ledger.spans import Span, Subject
-from blockcite.ledger.store import GRACE_SECONDS, TIP, Book, Segment, Store, in_blocks
+from blockcite.ledger.spans import Span
+from blockcite.ledger.store import GRACE_SECONDS, TIP, Book, Segment, Store, in_blocks, label
 from blockcite.runtime import Status, ToolError
 
 _KEY = ("chain_id", "book", "subject", "batch")
@@ -74,17 +74,18 @@ class ClickHouseStore(Store):
         return self._counts.get(_batch(segment), 0) == segment.rows
 
     def rows_of(self, segments: Iterable[Segment]) -> str:
-        whole, tests, subject = [], ["false"], ""
-        for segment, first in _without_overlaps(segments):
-            subject = _name(segment.subject)
-            if first > segment.from_block:
-                tests.append(f"(batch = {_batch(segment)} AND block_number >= {first})")
-            elif segment.rows:
-                whole.append(str(_batch(segment)))
-        tests += [f"batch IN ({', '.join(whole)})"] if whole else []
+        used = [(segment, first) for segment, first in _without_overlaps(segments) if segment.rows]
+        whole = [str(_batch(segment)) for segment, first in used if first == segment.from_block]
+        parts = "".join(
+            f" OR (batch = {_batch(segment)} AND block_number >= {first})"
+            for segment, first in used
+            if first > segment.from_block
+        )
+        subjects = ", ".join({f"'{label(segment)}'" for segment, _ in used})
+        which = f"subject IN ({subjects}) AND (batch IN ({', '.join(whole) or 0}){parts})"
         return f"""
-            SELECT {", ".join(COLUMNS)} FROM {self._table(MOVEMENTS)}
-            WHERE {self._ours} AND subject = '{subject}' AND ({" OR ".join(tests)})
+            SELECT {", ".join(COLUMNS)}, subject FROM {self._table(MOVEMENTS)}
+            WHERE {self._ours} AND {which if used else "false"}
         """
 
     @asynccontextmanager
@@ -120,10 +121,10 @@ class ClickHouseStore(Store):
     def join(self, run: Sequence[Segment]) -> None:
         last = run[-1]
         joined = _new(last.over(run[0].from_block, last.to_block), last.block_hash, 0)
+        columns = ", ".join((*COLUMNS, "subject", "chain_id", "book", "batch"))
         self.connection.command(f"""
-            INSERT INTO {self._table(MOVEMENTS)} ({", ".join(_KEY + COLUMNS)})
-            SELECT {self._chain_id}, '{self.book}', '{_name(last.subject)}', {_batch(joined)}, *
-            FROM ({self.rows_of(run)})
+            INSERT INTO {self._table(MOVEMENTS)} ({columns})
+            SELECT *, {self._chain_id}, '{self.book}', {_batch(joined)} FROM ({self.rows_of(run)})
         """)
         ((rows,),) = self._fetch(f"SELECT count() FROM ({self.rows_of(run)})")
         self._count()
@@ -144,7 +145,7 @@ class ClickHouseStore(Store):
         return f"{self.connection.database}.{name}"
 
     def _key(self, segment: Segment) -> str:
-        return f"{self._chain_id},{self.book},{_name(segment.subject)},{_batch(segment)}"
+        return f"{self._chain_id},{self.book},{label(segment)},{_batch(segment)}"
 
     def _count(self) -> None:
         sql = f"SELECT batch, count() FROM {self._table(MOVEMENTS)} WHERE {self._ours}"
@@ -195,7 +196,7 @@ def _without_overlaps(segments: Iterable[Segment]) -> list[tuple[Segment, int]]:
 
     Every machine ranks them alike, so two cannot each drop one in favour of the other.
     """
-    ranked = sorted(segments, key=lambda s: (_name(s.subject), s.from_block, -s.to_block, s.file))
+    ranked = sorted(segments, key=lambda s: (label(s), s.from_block, -s.to_block, s.file))
     found = []
     for _, ours in groupby(ranked, key=lambda segment: segment.subject):
         start = 0
@@ -213,10 +214,6 @@ def _new(span: Span, block_hash: str, rows: int, fork: str = "") -> Segment:
 
 def _batch(segment: Segment) -> int:
     return int(segment.file or "", 16)
-
-
-def _name(subject: Subject) -> str:
-    return "/".join(part or "" for part in subject).lower()
 
 
 @lru_cache(maxsize=1024)

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,7 +20,7 @@ from blockcite.language import Phrase
 from blockcite.ledger.movement import Kind, Seen
 from blockcite.ledger.rows import Csv
 from blockcite.ledger.spans import Span, Stored
-from blockcite.ledger.store import GRACE_SECONDS, Book, Segment, Store
+from blockcite.ledger.store import GRACE_SECONDS, Book, Segment, Store, label
 from blockcite.runtime import Status, ToolError
 from blockcite.runtime.writing import write_whole
 
@@ -84,7 +85,12 @@ class ParquetStore(Store):
     def rows_of(self, segments: Iterable[Segment]) -> str:
         alike = f", '{Kind.TRANSFER}' AS kind, '{Seen.IN_BLOCK}' AS seen"
         kinds = alike if self.book == Book.TRANSFERS else ""
-        return f"SELECT * RENAME (digits AS amount){kinds} FROM ({self._files_of(segments)})"
+        by_subject = {name: list(its) for name, its in groupby(sorted(segments, key=label), label)}
+        return " UNION ALL ".join(
+            f"SELECT * RENAME (digits AS amount){kinds}, '{name}' AS subject "
+            f"FROM ({self._files_of(its)})"
+            for name, its in (by_subject or {"": []}).items()
+        )
 
     @asynccontextmanager
     async def writing(self, progress: Callable[[str], None]) -> AsyncIterator[None]:

@@ -15,7 +15,7 @@ from pydantic import Field
 from blockcite.evm.values import Block
 from blockcite.language import Phrase
 from blockcite.ledger.movement import Movement
-from blockcite.ledger.rows import Csv, movement_of
+from blockcite.ledger.rows import COLUMNS, Csv, movement_of
 from blockcite.ledger.spans import Span
 from blockcite.runtime import ToolError
 
@@ -65,7 +65,7 @@ class Store(ABC):
 
     @abstractmethod
     def rows_of(self, segments: Iterable[Segment]) -> str:
-        """The store's own SQL for the rows of one subject's segments, each row once."""
+        """The store's own SQL for their rows and `subject`, with no block of a subject twice."""
 
     @abstractmethod
     def writing(self, progress: Callable[[str], None]) -> AbstractAsyncContextManager[None]: ...
@@ -93,12 +93,18 @@ class Store(ABC):
         if not filled:
             return [], {}
         wanted = " OR ".join(map(in_blocks, spans))
+        sql = f"SELECT {', '.join(COLUMNS)} FROM ({self.rows_of(filled)}) WHERE {wanted}"
         try:
-            rows = self._fetch(f"SELECT * FROM ({self.rows_of(filled)}) WHERE {wanted}")
+            rows = self._fetch(sql)
             return [movement_of(row) for row in rows], {row[0]: row[1] for row in rows}
         except (ToolError, ValueError, TypeError) as error:
             message = Phrase("the stored movements could not be read: {error}", error=str(error))
             raise OSError(message) from None
+
+
+def label(span: Span) -> str:
+    """Its subject, as the column `subject` has it."""
+    return "/".join(part or "" for part in span.subject).lower()
 
 
 def in_blocks(span: Span) -> str:

@@ -1,5 +1,6 @@
 """The views over some spans of a chain's stores, in SQL that DuckDB and ClickHouse read alike."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from blockcite.engines.sql.database import View, Views
 from blockcite.evm.chains import NATIVE, Chain
 from blockcite.ledger.selection import Selection
 from blockcite.ledger.spans import Span
-from blockcite.ledger.store import Book, Segment, Store, in_blocks
+from blockcite.ledger.store import Book, Segment, Store, in_blocks, label
 
 _PLACE = {
     "chain_id": "bigint",
@@ -33,9 +34,14 @@ class Shelf:
     store: Store
     segments: Sequence[Segment] = ()
 
-    def rows_in(self, span: Span) -> str:
-        files = [s for s in self.segments if s.subject == span.subject and s.overlaps(span)]
-        return f"SELECT * FROM ({self.store.rows_of(files)}) WHERE {in_blocks(span)}"
+    def rows_in(self, spans: Sequence[Span]) -> str:
+        """In one scan: ClickHouse would spend all its time planning one for each span."""
+        wanted = defaultdict(list)
+        for span in spans:
+            wanted[span.subject].append(span)
+        read = (s for s in self.segments if any(map(s.overlaps, wanted.get(s.subject, ()))))
+        tests = (f"(subject = '{label(span)}' AND {in_blocks(span)})" for span in spans)
+        return f"SELECT * FROM ({self.store.rows_of(read)}) WHERE ({' OR '.join(tests) or 'false'})"
 
 
 Shelves = Mapping[Book, Shelf]
@@ -80,11 +86,10 @@ def _all(books: Iterable[Book], also: str) -> str:
 
 def _logged(shelf: Shelf, spans: Sequence[Span]) -> str:
     """Spans end at the pin. A log that several of them hold is taken from the first."""
-    parts = []
-    for index, span in enumerate(spans):
-        taken = [f"NOT ({_holds(other)})" for other in spans[:index] if other.overlaps(span)]
-        parts.append(" AND ".join([shelf.rows_in(span), *taken]))
-    return " UNION ALL ".join(parts) or shelf.store.rows_of([])
+    if len({span.subject for span in spans}) < 2:
+        return shelf.rows_in(spans)
+    first = " ".join(f"WHEN {_holds(span)} THEN '{label(span)}'" for span in spans)
+    return f"{shelf.rows_in(spans)} AND subject = CASE {first} END"
 
 
 def _coin(shelf: Shelf, spans: Sequence[Span]) -> str:
@@ -94,15 +99,12 @@ def _coin(shelf: Shelf, spans: Sequence[Span]) -> str:
     read without traces, each keeps its own row, which does not name the other.
     """
     holders = [((span.address or "").lower(), span) for span in spans]
-    own = [
-        f"SELECT *, '{holder}' AS holder FROM ({shelf.rows_in(span)})" for holder, span in holders
-    ]
-    if not own:
-        return shelf.store.rows_of([])
+    if not holders:
+        return shelf.rows_in([])
 
     def party(side: str) -> str:
         stored = " OR ".join(f"({side} = '{who}' AND {in_blocks(span)})" for who, span in holders)
-        return f"CASE WHEN max(holder = {side}) OR NOT ({stored}) THEN {side} END"
+        return f"CASE WHEN max(left(subject, 42) = {side}) OR NOT ({stored}) THEN {side} END"
 
     same = "block_number, unix_time, tx_hash, token, kind, amount"
     alike = f"{same}, sender, recipient"
@@ -110,8 +112,8 @@ def _coin(shelf: Shelf, spans: Sequence[Span]) -> str:
         SELECT {same}, payer AS sender, payee AS recipient FROM (
             SELECT {same}, {party("sender")} AS payer, {party("recipient")} AS payee
             FROM (
-                SELECT *, row_number() OVER (PARTITION BY holder, {alike}) AS nth
-                FROM ({" UNION ALL ".join(own)})
+                SELECT *, row_number() OVER (PARTITION BY subject, {alike}) AS nth
+                FROM ({shelf.rows_in(spans)})
             )
             GROUP BY {alike}, nth
         )

@@ -43,6 +43,7 @@ _SETTINGS: dict[str, Any] = {
     "max_ast_elements": 10**6,
     "max_expanded_ast_elements": 10**7,
 }
+_SILENT_SECONDS = 60
 _NATIVE_PORTS = (9000, 9440)
 _CREDENTIALS = f"Check the user and the password in {STORE_DSN}."
 _ADVICE = {
@@ -145,6 +146,7 @@ def _server_client(server: Server) -> "Client":
         password=server.password,
         ca_cert=server.ca_cert,
         settings=dict(_SETTINGS),
+        send_receive_timeout=_SILENT_SECONDS,
         autogenerate_session_id=False,
         client_name="blockcite",
     )

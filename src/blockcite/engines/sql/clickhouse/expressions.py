@@ -11,6 +11,7 @@ from sqlglot import exp
 from blockcite.engines.sql.allowed import too_complex
 from blockcite.engines.sql.clickhouse import arithmetic, functions, times
 from blockcite.engines.sql.clickhouse.values import (
+    AMOUNTS,
     DAY,
     NULL,
     Kind,
@@ -164,7 +165,8 @@ class Expressions(ABC):
     def _read_as(self, literal: Value, like: Value) -> Value:
         to = f"DECIMAL(38, {like.scale})" if like.kind is Kind.DECIMAL else like.kind
         spelled = exp.Literal.string(literal.known).sql("duckdb")
-        return self.evaluated(f"CAST({spelled} AS {to})")
+        # A plan that holds a BIGNUM constant cannot be inspected, so this is not quite one.
+        return self.evaluated(f"CAST(TRIM({spelled}) AS {'BIGNUM' if to in AMOUNTS else to})")
 
     def _known(self, node: exp.Expr | None, kind: Kind, default: Any = None) -> Any:
         if node is None:
