@@ -1,11 +1,8 @@
 """ClickHouse gives DuckDB's cells, types and order, or refuses. Each query is one of its traps."""
 
-from contextlib import nullcontext
-
 import pytest
 
 from blockcite.engines.sql.clickhouse import database as clickhouse
-from blockcite.engines.sql.clickhouse.amounts import Limbs, of_uint256, packed, unpacked
 from blockcite.runtime import Role, Status, ToolError
 from tests.sql.both_stores import ANN, BEN, MOST, BothStores, answer
 
@@ -35,7 +32,7 @@ SAME = [
     "round(block_number * -0.25, 1), round(block_number / 2), round(block_number / 8, 2), "
     "round(block_number, -1), floor(block_number * -0.3), ceil(block_number * 0.3), "
     "floor(block_number / 3), abs(log_index - 2), block_number % 1.5, block_number + 0.10, "
-    f"log_index * 1e3, log_index / nullif(block_number - 3, 0), block_number // 2.5 {ROW}",
+    f"log_index * 1e3, block_number / nullif(log_index, 0), block_number // 2.5 {ROW}",
     "SELECT (block_number / 2)::INT, (block_number * 0.5)::BIGINT, "
     "(block_number / 8)::DECIMAL(9, 2), "
     "block_number::DECIMAL, (log_index > 0)::INT, log_index::BOOLEAN b, log_index::TEXT t, "
@@ -44,6 +41,10 @@ SAME = [
     "avg(DISTINCT log_index), sum(block_number * 1.5), avg(log_index * 0.1), count(*) - 99, "
     "count_if(log_index > 0), sum(DISTINCT log_index), max(log_index > 1) "
     "FROM transfers GROUP BY 1",
+    "SELECT count(*) FROM transfers GROUP BY ceil((block_number - 20) / 30 - 0.9), "
+    "(block_number - 20) / 30 * 0",
+    "SELECT token IN (SELECT token FROM tokens WHERE decimals > 6), count(*) FROM movements "
+    "GROUP BY 1",
     # No rows, and NULL.
     "SELECT count(*), count(DISTINCT token), sum(raw_amount), min(token), max(block_time), "
     f"avg(log_index), sum(log_index), count_if(true), min(raw_amount), max(1) {NONE}",
@@ -150,13 +151,12 @@ def test_what_might_differ_is_refused(both, sql):
     assert refusal(both.clickhouse, sql).code == REFUSED[sql]
 
 
-def test_an_amount_beyond_the_limbs_fails_and_does_not_wrap_around(both):
-    value = f"toUInt256('{MOST}')"
-    for times, fits in ((2**63, True), (2**63 + 1, False)):
-        limbs = Limbs(*(f"{limb} * toInt256('{times}')" for limb in of_uint256(value)))
-        with nullcontext() if fits else pytest.raises(ToolError, match="range"):
-            ((raw,),) = both.clickhouse.rows(f"SELECT {packed(limbs)}")
-            assert unpacked(raw) == MOST * times
+def test_an_amount_past_319_bits_fails_and_does_not_wrap_around(both):
+    sql = "SELECT max(raw_amount) AS a FROM transfers"
+    for _ in range(21):
+        sql = f"SELECT {' + '.join('a' * 8)} AS a FROM ({sql})"
+    assert answer(both.clickhouse, sql) == [[("bignum", str(MOST * 2**63))]]
+    assert "range" in refusal(both.clickhouse, f"SELECT a + a FROM ({sql})").message
 
 
 def test_none_of_clickhouses_own_sql_is_taken(both):

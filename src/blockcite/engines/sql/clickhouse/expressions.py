@@ -129,7 +129,8 @@ class Expressions(ABC):
         found = self._condition(node, is_filter) or self._function(node)
         if len(found.sql) > LONGEST:
             raise too_complex()
-        return found
+        # This makes -0.0 into 0.0, which ClickHouse would group and join apart.
+        return found.named(f"({found.sql} + 0)") if found.kind is Kind.DOUBLE else found
 
     def test(self, node: exp.Expr, *, is_filter: bool = True) -> str:
         return expected(self.value(node, is_filter=is_filter), Kind.BOOLEAN).sql

@@ -78,6 +78,7 @@ class _Select(Expressions):
         self._printer, self._tables = printer, tables
         self._sources: dict[str, list[tuple[str, Value]]] = {}
         self._results: list[tuple[str, Value]] = []
+        self._subqueries: dict[tuple[str, bool], Value] = {}
 
     def evaluated(self, sql: str) -> Value:
         return self._printer.evaluate(sql)
@@ -128,6 +129,12 @@ class _Select(Expressions):
         return self._ended(query, [f"FROM {source}"], is_distinct=False)
 
     def of_subquery(self, node: exp.Subquery | exp.Exists | exp.In, is_filter: bool) -> Value:
+        """Printed once, so that ClickHouse knows it again in GROUP BY."""
+        if (key := (node.sql("duckdb"), is_filter)) not in self._subqueries:
+            self._subqueries[key] = self._subquery(node, is_filter)
+        return self._subqueries[key]
+
+    def _subquery(self, node: exp.Subquery | exp.Exists | exp.In, is_filter: bool) -> Value:
         if isinstance(node, exp.Exists):
             return self._exists(node.this.unnest())
         if isinstance(node, exp.Subquery):
