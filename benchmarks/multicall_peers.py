@@ -24,7 +24,7 @@ def installed():
     with TemporaryDirectory() as folder:
         venv.create(folder, with_pip=True)
         python = Path(folder, "bin/python")
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-qq", *REQUIREMENTS], check=True)
         yield python
 
 
@@ -78,6 +78,7 @@ def w3multicall(w3):
 
 
 def dank_mids(w3):
+    os.environ["TYPEDENVS_SHUTUP"] = "1"
     os.environ["DANKMIDS_USE_FULL_REQUEST"] = "1"  # anvil wants every field of JSON-RPC
     from dank_mids import instances, setup_dank_w3_from_sync
 

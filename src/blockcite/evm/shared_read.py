@@ -22,7 +22,7 @@ class SharedRead(Generic[T]):
         self.endpoints = endpoints
         """Those that answered it."""
         self.answer: asyncio.Future[T] | None = None
-        self._callers: list[asyncio.Future[T]] = []
+        self._callers: list[asyncio.Future[T]] | None = None
         self._task: asyncio.Task[None] | None = None
 
     @classmethod
@@ -46,6 +46,7 @@ class SharedRead(Generic[T]):
         """A future that is the caller's to await or to cancel."""
         if self.answer:
             return self.answer
+        self._callers = self._callers or []
         self._callers.append(caller := asyncio.get_running_loop().create_future())
         return caller
 
@@ -67,8 +68,8 @@ class SharedRead(Generic[T]):
 
     def _end(self) -> list[asyncio.Future[T]]:
         """The callers that still wait. The task goes, since it keeps its first caller alive."""
-        waiting = [caller for caller in self._callers if not caller.done()]
-        self._task, self._callers = None, []
+        waiting = [caller for caller in self._callers or () if not caller.done()]
+        self._task, self._callers = None, None
         return waiting
 
 

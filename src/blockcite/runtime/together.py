@@ -17,9 +17,10 @@ from blockcite.runtime.tool import Tool
 
 CALLS_AS_ONE = 100
 """Fewer go alone. So many together load an endpoint as one does, and spend the tool's rate so."""
-_MOST = 2000
+_MOST = 1200
 """In one group, which has one time limit and one transaction of the audit log."""
-_SECONDS_TO_SEND = 0.003
+_TURNS_TO_SEND = 100
+"""Of the event loop, in which the request of the group before can leave."""
 _SECONDS_UNCOLLECTED = 2
 
 Asked = dict[int, tuple[str, object]]
@@ -36,11 +37,10 @@ class Group:
     async def admitted(self, task: Task) -> dict[int, Call]:
         """Those that are valid, within the role and in scope, and alike with the first of them."""
         assert self.tool.together
-        await self.turn.acquire()
-        try:
+        async with self.turn:
+            for _ in range(_TURNS_TO_SEND):
+                await asyncio.sleep(0)
             calls = await self._checked(task)
-        finally:
-            asyncio.get_running_loop().call_later(_SECONDS_TO_SEND, self.turn.release)
         key = itemgetter(*self.tool.together.alike)
         first = next((key(call.arguments) for call in calls.values()), None)
         return {index: call for index, call in calls.items() if key(call.arguments) == first}
