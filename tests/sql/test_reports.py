@@ -98,6 +98,14 @@ def test_a_partial_answer_verifies_after_the_database_has_grown(question, engine
     assert verdict(report).exit_code == 0
 
 
+def test_an_answer_from_all_tokens_verifies_with_no_database():
+    synced()
+    report = answered()
+    assert (report.evidence[0].value, report.evidence[0].partial) == ("425.5", False)
+    forget_the_store()
+    assert verdict(report).exit_code == 0
+
+
 def test_forgeries_are_caught_with_no_database(engine):
     synced(ALICE)
     report = answered()

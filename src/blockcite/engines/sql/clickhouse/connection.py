@@ -51,7 +51,7 @@ _ADVICE = {
     "REQUIRED_PASSWORD": _CREDENTIALS,
     "ACCESS_DENIED": "Grant the user SELECT, and for a sync INSERT, CREATE and ALTER DELETE.",
     "READONLY": "Use a user whose `readonly` is 0, or 2 if it only queries.",
-    "UNKNOWN_SETTING": "It may be too old: use ClickHouse 25.3 or later.",
+    "UNKNOWN_SETTING": "It may be too old. blockcite is tested with ClickHouse 26.11.",
 }
 
 # It warns of each failure with the server's address, and of time zones, which are not used.
