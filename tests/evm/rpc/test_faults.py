@@ -155,6 +155,9 @@ BEHIND eth_getLogs eth_call
 0 after last accepted block
 0 greater than latest
 
+REVERT eth_createAccessList
+3 execution reverted
+
 REVERT eth_call
 3 execution reverted
 -32000 execution reverted

@@ -153,6 +153,8 @@ class Fault(Exception):
 
 def classify(method: str, error: Any, status: int = 200, retry_after: str = "") -> Fault:
     """`error` is a reply's error object, or whatever else came in its place."""
+    if method == "eth_createAccessList":  # it runs the call, whose revert is no refusal of a batch
+        method = "eth_call"
     fields = error if isinstance(error, dict) else {"message": error}
     data = fields.get("data")
     if isinstance(data, dict):
