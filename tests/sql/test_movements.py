@@ -152,6 +152,16 @@ def test_received_minus_sent_is_the_change_in_balance(bench, ann, ben):
     assert (again["added"], again["added_wraps"], again["coin"]["added"]) == (0, 0, 0)
 
 
+def test_in_a_shared_store_a_sync_leaves_other_ranges_to_their_machines(bench, ann, engine):
+    synced(ann, block=5, **bench.settings)  # whose wraps and coin are still to come
+    done, _ = bench.sync("--address", ann, first=6)
+    did = done["added_wraps"], done["coin"]["covered"][0]["from_block"]
+    assert did == {"duckdb": (2, 0), "clickhouse": (0, 6)}[engine]
+    assert bench.query(net(ann, bench.weth)).data["complete"] is (engine == "duckdb")
+    bench.sync("--address", ann, "--block", 5)
+    assert stated(bench.query(net(ann, bench.weth))) == ("1", True, False)
+
+
 @pytest.mark.parametrize("kind", SUBJECTS)
 def test_a_random_history_is_the_nodes_traces_row_for_row(kind, capsys):
     with random_history(kind, seed=1) as history:
@@ -188,7 +198,7 @@ def test_a_sum_over_transfers_says_when_wraps_are_left_out(bench, ann, ben, toke
         assert bench.query(sql).data["complete"] is complete, sql
 
 
-def test_a_store_of_transfers_alone_says_so_and_gains_the_rest(bench, ann, ben, tokens):
+def test_a_store_of_transfers_alone_says_so_and_gains_the_rest(bench, ann, ben, tokens, engine):
     for holder in (ann, ben):
         synced(holder, **bench.settings)
     assert stated(bench.query(net(ben, bench.weth, "transfers"))) == ("3", False, True)
@@ -205,7 +215,7 @@ def test_a_store_of_transfers_alone_says_so_and_gains_the_rest(bench, ann, ben, 
     whole = Span(address=ann, token=None, from_block=0, to_block=8)
     assert pinned(lambda pin: stored_tokens(state(), pin, whole), **bench.settings).spans == []
 
-    done, _ = bench.sync("--address", ann, first=7)
+    done, _ = bench.sync("--address", ann, first=7 if engine == "duckdb" else 0)
     assert (done["added"], done["added_wraps"]) == (0, 2)
     assert done["coin"]["covered"] == [whole.model_dump(mode="json")]
     assert bench.query(f"FROM movements WHERE sender = '{ann}'").data["complete"]

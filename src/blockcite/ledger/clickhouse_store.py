@@ -36,6 +36,7 @@ class _Stage(IntEnum):
 
 
 class ClickHouseStore(Store):
+    is_shared = True
     fewest_joined = 32
     """Deleting the rows that a join leaves behind rewrites whole parts of the table."""
 

@@ -49,6 +49,8 @@ class Store(ABC):
     """Its methods block. Those that change it are for use within `writing`."""
 
     book: Book
+    is_shared = False
+    """Whether other machines may be storing other ranges in it."""
     fewest_joined = 2
     """Small segments are left alone until the newest run of them is this long."""
 

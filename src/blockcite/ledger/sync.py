@@ -11,7 +11,7 @@ from blockcite.evm.source import ChainCode, ReadError
 from blockcite.evm.values import LogFilter
 from blockcite.ledger.means import Progress
 from blockcite.ledger.rows import Csv, dated, joined, undated_by_block
-from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged, wraps_of
+from blockcite.ledger.spans import MAX_SPANS, Span, gaps, merged, within, wraps_of
 from blockcite.ledger.store import Book, Store
 from blockcite.ledger.stores import open_store
 from blockcite.ledger.upkeep import SEGMENT_ROWS, compact, prune, split_at_tip
@@ -53,16 +53,20 @@ async def sync(
 async def sync_wraps(
     home: Path, pin: Pin, wanted: Span, progress: Progress, warn: Progress | None = None
 ) -> int:
-    """Stores the wraps of all the blocks in which `wanted`'s subject has its transfers stored."""
+    """Stores the wraps of the blocks that `synced_of` gives for `wanted`."""
     store = open_store(home, pin.chain.id, Book.WRAPS)
     spans = (wraps_of(span, pin.chain.wrapped) for span in reversed(synced_of(home, pin, wanted)))
     return sum([await sync(store, pin, span, progress, warn) for span in spans if span])
 
 
 def synced_of(home: Path, pin: Pin, subject: Span) -> list[Span]:
-    """The blocks up to the pin in which a subject's transfers are stored."""
-    segments = open_store(home, pin.chain.id).segments()
-    return merged((each for each in segments if each.subject == subject.subject), pin.block.number)
+    """The blocks up to the pin in which a subject's transfers are stored.
+
+    In a shared store, only its own: the machines that have the others are still at work on them.
+    """
+    store = open_store(home, pin.chain.id)
+    spans = merged((s for s in store.segments() if s.subject == subject.subject), pin.block.number)
+    return within(spans, [subject]) if store.is_shared else spans
 
 
 def _described(span: Span) -> str:
