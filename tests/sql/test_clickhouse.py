@@ -248,6 +248,7 @@ def test_connection_strings_are_read_as_people_write_them():
     for dsn, (port, is_secure, *rest) in {
         "clickhouse://db": (8123, False, "default", "", "default"),
         " CLICKHOUSE://ann:p@ss%2F@db:8443/team/ ": (8443, True, "ann", "p@ss/", "team"),
+        "clickhouse://ann:a]b[c@db": (8123, False, "ann", "a]b[c", "default"),
         "clickhouses://:secret@db/": (8443, True, "default", "secret", "default"),
         "clickhouse://db:81?secure=True&database=a": (81, True, "default", "", "a"),
         "https://db:443?user=ann&password=a@b": (443, True, "ann", "a@b", "default"),
@@ -255,6 +256,8 @@ def test_connection_strings_are_read_as_people_write_them():
     }.items():
         assert parse(dsn) == Server("db", port, is_secure, *rest, None), dsn
     assert parse("chdb://./a b") == parse(f"chdb://{Path.cwd()}/a b/") == Folder(Path.cwd() / "a b")
-    for dsn in ("db:8123", "chdb://", "http://", "http://db:x", "https://db?secure=0"):
+    assert parse("clickhouse://ann:[@[::1]:81").host == "::1"
+    folders = ("chdb://", "chdb://~no-such-user/store")
+    for dsn in ("db:8123", *folders, "http://", "http://db:x", "https://db?secure=0"):
         with pytest.raises(ToolError, match=STORE_DSN):
             parse(dsn)

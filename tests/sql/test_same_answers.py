@@ -27,7 +27,13 @@ SAME = [
     f"SELECT raw_amount FROM transfers WHERE raw_amount IN (5, {MOST}, {MOST + 2}) "
     "UNION SELECT -1 UNION ALL SELECT sum(raw_amount) FROM transfers ORDER BY 1 DESC",
     "SELECT count(*) FROM transfers WHERE raw_amount > (SELECT min(raw_amount) - 1 FROM transfers)",
+    "SELECT sum(raw_amount)::TEXT, (-sum(raw_amount))::TEXT, (min(raw_amount) - 1)::TEXT, "
+    f"(max(raw_amount) - max(raw_amount))::TEXT, ({SENT} + {10**20})::TEXT FROM movements "
+    "GROUP BY token, sender",
     # Division, rounding and decimals.
+    "SELECT count(*) FROM transfers WHERE log_index > 0 AND block_number / log_index > 3",
+    "FROM (SELECT block_number // log_index AS r FROM transfers WHERE log_index > 0) WHERE r > 1",
+    f"SELECT sum(log_index) / count(*) {NONE}",
     "SELECT block_number / 8, -block_number // 3, -block_number % 3, block_number * 0.25, "
     "round(block_number * -0.25, 1), round(block_number / 2), round(block_number / 8, 2), "
     "round(block_number, -1), floor(block_number * -0.3), ceil(block_number * 0.3), "
@@ -66,6 +72,8 @@ SAME = [
     "greatest(sender, recipient), coalesce(sender, recipient, 'x') FROM movements",
     "SELECT block_number, recipient FROM movements m WHERE NOT EXISTS (SELECT * FROM transfers t "
     "WHERE t.sender = m.recipient AND m.block_number = t.block_number AND log_index > 0)",
+    "SELECT count(*) FROM movements m WHERE EXISTS "
+    "(SELECT DISTINCT 1 FROM transfers t WHERE t.sender = m.recipient LIMIT 1)",
     "SELECT recipient FROM movements EXCEPT SELECT sender FROM transfers",
     "SELECT sender FROM movements INTERSECT SELECT recipient FROM movements",
     "SELECT 1 FROM tokens UNION SELECT 2 INTERSECT SELECT 2",
@@ -156,7 +164,10 @@ def test_an_amount_past_319_bits_fails_and_does_not_wrap_around(both):
     for _ in range(21):
         sql = f"SELECT {' + '.join('a' * 8)} AS a FROM ({sql})"
     assert answer(both.clickhouse, sql) == [[("bignum", str(MOST * 2**63))]]
-    assert "range" in refusal(both.clickhouse, f"SELECT a + a FROM ({sql})").message
+    spelled = answer(both.clickhouse, f"SELECT (-a)::TEXT FROM ({sql})")
+    assert spelled == [[("varchar", str(-MOST * 2**63))]]
+    for doubled in ("a + a", "(a + a)::TEXT"):
+        assert "range" in refusal(both.clickhouse, f"SELECT {doubled} FROM ({sql})").message
 
 
 def test_none_of_clickhouses_own_sql_is_taken(both):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 _BITS = 192
 _BIAS = 2**127
+_LAST_DIGITS = 20
 _MASK = f"toInt256('{2**_BITS - 1}')"
 
 
@@ -49,10 +50,16 @@ def unpacked(raw: bytes) -> int:
 
 
 def as_digits(limbs: Limbs) -> str:
-    """Beyond an Int256 it fails."""
-    high, low = _carried(limbs)
-    top = f"bitShiftLeft(toInt256(accurateCast({high}, 'Nullable(Int64)')), {_BITS})"
-    return f"toString({top} + {low})"
+    """In two parts, as an Int256 holds all but its last digits. Beyond 2**319 it fails."""
+    is_negative = f"(accurateCast({_carried(limbs).high}, 'Nullable(Int128)') < 0)"
+    high, low = _carried(Limbs(*(f"({limb} * (1 - 2 * {is_negative}))" for limb in limbs)))
+    step = 10**_LAST_DIGITS
+    times, over, by = (f"toInt256('{n}')" for n in (*divmod(2**_BITS, step), step))
+    rest = f"({high} * {over} + {low})"
+    first = f"toString({high} * {times} + intDiv({rest}, {by}))"
+    last = f"leftPad(toString({rest} % {by}), {_LAST_DIGITS}, '0')"
+    digits = f"replaceRegexpOne(concat({first}, {last}), '^0+(.)', '\\\\1')"
+    return f"concat(if({is_negative}, '-', ''), {digits})"
 
 
 def _carried(limbs: Limbs) -> Limbs:

@@ -51,7 +51,8 @@ def multiplied(left: Value, right: Value) -> Value:
 def divided(left: Value, right: Value) -> Value:
     """By zero it fails: the two engines compare and sort what is not a number differently."""
     top, bottom = double(left).sql, double(right).sql
-    return _DOUBLE.named(f"({top} / {bottom} * intDiv(1, ifNull({bottom} != 0, 1)))")
+    is_defined = f"ifNull({bottom} != 0 OR isNull({top}), 1)"
+    return _DOUBLE.named(f"({top} / {bottom} * intDiv(1, {is_defined}))")
 
 
 def quotient(left: Value, right: Value) -> Value:

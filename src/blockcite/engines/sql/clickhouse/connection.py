@@ -27,6 +27,8 @@ _SETTINGS: dict[str, Any] = {
     "aggregate_functions_null_for_empty": 0,
     "empty_result_for_aggregation_by_empty_set": 0,
     "least_greatest_legacy_null_behavior": 0,
+    # In `n > 0 AND 1 / n`, the first test goes first.
+    "allow_reorder_prewhere_conditions": 0,
     # All of an answer, or an error.
     "limit": 0,
     "offset": 0,

@@ -1,8 +1,9 @@
 """Where a connection string points. No error repeats any of it, as it may hold a password."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from blockcite.runtime import Status, ToolError
 
@@ -17,6 +18,7 @@ _IS_SECURE = {
     "clickhouse+http": False,
     "clickhouse+https": True,
 }
+_CREDENTIALS = re.compile("//[^/?#]*@")
 _SECURE_PORTS = (443, 8443, 9440)
 _OPTIONS = ("user", "username", "password", "database", "secure", "ca_cert")
 _YES_OR_NO = {"true": True, "1": True, "false": False, "0": False}
@@ -62,11 +64,16 @@ def _folder(text: str) -> Folder:
     if path in ("", "memory", ":memory:"):
         raise _bad("names no folder")
     options = _options(query, ("database",))
-    return Folder(Path(path).expanduser().resolve(), options.get("database") or _DEFAULT_DATABASE)
+    try:
+        folder = Path(path).expanduser().resolve()
+    except (RuntimeError, OSError):  # an unknown ~user, or a loop of links
+        raise _bad("names a folder that cannot be found") from None
+    return Folder(folder, options.get("database") or _DEFAULT_DATABASE)
 
 
 def _server(dsn: str, is_secure: bool | None) -> Server:
-    url = urlsplit(dsn)
+    # A bracket in a password would be taken for that of an IPv6 address.
+    url = urlsplit(_CREDENTIALS.sub(lambda found: quote(found[0], safe="/:@%"), dsn))
     # Past an unescaped / ? or #, the user would be taken for the host.
     is_cut = "@" in url.path + url.query.partition("=")[0] or url.fragment
     if not url.hostname or url.port == 0 or is_cut:

@@ -177,8 +177,11 @@ class _Select(Expressions):
                 rest.append(test)
         if not pairs or _aggregates(query):
             return truth(self._any(self._printer.table(query, self._tables), "1"))
-        check_parts(query, "expressions from_ joins where")
-        apart = query.copy()
+        apart, limit = query.copy(), query.args.get("limit")
+        if not limit or int(limit.expression.name):
+            for idle in ("distinct", "order", "limit"):  # which cannot take its last row away
+                apart.set(idle, None)
+        check_parts(apart, "expressions from_ joins where")
         apart.set("expressions", [theirs.copy() for theirs, _ in pairs])
         apart.set("where", exp.Where(this=exp.and_(*rest)) if rest else None)
         table = self._printer.table(apart, self._tables)
