@@ -146,7 +146,7 @@ def test_every_command_that_reads_the_settings_has_the_flag():
         if "--refuse-untrusted" not in leaf.format_help()
     }
     assert {name.split()[0] for name in lacking - {"lab show", "lab compare"}} == {
-        *("approvals", "audit", "completion", "todo", "trust")
+        *("approvals", "audit", "completion", "state", "todo", "trust")
     }
 
 
