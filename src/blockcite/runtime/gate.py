@@ -1,8 +1,6 @@
 """The one door to every tool: check, run, bound, record."""
 
 import asyncio
-import inspect
-import json
 import logging
 import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -12,32 +10,32 @@ from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pydantic_core
 
 from blockcite.language import Phrase
 from blockcite.runtime.actions import Actions, Call
 from blockcite.runtime.audit import AuditLog
-from blockcite.runtime.database import DATABASE_ERRORS, StateError
-from blockcite.runtime.errors import ToolDefect
-from blockcite.runtime.gaps import Gap
-from blockcite.runtime.provenance import Origin, Provenance
+from blockcite.runtime.database import DATABASE_ERRORS
+from blockcite.runtime.outcomes import (
+    as_sent,
+    as_tool_error,
+    describe,
+    result_of,
+    run_call,
+    unrecorded,
+)
 from blockcite.runtime.rates import Rate, RateLimiter
 from blockcite.runtime.redact import HIDDEN
-from blockcite.runtime.result import Code, Earlier, Output, Result, Status, ToolError
+from blockcite.runtime.result import Code, Earlier, Result, Status, ToolError
 from blockcite.runtime.roles import Role
 from blockcite.runtime.state import State
 from blockcite.runtime.task import Task
 from blockcite.runtime.together import CALLS_AS_ONE, Asked, Group, collector_put_off, grouped
-from blockcite.runtime.tool import MAX_ARGUMENT_BYTES, Tool
-from blockcite.runtime.tracing import mark_failed, span
-from blockcite.runtime.untrusted import mark
+from blockcite.runtime.tool import Tool
+from blockcite.runtime.tracing import span
 
-if TYPE_CHECKING:
-    from opentelemetry.trace import Span
-
-MAX_RESULT_BYTES = 1_000_000
 LONGEST_WAIT = 60
 """Seconds. A rate that frees a call less often than this is a ration, and nobody waits for it."""
 _WITHHELD = {"status": Status.UNAVAILABLE.value, "code": Code.AUDIT.value}
@@ -123,7 +121,7 @@ class Gate:
         for index, result in zip(found, await self._record(task, [*found.values()]), strict=True):
             with span(f"execute_tool {tool.name}") as traced:
                 if traced:
-                    _describe(traced, task, result, is_known=True)
+                    describe(traced, task, result, is_known=True)
             ended[index] = result
             task.on_result(result)
         rest = {index: call for index, call in asked.items() if index not in found}
@@ -139,7 +137,7 @@ class Gate:
         read = partial(tool.together.function, task, [call.arguments for call in calls.values()])
         async with task.time_limit(tool.timeout):
             outputs = dict(zip(calls, await task.run_together(read), strict=True))
-        found = {index: _result(calls[index], out) for index, out in outputs.items() if out}
+        found = {index: result_of(calls[index], out) for index, out in outputs.items() if out}
         return {index: result for index, result in found.items() if task.charge()}
 
     async def _attempt(
@@ -155,7 +153,7 @@ class Gate:
         with span(f"execute_tool {name}" if name in self.tools else "execute_tool") as traced:
             result = await self._recorded(task, name[:128], arguments, keep, earlier)
             if traced:
-                _describe(traced, task, result, is_known=name in self.tools)
+                describe(traced, task, result, is_known=name in self.tools)
         keep(result)
         task.on_result(result)
         return result
@@ -191,29 +189,29 @@ class Gate:
     def _failure(
         self, task: Task, name: str, arguments: object, spelled: object, cause: BaseException
     ) -> Result:
-        error = _as_tool_error(name, cause)
+        error = as_tool_error(name, cause)
         task.has_read_strangers |= error.detail is not None
         if spelled is None:
             takes_secret = name in self.tools and self.tools[name].takes_secret
-            spelled = HIDDEN if takes_secret else _as_sent(arguments)
+            spelled = HIDDEN if takes_secret else as_sent(arguments)
         return Result(name, spelled, error.status, error=error)
 
     async def _read(self, call: Call) -> Result:
         token = _running.set(self)
         try:
-            return await _run(call)
+            return await run_call(call)
         finally:
             _running.reset(token)
 
     async def _write(self, call: Call) -> Result:
-        check, run = partial(self._check_bounds, call), partial(_run, call)
+        check, run = partial(self._check_bounds, call), partial(run_call, call)
         try:
             return await self.actions.perform(call, check, run)
         except DATABASE_ERRORS as cause:  # never the tool's own, which leaves the outcome unknown
             message = Phrase(
                 "the write could not be recorded ({cause}), so it was not made", cause=str(cause)
             )
-            raise _unrecorded(message, cause) from None
+            raise unrecorded(message, cause) from None
 
     def _check_granted(self, task: Task, name: str) -> Tool:
         if (tool := self.tools.get(name)) and task.role.grants(tool):
@@ -286,7 +284,7 @@ class Gate:
                 "the audit log could not be written ({cause}), so the result is withheld",
                 cause=str(cause),
             )
-            error = _unrecorded(message, cause)
+            error = unrecorded(message, cause)
             return [Result(r.tool, r.arguments, error.status, error=error) for r in results]
         return results
 
@@ -319,37 +317,11 @@ def inner_gate(tools: Iterable[Tool]) -> Gate:
     return gate
 
 
-def state_is_away(cause: StateError) -> ToolError:
-    return _unrecorded(Phrase("the shared state cannot be used ({cause})", cause=str(cause)), cause)
-
-
-def _unrecorded(message: str, cause: Exception) -> ToolError:
-    if isinstance(cause, StateError):
-        return ToolError(
-            Status.UNAVAILABLE, Code.AUDIT, message, "Wait, then retry.", retry_after=2
-        )
-    return ToolError(Status.UNAVAILABLE, Code.AUDIT, message, "Check the state folder.")
-
-
 async def _all_ended(attempts: list[Awaitable[object]]) -> None:
     """It waits for every attempt even when cancelled, so that each is recorded."""
     for outcome in await asyncio.gather(*attempts, return_exceptions=True):
         if isinstance(outcome, BaseException):
             raise outcome
-
-
-def _describe(traced: "Span", task: Task, result: Result, is_known: bool) -> None:
-    attributes = {
-        "gen_ai.operation.name": "execute_tool",
-        **({"gen_ai.tool.name": result.tool} if is_known else {}),
-        "blockcite.agent": task.agent,
-        "blockcite.role": task.role.name,
-        "blockcite.task": task.id,
-        "blockcite.status": result.status.value,
-    }
-    traced.set_attributes(attributes)
-    if result.error:
-        mark_failed(traced, result.error.code)
 
 
 def _limit(tool: Tool, rate: Rate) -> str:
@@ -376,93 +348,6 @@ def _validated(task: Task, tool: Tool, arguments: object) -> dict[str, Any]:
     try:
         return tool.validate(arguments)
     except ToolError as error:
-        if tool.advise and isinstance(sent := _as_sent(arguments), dict):
+        if tool.advise and isinstance(sent := as_sent(arguments), dict):
             error.next = f"{tool.advise(tool, task, sent)} {error.next}".strip()
         raise
-
-
-async def _invoke(call: Call) -> Output[Any]:
-    task, tool = call.task, call.tool
-    function, is_async = tool.function, tool.is_async
-    first: list[object] = [task] if tool.takes_task else []
-    if call.earlier and tool.replay:
-        function, first = tool.replay, [task, call.earlier]
-        is_async = inspect.iscoroutinefunction(function)
-    if is_async:
-        returned = await function(*first, **call.arguments)
-    else:
-        returned = await asyncio.to_thread(function, *first, **call.arguments)
-    return returned if isinstance(returned, Output) else Output(returned)
-
-
-async def _run(call: Call) -> Result:
-    async with call.task.time_limit(call.tool.timeout):
-        output = await call.task.run(partial(_invoke, call), call.earlier)
-    return _result(call, output)
-
-
-def _result(call: Call, output: Output[Any]) -> Result:
-    task, tool = call.task, call.tool
-    facts = [fact if fact.wording else fact.worded(task.say) for fact in output.facts]
-
-    text = pydantic_core.to_json(output.data)
-    if len(text) + sum([len(f.wording) + len(f.value) for f in facts]) > MAX_RESULT_BYTES:
-        message = Phrase("the result is larger than {most} bytes", most=MAX_RESULT_BYTES)
-        raise ToolError(Status.UNAVAILABLE, Code.RESULT_TOO_LARGE, message, "Ask for less.")
-    data = pydantic_core.from_json(text)
-    for path in tool.untrusted:
-        if path != "error.detail":
-            data = mark(data, [] if path == "*" else path.split("."))
-            text = pydantic_core.to_json(data)
-    if b'"untrusted_text"' in text or any(fact.text for fact in facts):
-        files = [*output.files, *(call.arguments[name] for name in tool.paths)]
-        task.has_read_strangers |= not task.role.trusts(files)
-    provenance = Provenance.of(output.provenance, tool.name)
-    gaps = list(map(Gap.of, output.unknown))
-    return Result(
-        tool.name,
-        call.spelled,
-        status=Status.EMPTY if output.empty else Status.OK,
-        data=data,
-        facts=facts,
-        provenance=provenance.to_json(),
-        unknown=[gap.text for gap in gaps],
-        brief=output.brief,
-        origin=Origin(tool.name, call.spelled, provenance),
-        gaps=gaps,
-    )
-
-
-def _as_tool_error(name: str, cause: BaseException) -> ToolError:
-    if isinstance(cause, ToolError):
-        return cause
-    if isinstance(cause, StateError):
-        return state_is_away(cause)
-    if isinstance(cause, TimeoutError):
-        return ToolError(Status.UNAVAILABLE, "timeout", "the call ran out of time", "Ask for less.")
-    if isinstance(cause, asyncio.CancelledError):
-        if isinstance(cause.__cause__, ToolError):  # in the middle of a write
-            return cause.__cause__
-        return ToolError(Status.UNAVAILABLE, "cancelled", "the call was cancelled", "Call again.")
-    # An exception's text may hold a secret or a stranger's words: only its type goes on.
-    _log.debug("%s crashed", name, exc_info=cause)
-    message = Phrase("the tool crashed with {kind}", kind=type(cause).__name__)
-    if isinstance(cause, ToolDefect):
-        message = Phrase("{name} is written wrongly: {cause}", name=name, cause=str(cause))
-    error = ToolError(Status.UNAVAILABLE, "tool_crashed", message, "Do not retry; report it.")
-    error.__cause__ = cause  # for the tool's author, in the same process
-    return error
-
-
-def _as_sent(arguments: object) -> Any:
-    """Arguments that were never validated, in a form that is safe to store."""
-    try:
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments, default=repr)
-    except (TypeError, ValueError, RecursionError):
-        return "(not JSON)"
-    try:
-        parsed = pydantic_core.from_json(text[:MAX_ARGUMENT_BYTES], allow_inf_nan=False)
-    except (TypeError, ValueError):
-        parsed = None
-    is_flat = isinstance(parsed, dict) and text.count("{") + text.count("[") < 10
-    return parsed if is_flat else text[:1000].encode(errors="replace").decode()

@@ -14,7 +14,7 @@ from blockcite.evm.rpc.faults import Kind
 from blockcite.evm.source import ChainCode
 from blockcite.runtime import Result, Role, Tool, ToolError
 from blockcite.runtime.database import StateError
-from blockcite.runtime.gate import state_is_away
+from blockcite.runtime.outcomes import state_is_away
 from blockcite.runtime.result import Code
 from blockcite.runtime.untrusted import TextMode
 from blockcite.serve.mcp import check_answer

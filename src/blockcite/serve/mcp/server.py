@@ -14,7 +14,7 @@ from mcp.shared.exceptions import MCPError
 from blockcite.evm.task import ChainTask
 from blockcite.runtime import Result, ToolError
 from blockcite.runtime.database import StateError
-from blockcite.runtime.gate import state_is_away
+from blockcite.runtime.outcomes import state_is_away
 from blockcite.runtime.result import Code
 from blockcite.serve.mcp import check_answer, prompts, resources
 from blockcite.serve.mcp.callers import Caller

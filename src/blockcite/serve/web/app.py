@@ -25,7 +25,7 @@ from blockcite.report.render.html import STYLE
 from blockcite.report.schema.limits import MAX_BYTES
 from blockcite.runtime.database import StateError
 from blockcite.runtime.errors import UsageError
-from blockcite.runtime.gate import state_is_away
+from blockcite.runtime.outcomes import state_is_away
 from blockcite.serve.guards import check_host, limit_size, refusal
 from blockcite.serve.process import collect_often, orderly_stop
 from blockcite.serve.traced import traced

@@ -17,7 +17,7 @@ from blockcite.runtime import Result, Status, ToolError
 from blockcite.runtime.database import StateError
 from blockcite.runtime.errors import Contradiction, UsageError
 from blockcite.runtime.gaps import GapKind
-from blockcite.runtime.gate import state_is_away
+from blockcite.runtime.outcomes import state_is_away
 
 CRASHED = "blockcite failed; its terminal says why"
 _MOST_CAUSES = 3

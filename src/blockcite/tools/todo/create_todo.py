@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 from blockcite.runtime import Rate, Task, Tool, tool
 from blockcite.runtime.approvals import current_user
 from blockcite.runtime.database import StateError, open_database, open_to_read
-from blockcite.runtime.gate import state_is_away
+from blockcite.runtime.outcomes import state_is_away
 from blockcite.runtime.state import State
 from blockcite.tools.todo import TODO
 
