@@ -31,5 +31,5 @@ async def run(args: Namespace) -> int:
     print(escape(f"PostgreSQL now holds the state of {folder}, which is unchanged."))
     for name, count in copied.counts.items():
         print(f"  {name}: {count:,}")
-    print(f"The head of its audit log is {copied.head}")
+    print(f"The head of the folder's audit log is {copied.head}")
     return 0
