@@ -14,7 +14,7 @@ from blockcite.runtime.facts import Fact
 from blockcite.runtime.gaps import Gap, GapKind
 from blockcite.runtime.provenance import Origin, Provenance
 from blockcite.runtime.room import ONE_RESULT
-from blockcite.runtime.untrusted import TextMode, Untrusted, known_flags
+from blockcite.runtime.untrusted import TextMode, Untrusted, with_each_text
 
 Data = TypeVar("Data")
 
@@ -194,13 +194,4 @@ class Earlier:
 
 def mask(value: Any, mode: TextMode) -> Any:
     """Withhold or fence every piece of untrusted text in a JSON value."""
-    if isinstance(value, list):
-        return [mask(item, mode) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "untrusted_text" in value:
-        # Flags are shown outside the fence, and a stranger may have imitated this shape.
-        return Untrusted(str(value["untrusted_text"]), known_flags(value.get("flags"))).for_model(
-            mode
-        )
-    return {key: mask(item, mode) for key, item in value.items()}
+    return with_each_text(value, lambda text: text.for_model(mode))

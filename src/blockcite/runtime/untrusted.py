@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -132,3 +132,15 @@ def escape_lines(json_text: str) -> str:
 def to_safe_json(value: Any, indent: int | None = None) -> str:
     """JSON that keeps Chinese readable, yet is safe to print on a terminal."""
     return escape_lines(json.dumps(value, ensure_ascii=False, indent=indent))
+
+
+def with_each_text(value: Any, change: Callable[[Untrusted], Any]) -> Any:
+    """A JSON value, with what `change` gives in the place of each stranger's text."""
+    if isinstance(value, list):
+        return [with_each_text(item, change) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "untrusted_text" in value:
+        # Flags are shown outside the fence, and a stranger may have imitated this shape.
+        return change(Untrusted(str(value["untrusted_text"]), known_flags(value.get("flags"))))
+    return {key: with_each_text(item, change) for key, item in value.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from blockcite.evm.chains import Chain
 from blockcite.evm.reader import Pin
@@ -11,6 +10,7 @@ from blockcite.evm.values import Block
 from blockcite.report.store import ReportFolder
 from blockcite.runtime import Result
 from blockcite.runtime.database import StateError, open_database
+from blockcite.runtime.untrusted import with_each_text
 from blockcite.serve.mcp.memory import Memory
 from blockcite.serve.mcp.shelf import Shelf
 from blockcite.serve.mcp.standing import Marked, Present, Standing
@@ -20,6 +20,7 @@ from blockcite.session.session import Session
 MAX_SEARCHES = 4
 MAX_READS = 5000
 """Past either, a pin's cache of reads is emptied."""
+_WITHHELD = {"untrusted_text": "(withheld, as the shared state is away)", "flags": []}
 
 
 class Keep:
@@ -82,7 +83,7 @@ class CallerTask(ChainTask):
             # What a write came to must reach the caller: without facts, whose ids were not kept,
             # and without strangers' text, of which no other replica has been told.
             for result in map(self.writes.pop, keys):
-                result.facts, result.data = (), _without_strangers(result.data)
+                result.facts, result.data = (), with_each_text(result.data, lambda _: _WITHHELD)
 
     def end_by(self, ends: float) -> None:
         if ends < self.ends:
@@ -94,13 +95,3 @@ class CallerTask(ChainTask):
         for chain_id, pin in self.pins.items():
             if pin.searches > MAX_SEARCHES or len(pin.reads) > MAX_READS:
                 self.pins[chain_id] = pin.bare()
-
-
-def _without_strangers(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_without_strangers, value))
-    if not isinstance(value, dict):
-        return value
-    if "untrusted_text" in value:
-        return {"untrusted_text": "(withheld, as the shared state is away)", "flags": []}
-    return {key: _without_strangers(item) for key, item in value.items()}

@@ -7,8 +7,8 @@ from blockcite.evm.task import ChainTask
 from blockcite.report.render.text import report_text
 from blockcite.report.schema import Report
 from blockcite.report.shown import as_shown
-from blockcite.runtime import Fact, Result, Untrusted
-from blockcite.runtime.untrusted import TextMode, known_flags
+from blockcite.runtime import Fact, Result
+from blockcite.runtime.untrusted import TextMode, with_each_text
 
 
 def result_view(result: Result, task: ChainTask) -> dict[str, Any]:
@@ -27,15 +27,9 @@ def _fact(fact: Fact, mode: TextMode) -> dict[str, Any]:
 
 def _masked(value: Any, mode: TextMode) -> Any:
     """Unlike the runtime's `mask` this keeps the shape, which the output schema promises."""
-    if isinstance(value, list):
-        return [_masked(item, mode) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "untrusted_text" in value:
-        # Flags are shown outside the fence, and a stranger may have imitated this shape.
-        text = Untrusted(str(value["untrusted_text"]), known_flags(value.get("flags")))
-        return {"untrusted_text": text.for_model(mode), "flags": list(text.flags)}
-    return {key: _masked(item, mode) for key, item in value.items()}
+    return with_each_text(
+        value, lambda text: {"untrusted_text": text.for_model(mode), "flags": list(text.flags)}
+    )
 
 
 def report_view(report: Report, mode: TextMode) -> str:
