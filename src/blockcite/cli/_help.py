@@ -23,7 +23,7 @@ blockcite profile $ALICE --chain demo --prove --out report.json
 blockcite profile $DUSD --chain demo --from-block 0
 # Why did this transaction fail?
 blockcite profile $FAILED --chain demo-full
-# What changed after block 12?
+# What has changed since 11 February?
 blockcite profile $ALICE --chain demo --since 2026-02-11
 
 blockcite statement $ALICE --chain demo --since 2026-02-01
