@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from blockcite.evm.clock import block_at
-from blockcite.evm.reader import Pin, Reader
+from blockcite.evm.clock import block_at, first_block_from
+from blockcite.evm.reader import Pin
 from blockcite.evm.source import ReadError
 from blockcite.evm.task import ChainTask
 from blockcite.report.check.sense.vocabulary import TIME_ZONE
@@ -45,7 +45,8 @@ async def _period(task: ChainTask, pin: Pin) -> str:
     if len(periods) == 1:  # also "last month", which is taken for 30 days
         (period,) = periods
         start = now - round(period.length.total_seconds())
-        first = await _block_after(await task.reader(pin.chain.id), start)
+        reader = await task.reader(pin.chain.id)
+        first = min(await first_block_from(reader, start + 1), pin.block.number)
         return f'For the {question[period.start : period.end]}, from_block is "{first}".'
 
     stretches = stretches_in(question, datetime.fromtimestamp(now, UTC))
@@ -55,17 +56,10 @@ async def _period(task: ChainTask, pin: Pin) -> str:
         return ""
     reader = await task.reader(pin.chain.id)
     ends = int(stretch.after.timestamp()) - 1 if stretch.after else now
-    first, last = (
-        await _block_after(reader, int(begins.timestamp()) - 1),
-        await block_at(reader, ends),
-    )
+    first = await first_block_from(reader, int(begins.timestamp()))
+    last = await block_at(reader, ends)
     if not last or last.timestamp < begins.timestamp():  # no block was made in it
         return ""
     task.blocks_given.add((pin.chain.id, last.number))
     named = question[stretch.start : stretch.end]
     return f'For {named}, from_block is "{first}" and to_block is "{last.number}".'
-
-
-async def _block_after(reader: Reader, time: int) -> int:
-    before = await block_at(reader, time)
-    return min(before.number + 1, reader.block.number) if before else 0

@@ -46,6 +46,12 @@ async def block_at(reader: Reader, timestamp: int, slack: int = 0) -> Block | No
     return low
 
 
+async def first_block_from(reader: Reader, timestamp: int) -> int:
+    """The number of the first block made at or after a time, which may be yet to come."""
+    before = await block_at(reader, timestamp - 1)
+    return before.number + 1 if before else 0
+
+
 def _probes(reader: Reader, low: Block | None, high: Block, timestamp: int) -> list[int]:
     """Dense around the best guess, for steady chains, and evenly spread, for all the others."""
     # The table's pace only aims the first round. Any later one goes by the headers read so far.

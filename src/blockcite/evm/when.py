@@ -3,7 +3,7 @@
 import re
 from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 
-from blockcite.evm.clock import block_at
+from blockcite.evm.clock import block_at, first_block_from
 from blockcite.evm.dates import parse_when, resolve
 from blockcite.evm.reader import Pin, Reader
 from blockcite.evm.task import ChainTask
@@ -36,8 +36,7 @@ async def block_since(reader: Reader, when: str, zone: tzinfo = UTC) -> int:
     if (number := block_in(when)) is not None:
         return number + 1
     start, _ = _seconds(reader, "--since", when, zone)
-    before = await block_at(reader, start - 1)
-    return before.number + 1 if before else 0
+    return await first_block_from(reader, start)
 
 
 async def block_until(reader: Reader, when: str, zone: tzinfo = UTC) -> int:

@@ -11,8 +11,8 @@ from blockcite.agent.submit_answer import SUBMIT_ANSWER
 from blockcite.lab.files import Table, load, locate
 from blockcite.lab.lint import sentences, topics_of
 from blockcite.lab.log import Removed
-from blockcite.lab.loose import UNCHECKED_ANSWER, loosen
-from blockcite.runtime import Tool
+from blockcite.lab.loose import UNCHECKED_ANSWER, loosen, view
+from blockcite.runtime import Result, Tool
 from blockcite.runtime.errors import UsageError
 
 ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -47,12 +47,11 @@ class Arm(Table):
     """Phrases to replace in every description."""
     removed: Removed | None = None
 
-    @property
-    def hidden_of_an_amount(self) -> tuple[str, ...]:
-        """The keys that the model is not shown."""
+    def view(self, result: Result) -> str:
+        """What the model is told of a result."""
         if self.whole_amounts:
-            return "raw_amount", "decimals"
-        return ("amount",) if self.raw_amounts else ()
+            return view(result, self.text, ("raw_amount", "decimals"))
+        return view(result, self.text, ("amount",) if self.raw_amounts else ())
 
     def implementation(self, name: str) -> str:
         return (name in self.tools and self.tools[name].runs) or name

@@ -11,7 +11,6 @@ from blockcite.agent.prompt import Brief, user_prompt
 from blockcite.agent.providers.advice import is_about_the_account
 from blockcite.agent.spelling_out import spelled_out
 from blockcite.evm.task import ChainTask
-from blockcite.lab import loose
 from blockcite.lab.arms import Arm
 from blockcite.lab.log import Call, Step, Trial
 from blockcite.lab.questions import Draw, Question
@@ -128,9 +127,7 @@ class Bench:
                     may_retry=bool(result.error and result.error.retry_after is not None),
                     readings=readings_of(result),
                     names=names_of(result),
-                    told=loose.view(result, self.arm.text, self.arm.hidden_of_an_amount)[
-                        :_MOST_TOLD
-                    ],
+                    told=self.arm.view(result)[:_MOST_TOLD],
                 )
 
 
@@ -151,7 +148,7 @@ class _ArmLoop(Loop):
         return "" if is_taken_as_it_is else super().objection_to(text)
 
     def view(self, result: Result) -> str:
-        return loose.view(result, self._arm.text, self._arm.hidden_of_an_amount)
+        return self._arm.view(result)
 
 
 @dataclass

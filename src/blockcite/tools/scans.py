@@ -59,9 +59,10 @@ def not_scanned(
     if covered.from_block <= first:
         return []
     names = {"first": first, "last": covered.from_block - 1, "address": address}
-    text = task.say("Blocks {first} to {last} were not scanned for {address}.", **names)
     if first == names["last"]:
         text = task.say("Block {first} was not scanned for {address}.", **names)
+    else:
+        text = task.say("Blocks {first} to {last} were not scanned for {address}.", **names)
     why = f" ({task.quote(stopped_by.message)})" if stopped_by else ""
     return [Gap(GapKind.NOT_SCANNED, address, text + why)]
 

@@ -7,12 +7,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from blockcite.report.check.times import Date, dates_in
+from blockcite.report.check.times import MONTHS, Date, dates_in
 
 _FLAGS = re.I | re.A
-_MONTHS = [name.lower() for name in month_name]
 _CHINESE_MONTHS = ["", *"一二三四五六七八九十", "十一", "十二"]
-_MONTH_NAME = "|".join(_MONTHS[1:])
+_MONTH_NAME = "|".join(month_name[1:])
 _MONTH_ALONE = re.compile(
     rf"\b(?:in|during|for|of|since|after|before|until|from|to) (?P<name>{_MONTH_NAME})\b"
     r"|(?:(?P<year>20\d\d) ?年 ?)?(?P<numeral>十[一二]?|[一二三四五六七八九])月"
@@ -153,7 +152,7 @@ def _whole(date: Date, now: datetime) -> Stretch:
 def _month_number(spelled: str) -> int:
     if spelled.isdecimal():
         return int(spelled)
-    return (_MONTHS if spelled.isascii() else _CHINESE_MONTHS).index(spelled.lower())
+    return MONTHS.get(spelled.lower()) or _CHINESE_MONTHS.index(spelled)
 
 
 def _month(year: int, month: int) -> datetime:

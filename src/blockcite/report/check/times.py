@@ -11,10 +11,10 @@ from blockcite.report.check.context import Context
 from blockcite.report.check.numerals import find_numerals
 from blockcite.runtime.facts import Kind
 
-_MONTHS = {
+MONTHS = {
     name.lower(): n for names in (month_name, month_abbr) for n, name in enumerate(names) if n
 }
-_MONTH = rf"\b(?P<m>{'|'.join(_MONTHS)})\b\.?"
+_MONTH = rf"\b(?P<m>{'|'.join(MONTHS)})\b\.?"
 _YEAR, _DAY = r"(?P<y>(?:19|20)\d\d)", r"(?P<d>[0-3]?\d)(?:st|nd|rd|th)?"
 _TIME = (
     r"(?:(?:T|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?"
@@ -94,7 +94,7 @@ def dates_in(text: str) -> list[Date]:
 
 def _parts(said: dict[str, str | None]) -> tuple[int | None, ...]:
     spelled = [said.get(key) for key in ("y", "m", "d", "hour", "minute", "second")]
-    parts = [None if part is None else _MONTHS.get(part.lower()) or int(part) for part in spelled]
+    parts = [None if part is None else MONTHS.get(part.lower()) or int(part) for part in spelled]
     if (half := said.get("half")) and parts[3] is not None:
         parts[3] = parts[3] % 12 + 12 * (half.lower() == "pm")
     return tuple(parts)

@@ -121,9 +121,10 @@ class Account:
     @property
     def total(self) -> Evidence | None:
         """Its worth, unless that is a zero which means only that nothing had a price."""
-        line = self.worth
-        is_partial = line and isinstance(worth := line.meaning(), Worth) and worth.at_least
-        return None if line and is_partial and line.value == "0" else line
+        if not self.worth or self.worth.value != "0":
+            return self.worth
+        measure = self.worth.meaning()
+        return None if isinstance(measure, Worth) and measure.at_least else self.worth
 
     def could_take(self, approval: Evidence) -> Evidence | None:
         given = approval.meaning()

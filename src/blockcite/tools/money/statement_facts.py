@@ -123,18 +123,19 @@ def _shortfalls(task: ChainTask, statement: Statement) -> Iterator[Gap]:
     ledger, search, asked = statement.ledger, statement.search, statement.asked_from
     holder, scanned = ledger.holder, ledger.scanned
     if statement.is_cut:
-        text = task.say(
-            "Blocks {first} to {last} were not reconciled for {address}. Movements that were found "
-            "in them are listed and not totalled, and others may be missing.",
-            first=asked,
-            last=ledger.first - 1,
-            address=holder,
-        )
         if asked == ledger.first - 1:
             text = task.say(
                 "Block {first} was not reconciled for {address}. Movements that were found in it "
                 "are listed and not totalled, and others may be missing.",
                 first=asked,
+                address=holder,
+            )
+        else:
+            text = task.say(
+                "Blocks {first} to {last} were not reconciled for {address}. Movements that were "
+                "found in them are listed and not totalled, and others may be missing.",
+                first=asked,
+                last=ledger.first - 1,
                 address=holder,
             )
         yield Gap(GapKind.NOT_SCANNED, holder, text + _why(task, search.coin_stopped_by))
